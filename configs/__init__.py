@@ -1,0 +1,1 @@
+"""The default configuration of each experiment, and example batches."""

@@ -1,0 +1,1 @@
+"""Bundled data sets. README.md gives their sources and terms."""

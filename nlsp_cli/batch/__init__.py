@@ -1,0 +1,1 @@
+"""Many runs from one file: planned, spread over workers, and resumable."""

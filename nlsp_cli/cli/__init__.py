@@ -1,0 +1,1 @@
+"""The command line: flags from parameter models, and terminal output."""

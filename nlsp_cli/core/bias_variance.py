@@ -1,0 +1,43 @@
+"""The bias-variance decomposition of linear models under weight decay."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.least_squares import stacked_weight_decay
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """Mean squares on the test rows, each (A,)."""
+
+    bias2: Array
+    variance: Array
+
+
+def decompose(
+    training_sets: Iterable[tuple[Array, Array]],
+    alphas: Array,
+    test_design: Array,
+    test_targets: Array,
+) -> Decomposition:
+    """bias² = ‖X w̄ - t‖² and variance = mean ‖X(w - w̄)‖², over training sets, for each decay.
+
+    `training_sets` yields chunks of designs (R, N, D) and targets (R, N). The test design
+    (T, D) and targets (T,) come divided by the root of the number of test rows. They enter
+    through their triangular factor, so no cost grows as test rows × training sets.
+    """
+    factor = np.linalg.qr(np.column_stack([test_design, test_targets]), mode="r")
+    design, targets = factor[:, :-1], factor[:, -1:]
+    count, mean, scatter = 0, np.zeros((len(factor), len(alphas))), np.zeros(len(alphas))
+    for chunk in training_sets:
+        outputs = design @ stacked_weight_decay(*chunk, alphas)
+        chunk_mean = outputs.mean(axis=0)
+        outputs -= chunk_mean
+        shift, share = chunk_mean - mean, len(outputs) / (count + len(outputs))
+        scatter += np.einsum("rda,rda->a", outputs, outputs) + count * share * (shift**2).sum(axis=0)
+        mean += share * shift
+        count += len(outputs)
+    return Decomposition(((mean - targets) ** 2).sum(axis=0), scatter / count)

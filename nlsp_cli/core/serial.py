@@ -1,0 +1,104 @@
+"""Serial correlation: time scales, block lengths, and whether rows are ordered in time."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from nlsp_cli.core import Array
+
+
+def autocorrelation(series: Array, lags: int) -> Array:
+    """ρ₀ … ρ_lags, with the usual divisor N. Missing values add nothing. (N,) -> (lags + 1,)."""
+    centred = np.nan_to_num(series - np.nanmean(series))
+    length = 1 << (len(series) + lags).bit_length()
+    covariance = np.fft.irfft(np.abs(np.fft.rfft(centred, length)) ** 2)[: lags + 1]
+    return covariance / covariance[0] if covariance[0] > 0 else np.eye(1, lags + 1)[0]
+
+
+def integral_time_scale(correlations: Array) -> float:
+    """τ = 1 + 2 Σ ρ_k, summed until ρ first reaches zero: the steps between independent values."""
+    return float(2 * correlations[np.logical_and.accumulate(correlations > 0)].sum() - 1)
+
+
+def effective_observations(correlations: Array, window: int) -> float:
+    """n / (1 + 2 Σ (1 - k/n) ρ_k): the independent values that a mean of n steps is worth."""
+    lags = np.arange(1, min(window, len(correlations)))
+    return float(window / max(1 + 2 * np.sum((1 - lags / window) * correlations[lags]), 1e-9))
+
+
+def block_length(series: Array) -> float:
+    """The circular bootstrap's block, (3N/2 · (G/S)²)^⅓ (Politis and White 2004; Patton 2009).
+
+    G = Σ|k|ρ_k and S = Σρ_k under a flat-top window, twice as wide as the lag from which five
+    correlations in a row are insignificant. At most 3√N and N/3.
+    """
+    rows = len(series)
+    run = max(5, int(np.log10(rows)))
+    widest = int(np.ceil(np.sqrt(rows))) + run
+    correlations = autocorrelation(series, widest)
+    quiet = np.abs(correlations[:-1]) < 2 * np.sqrt(np.log10(rows) / rows)
+    starts = np.flatnonzero(np.lib.stride_tricks.sliding_window_view(quiet, run).all(axis=1))
+    width = min(2 * starts[0], widest) if len(starts) else widest
+    lags = np.arange(1, width + 1)
+    tapered = 2 * np.minimum(1, 2 * (1 - lags / width)) * correlations[lags]
+    ratio = (lags @ tapered) / max(abs(1 + tapered.sum()), 1e-9)
+    return float(min(np.cbrt(1.5 * rows * ratio**2), np.ceil(min(3 * np.sqrt(rows), rows / 3))))
+
+
+def is_sorted(values: Array, share: float = 1.0) -> bool:
+    """Whether at least `share` of the changes from row to row go the same way."""
+    changes = np.diff(values)
+    rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
+    return bool(max(rises, falls) >= share * (rises + falls))
+
+
+def is_grouped(values: Array) -> bool:
+    """Whether equal values come together in a few long runs."""
+    runs = np.count_nonzero(np.diff(values)) + 1
+    return bool(1 < runs <= len(values) / 8 and runs <= 3 * len(np.unique(values)))
+
+
+def is_serial(target: Array, columns: Iterable[Array]) -> bool:
+    """Whether a row's target resembles the one before, beyond what sorting or grouping explains.
+
+    Each grouped column has its runs' means taken from the target, and each sorted column a
+    smooth curve. The rows are serial if the lag-one correlation survives all of these.
+    """
+    rows = len(target)
+
+    def correlated(values: Array) -> bool:
+        values = values - values.mean()
+        if values @ values <= 1e-6 * rows * target.var():
+            return False
+        return bool(values[1:] @ values[:-1] > max(0.15, 3 / np.sqrt(rows)) * (values @ values))
+
+    if not correlated(target) or is_sorted(target, 0.9) or is_grouped(target):
+        return False
+    for column in columns:
+        if is_grouped(column):
+            run = np.r_[0, np.cumsum(np.diff(column) != 0)]
+            explained = (np.bincount(run, target) / np.bincount(run))[run]
+        elif is_sorted(column) and np.ptp(column) > 0:
+            position = 2 * (column - column.min()) / np.ptp(column) - 1
+            basis = np.polynomial.chebyshev.chebvander(position, min(10, rows // 6))
+            explained = basis @ np.linalg.lstsq(basis, target)[0]
+        else:
+            continue
+        if not correlated(target - explained):
+            return False
+    return True
+
+
+def lagged(series: Array, lags: int) -> tuple[Array, Array]:
+    """Inputs (x_{n-1}, …, x_{n-d}) for each n whose own value and d lags are all present.
+
+    The series lies on its calendar, NaN in the gaps. (T,) -> inputs (N, d) and the n (N,).
+    """
+    places = np.flatnonzero(unbroken_past(series) >= lags)
+    return series[places[:, None] - np.arange(1, lags + 1)], places
+
+
+def unbroken_past(series: Array) -> Array:
+    """How many values in a row are present just before each present one; -1 in gaps. (T,)."""
+    places = np.arange(len(series))
+    return places - np.maximum.accumulate(np.where(np.isnan(series), places, -1)) - 1

@@ -1,0 +1,66 @@
+"""The notes' series y = x + x² + ε (eq. 10), and statistics over windows of any record."""
+
+import numpy as np
+
+from nlsp_cli.core import Array
+
+NOISE = 0.5
+
+
+def quadratic_series(
+    days: int, persistence: float, noise: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """x, a stationary AR(1) series of unit variance with coefficient φ, and y. Each (days,)."""
+    x = rng.standard_normal(days)
+    x[1:] *= np.sqrt(1 - persistence**2)
+    # The recursion x_n += φ x_{n-1} by doubling: each pass reaches twice as far back.
+    reach = 1
+    while reach < days and persistence**reach != 0:
+        x[reach:] += persistence**reach * x[:-reach]
+        reach *= 2
+    return x, x + x**2 + noise * rng.standard_normal(days)
+
+
+def expected_r2(window: int, persistence: float, noise: float) -> tuple[float, float]:
+    """The exact R² of a line, and of a parabola, between means of x and y over n days.
+
+    With c_i = cov(x_i, x̄) and v = var x̄:  var ȳ = v + 2 mean(φ^2|i-j|) + σ²/n. The line
+    explains v of it, and the square adds 2 (mean c²/v)².
+    """
+
+    def covariances(coefficient: float) -> Array:
+        one_side = np.cumsum(coefficient ** np.arange(window))
+        return (one_side + one_side[::-1] - 1) / window
+
+    with_mean = covariances(persistence)
+    linear = with_mean.mean()
+    total = linear + 2 * covariances(persistence**2).mean() + noise**2 / window
+    return linear / total, (linear + 2 * (np.mean(with_mean**2) / linear) ** 2) / total
+
+
+def window_statistic(values: Array, window: Array, windows: int, statistic: str) -> Array:
+    """`mean`, `min`, `max` or a percentile such as `p90` in each window; NaN in an empty one.
+
+    Percentiles interpolate linearly between order statistics (Hyndman and Fan's type 7).
+    values (N,) without NaN, window numbers (N,) -> (windows,).
+    """
+    counts = np.bincount(window, minlength=windows)
+    result, filled = np.full(windows, np.nan), counts > 0
+    if statistic == "mean":
+        return np.divide(np.bincount(window, values, windows), counts, out=result, where=filled)
+    share = {"min": 0.0, "max": 1.0}[statistic] if statistic[0] == "m" else float(statistic[1:]) / 100
+    ranked = values[np.lexsort((values, window))]
+    starts = (np.cumsum(counts) - counts)[filled]
+    result[filled] = np.interp(starts + share * (counts[filled] - 1), np.arange(len(ranked)), ranked)
+    return result
+
+
+def harmonics(phases: Array, count: int = 3) -> Array:
+    """A constant, with sines and cosines of each cycle. (N, C) in turns -> (N, 1 + 2·C·count)."""
+    angles = (2 * np.pi * phases[:, :, None] * np.arange(1, count + 1)).reshape(len(phases), -1)
+    return np.column_stack([np.ones(len(phases)), np.cos(angles), np.sin(angles)])
+
+
+def skewness(values: Array) -> float:
+    centred = values - values.mean()
+    return float(np.mean(centred**3) / np.mean(centred**2) ** 1.5)

@@ -1,0 +1,63 @@
+"""Folds, held-out rows and validation curves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nlsp_cli.core import Array
+
+
+def contiguous_folds(rows: int, count: int) -> Array:
+    """The fold of each row, in unbroken runs. -> (N,)."""
+    return np.arange(rows) * count // rows
+
+
+def _dealing_order(strata: Array, rng: np.random.Generator) -> Array:
+    shuffled = rng.permutation(len(strata))
+    return shuffled[np.argsort(strata[shuffled], kind="stable")]
+
+
+def shuffled_folds(strata: Array, count: int, rng: np.random.Generator) -> Array:
+    """Random folds that share out each stratum evenly. (N,) -> (N,)."""
+    folds = np.empty(len(strata), int)
+    folds[_dealing_order(strata, rng)] = np.arange(len(strata)) % count
+    return folds
+
+
+def last_rows(rows: int, fraction: float) -> Array:
+    """A mask of the last `fraction` of the rows. -> (N,)."""
+    return np.arange(rows) >= rows - round(rows * fraction)
+
+
+def random_rows(strata: Array, fraction: float, rng: np.random.Generator) -> Array:
+    """A mask of `fraction` of each stratum; a stratum's first drawn row is never in it."""
+    order = _dealing_order(strata, rng)
+    taken = np.diff(np.floor(np.arange(len(strata) + 1) * fraction + 0.5)) > 0
+    taken[np.unique(strata[order], return_index=True)[1]] = False
+    mask = np.empty(len(strata), bool)
+    mask[order] = taken
+    return mask
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Validation error and its standard error along increasing penalties, each (A,)."""
+
+    error: Array
+    se: Array
+
+    @classmethod
+    def of_folds(cls, errors: Array, sizes: Array) -> "Curve":
+        """Pool (F, A) fold errors, each fold counting by its (F,) rows."""
+        mean = np.average(errors, axis=0, weights=sizes)
+        spread = np.average((errors - mean) ** 2, axis=0, weights=sizes)
+        return cls(mean, np.sqrt(spread / (len(sizes) - 1)))
+
+    @property
+    def best(self) -> int:
+        return int(np.argmin(self.error))
+
+    @property
+    def within_one_se(self) -> int:
+        """The largest penalty whose error is within one standard error of the least."""
+        return int(np.flatnonzero(self.error <= self.error[self.best] + self.se[self.best])[-1])

@@ -1,0 +1,1 @@
+"""One module for each experiment: `QUESTION`, `Params` and `run(params) -> Result`."""

@@ -1,0 +1,1 @@
+"""From a `Result` to figures, CSV, run folders and the report."""
