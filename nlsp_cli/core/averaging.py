@@ -29,7 +29,10 @@ def ensemble_errors(outputs: Array, truth: Array) -> EnsembleErrors:
     mean = outputs.mean(axis=(0, 1))
     running = np.concatenate([np.zeros((sets, 1, rows)), (outputs - mean).cumsum(axis=1)], axis=1)
     variance = np.array(
-        [np.mean((np.diff(running[:, ::size], axis=1) / size) ** 2) for size in range(1, members + 1)]
+        [
+            np.mean((np.diff(running[:, ::size], axis=1) / size) ** 2)
+            for size in range(1, members + 1)
+        ]
     )
     shared = (members * variance[-1] / variance[0] - 1) / (members - 1) if members > 1 else 1.0
     return EnsembleErrors(float(np.mean((mean - truth) ** 2)), variance, float(shared))

@@ -37,7 +37,9 @@ def decompose(
         chunk_mean = outputs.mean(axis=0)
         outputs -= chunk_mean
         shift, share = chunk_mean - mean, len(outputs) / (count + len(outputs))
-        scatter += np.einsum("rda,rda->a", outputs, outputs) + count * share * (shift**2).sum(axis=0)
+        scatter += np.einsum("rda,rda->a", outputs, outputs) + count * share * (shift**2).sum(
+            axis=0
+        )
         mean += share * shift
         count += len(outputs)
     return Decomposition(((mean - targets) ** 2).sum(axis=0), scatter / count)

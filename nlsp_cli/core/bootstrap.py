@@ -43,5 +43,8 @@ def resampled_sums(values: Array, block: int, samples: int, rng: np.random.Gener
     block_sums = (running[block : block + rows] - running[:rows]).T.copy()
     blocks = round(rows / block)
     return np.array(
-        [block_sums.take(rng.integers(rows, size=blocks), axis=1).sum(axis=1) for _ in range(samples)]
+        [
+            block_sums.take(rng.integers(rows, size=blocks), axis=1).sum(axis=1)
+            for _ in range(samples)
+        ]
     )

@@ -14,7 +14,9 @@ def default_alphas(spectrum: Spectrum, count: int = 100) -> Array:
     """Penalties from one that shrinks no direction to one that shrinks them all."""
     squares = spectrum.values**2 if len(spectrum.values) else np.ones(1)
     rows = len(spectrum.left)
-    return np.geomspace(max(squares.min() / rows, squares.max() * 1e-10) / 10, squares.max() * 1e3, count)
+    return np.geomspace(
+        max(squares.min() / rows, squares.max() * 1e-10) / 10, squares.max() * 1e3, count
+    )
 
 
 def leave_one_out(spectrum: Spectrum, targets: Array, alphas: Array) -> Curve:

@@ -87,18 +87,3 @@ def is_serial(target: Array, columns: Iterable[Array]) -> bool:
         if not correlated(target - explained):
             return False
     return True
-
-
-def lagged(series: Array, lags: int) -> tuple[Array, Array]:
-    """Inputs (x_{n-1}, …, x_{n-d}) for each n whose own value and d lags are all present.
-
-    The series lies on its calendar, NaN in the gaps. (T,) -> inputs (N, d) and the n (N,).
-    """
-    places = np.flatnonzero(unbroken_past(series) >= lags)
-    return series[places[:, None] - np.arange(1, lags + 1)], places
-
-
-def unbroken_past(series: Array) -> Array:
-    """How many values in a row are present just before each present one; -1 in gaps. (T,)."""
-    places = np.arange(len(series))
-    return places - np.maximum.accumulate(np.where(np.isnan(series), places, -1)) - 1

@@ -84,9 +84,14 @@ def learning_errors(
         for model in range(models):
             weights = _fit_first_inputs(*training, model + 1)
             errors = np.array(
-                [_squared_error(*training, weights) / size, _squared_error(*test, weights) / test_size]
+                [
+                    _squared_error(*training, weights) / size,
+                    _squared_error(*test, weights) / test_size,
+                ]
             )
             total[model] += errors.sum(axis=1)
             total_of_squares[model] += np.vecdot(errors, errors)
     mean = total / repetitions
-    return mean, np.sqrt(np.maximum(total_of_squares / repetitions - mean**2, 0) / (repetitions - 1))
+    return mean, np.sqrt(
+        np.maximum(total_of_squares / repetitions - mean**2, 0) / (repetitions - 1)
+    )

@@ -35,7 +35,9 @@ def stepwise(inputs: Array, targets: Array, enter: float = 0.05, leave: float = 
                 active.drop(weakest)
                 continue
         candidates = unexplained > 1e-9 * squares
-        gains = candidates * (cross - weights @ active.rows) ** 2 / np.where(candidates, unexplained, 1)
+        gains = (
+            candidates * (cross - weights @ active.rows) ** 2 / np.where(candidates, unexplained, 1)
+        )
         best = int(gains.argmax())
         statistic = gains[best] / max(rss - gains[best], 1e-14 * rss) * (freedom - 1)
         if fdtrc(1, freedom - 1, statistic) >= enter or not active.add(best):

@@ -48,10 +48,14 @@ def window_statistic(values: Array, window: Array, windows: int, statistic: str)
     result, filled = np.full(windows, np.nan), counts > 0
     if statistic == "mean":
         return np.divide(np.bincount(window, values, windows), counts, out=result, where=filled)
-    share = {"min": 0.0, "max": 1.0}[statistic] if statistic[0] == "m" else float(statistic[1:]) / 100
+    share = (
+        {"min": 0.0, "max": 1.0}[statistic] if statistic[0] == "m" else float(statistic[1:]) / 100
+    )
     ranked = values[np.lexsort((values, window))]
     starts = (np.cumsum(counts) - counts)[filled]
-    result[filled] = np.interp(starts + share * (counts[filled] - 1), np.arange(len(ranked)), ranked)
+    result[filled] = np.interp(
+        starts + share * (counts[filled] - 1), np.arange(len(ranked)), ranked
+    )
     return result
 
 

@@ -1,0 +1,24 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """A mistake in a flag, a config or a data file. The message says where, and what would work."""
+
+
+def suggestion(wrong: str, names: Iterable[str]) -> str:
+    """A sentence with the names nearest to a wrong one, or else the first few."""
+    spellings = {name.casefold(): name for name in names}
+    near = get_close_matches(wrong.casefold()[:100], spellings, n=3, cutoff=0.6)
+    if near:
+        return f"Did you mean {' or '.join(repr(spellings[name]) for name in near)}?"
+    return f"Choose from: {listed(spellings.values(), 20)}."
+
+
+def listed(names: Iterable[object], most: int = 10) -> str:
+    """Names with commas between them, cut short after `most`."""
+    every = [str(name) for name in names]
+    rest = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + rest

@@ -1,0 +1,97 @@
+"""Networks whose penalty is set by the evidence, and their error bars (notes, 8.6)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nlsp_cli import parallel
+from nlsp_cli.core import Array
+from nlsp_cli.core.evidence import Evidence, inverse_roots, reestimate
+from nlsp_cli.core.intervals import t_multiplier
+from nlsp_cli.core.training import Trained
+from nlsp_cli.errors import InputError
+from nlsp_cli.models.base import Fit, Sample, row_blocks
+from nlsp_cli.models.committee import Committee
+from nlsp_cli.models.networks import NetworkFit, Networks, Trainer
+
+MOST_COVARIANCE_NUMBERS = 100_000_000
+
+
+@dataclass(frozen=True)
+class BayesianNetworks:
+    """The members' mean, with variance (1 + ‖Rᵀ∂y/∂w‖²)/β for each and their spread on top."""
+
+    committee: Committee[Networks]
+    roots: Array  # (M, W, W), R with RRᵀ = (JᵀJ + diag λ)⁻¹
+    noise_variance: Array  # (M,), 1/β in the user's units
+    reach: float  # standard deviations to each side
+
+    def outputs(self, inputs: Array) -> Array:
+        return self.committee.outputs(inputs)
+
+    def interval(self, inputs: Array, predictions: Array) -> tuple[Array, Array]:
+        networks = self.committee.members
+
+        def variance(block: slice) -> Array:
+            columns = networks.columns(inputs[block])
+            activity = networks.architecture.forward(networks.weights, columns)[0]
+            spread = self.roots.mT @ networks.architecture.jacobian(
+                networks.weights, columns, activity
+            )
+            own = self.noise_variance[:, None] * (1 + np.einsum("mwn,mwn->mn", spread, spread))
+            return own.mean(axis=0) + networks.member_outputs(inputs[block])[..., 0].var(axis=0)
+
+        blocks = list(row_blocks(len(inputs), networks.weights.size))
+        reach = self.reach * np.sqrt(np.concatenate(parallel.each(variance, blocks, "Error bars")))
+        return np.maximum(predictions - reach, networks.floor), predictions + reach
+
+
+@dataclass(frozen=True)
+class BayesianFit(Fit[BayesianNetworks]):
+    trained: Trained
+    evidence: Evidence  # on standardised data
+
+
+def fit_evidence(sample: Sample, hidden: int, members: int, rng: np.random.Generator) -> NetworkFit:
+    """An ensemble of Bayesian networks, without the cost of error bars."""
+    trainer = Trainer(sample, hidden)
+    return trainer.fit(members, rng, evidence_groups=np.zeros(trainer.architecture.size, int))
+
+
+def fit_bayesian(
+    sample: Sample,
+    hidden: int,
+    members: int,
+    rng: np.random.Generator,
+    ard: bool = False,
+    level: float = 0.95,
+) -> BayesianFit:
+    """Bayesian networks with error bars. With `ard`, each input has a penalty of its own."""
+    trainer = Trainer(sample, hidden)
+    network = trainer.architecture
+    if members * network.size**2 > MOST_COVARIANCE_NUMBERS:
+        raise InputError(
+            f"--members {members:,}: error bars for networks of {network.size:,} weights are "
+            f"limited to {MOST_COVARIANCE_NUMBERS // network.size**2:,} members."
+        )
+    groups = network.input_groups() if ard else np.zeros(network.size, int)
+    fit = trainer.fit(members, rng, evidence_groups=groups)
+    weights, penalties = fit.trained.weights, fit.trained.penalty[:, groups]
+
+    def measure(chunk: slice) -> tuple[Array, Array]:
+        """R and the RSS from every row, where training may have sampled them."""
+        curvature, rss = np.zeros((len(weights[chunk]), network.size, network.size)), 0.0
+        for block in row_blocks(len(sample), weights[chunk].size // 4):
+            columns = trainer.columns[:, block]
+            activity, outputs = network.forward(weights[chunk], columns)
+            curvature += network.curvature(weights[chunk], columns, activity)
+            rss += ((outputs - trainer.targets[:, block]) ** 2).sum(axis=(1, 2), dtype=float)
+        return inverse_roots(curvature, penalties[chunk]).astype(np.float32), np.asarray(rss)
+
+    parts = parallel.each(measure, trainer.chunks(members), "Weighing the evidence")
+    roots, rss = map(np.concatenate, zip(*parts))
+    evidence = reestimate(roots, weights, penalties, groups, rss, np.full(members, len(sample)))
+    noise_variance = fit.model.members.target_scaler.scale**2 / evidence.beta
+    reach = t_multiplier(level, len(sample) - evidence.gamma.sum(axis=1).mean())
+    model = BayesianNetworks(fit.model, roots, noise_variance, reach)
+    return BayesianFit(model, members, fit.trained, evidence)

@@ -1,0 +1,107 @@
+"""Spreading work over cores, with progress.
+
+Work is cut up by the problem and never by the number of workers, and BLAS is held to one thread,
+so results do not depend on `--jobs`. Workers are processes: the solvers take many short steps,
+and threads would spend their time queueing for the interpreter.
+"""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+Progress = Callable[[str, int, int], None]  # label, done, total
+
+# Seconds of remaining work that repay starting the workers, and using them once they are up.
+WORTH_STARTING, WORTH_SENDING = 1.2, 0.2
+
+
+def no_progress(label: str, done: int, total: int) -> None:
+    return None
+
+
+_workers: ContextVar[tuple[int | None, Progress]] = ContextVar("workers", default=(1, no_progress))
+_started = threading.Event()
+
+
+@contextmanager
+def workers(jobs: int | None, progress: Progress = no_progress) -> Iterator[None]:
+    """Let `each` use this many cores, or all of them for None."""
+    token = _workers.set((jobs, progress))
+    try:
+        yield
+    finally:
+        _workers.reset(token)
+
+
+def each(function: Callable[[Item], Outcome], items: Sequence[Item], label: str) -> list[Outcome]:
+    """The function's outcome for each item, in order.
+
+    Work begins here, and the rest moves to the workers once its pace shows that they will pay.
+    """
+    jobs, progress = _workers.get()
+    if len(items) == 1:
+        return [function(items[0])]
+    outcomes: list[Outcome] = []
+    progress(label, 0, len(items))
+    began = time.perf_counter()
+    with workers(jobs):
+        for item in items:
+            outcomes.append(function(item))
+            progress(label, len(outcomes), len(items))
+            left = len(items) - len(outcomes)
+            seconds_left = (time.perf_counter() - began) / len(outcomes) * left
+            worth = WORTH_SENDING if _started.is_set() else WORTH_STARTING
+            if jobs != 1 and left > 1 and seconds_left > worth:
+                break
+    if len(outcomes) < len(items):
+        for outcome in on_workers(function, items[len(outcomes) :], jobs):
+            outcomes.append(outcome)
+            progress(label, len(outcomes), len(items))
+    return outcomes
+
+
+def on_workers(
+    function: Callable[[Item], Outcome],
+    items: Sequence[Item],
+    jobs: int | None,
+    ordered: bool = True,
+) -> Iterator[Outcome]:
+    """Outcomes from worker processes: in order, or else singly as soon as each is done."""
+    import joblib
+
+    cores = min(jobs or joblib.cpu_count(), joblib.cpu_count())
+    with joblib.parallel_config(
+        "loky", inner_max_num_threads=1, initializer=_serve, initargs=(os.getpid(),)
+    ):
+        spread = joblib.Parallel(
+            cores,
+            return_as="generator" if ordered else "generator_unordered",
+            batch_size="auto" if ordered else 1,
+        )
+        outcomes = spread(joblib.delayed(_alone)(function, item) for item in items)
+    _started.set()
+    return outcomes
+
+
+def _alone(function: Callable[[Item], Outcome], item: Item) -> Outcome:
+    with workers(1):
+        return function(item)
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.3)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
