@@ -1,0 +1,85 @@
+"""YAML files, read with every scalar left as text and every key's line remembered.
+
+YAML's own conversions would turn `1:12` into 72, `010` into 8 and the column `NO` into false.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from nlsp_cli.errors import InputError
+
+MOST_BYTES = 1_000_000
+MOST_VALUES = 200_000
+
+
+class Section(dict[str, Any]):
+    """A mapping that knows where in its file each key stands."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path
+        self.lines: dict[str, int] = {}
+
+    def place(self, key: str) -> str:
+        return f"{self.path}, line {self.lines[key]}, key {key!r}"
+
+
+def read(path: Path) -> Section:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MOST_BYTES + 1)
+        if len(raw) > MOST_BYTES:
+            raise InputError(f"{path} is past the limit of {MOST_BYTES:,} bytes for a config.")
+        root = yaml.compose(raw, yaml.BaseLoader)
+        document = Section(path) if root is None else _Builder(path).build(root)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError):
+        raise InputError(f"{path} is not YAML text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise InputError(f"{path} nests without end, past the limit for a config.") from None
+    if not isinstance(document, Section):
+        raise InputError(f"{path} must hold lines of the form `key: value`.")
+    return document
+
+
+class _Builder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.values = path, 0
+
+    def build(self, node: yaml.Node) -> Any:
+        self.values += 1
+        if self.values > MOST_VALUES:
+            raise InputError(f"{self.path} expands past the limit of {MOST_VALUES:,} values.")
+        if isinstance(node, yaml.ScalarNode):
+            return None if not node.style and node.value in ("", "~", "null") else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(child) for child in node.value]
+        section = Section(self.path)
+        for key_node, value_node in node.value:
+            line = key_node.start_mark.line + 1
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise InputError(f"{self.path}, line {line}: a key must be a plain name.")
+            key = key_node.value
+            if key in section:
+                raise InputError(
+                    f"{self.path}, line {line}: the key {key!r} is given twice "
+                    f"(first on line {section.lines[key]})."
+                )
+            section[key], section.lines[key] = self.build(value_node), line
+        return section
+
+
+def dump(values: dict[str, Any]) -> str:
+    """One key on a line, with lists in brackets."""
+
+    class Dumper(yaml.SafeDumper):
+        def represent_sequence(self, tag: str, sequence: Any, flow_style: Any = None) -> Any:
+            return super().represent_sequence(tag, sequence, flow_style=True)
+
+    return yaml.dump(values, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=100)

@@ -1,0 +1,76 @@
+"""What a line's cells look like: values, missing marks, units or plain text."""
+
+import csv
+import re
+from collections.abc import Iterable
+
+MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>")
+# These could be categories, so they count as missing only among numbers and dates.
+MISSING_AMONG_VALUES = frozenset(
+    {mark.lower() for mark in MISSING}
+    | {"none", "nat", "n.a.", "missing", "-", "--", "---", "–", "—", ".", "..", "?"}
+)
+COMMENT_MARKS = ("#", "%")
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?"
+DATE = re.compile(
+    rf"(?:\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}|\d{{4}}[-/]\d\d?|\d\d?[-/]\d{{4}}|\d{{4}}[- ]?q[1-4]"
+    rf"|(?:\d{{1,4}}\.?[-/ ]?)?{_MONTH}[-/ ]?(?:\d\d?,? )?\d{{2,4}})"
+    rf"(?:(?:,? +|t){_CLOCK} ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?",
+    re.IGNORECASE,
+)
+CLOCK = re.compile(_CLOCK, re.IGNORECASE)
+_NUMBER = re.compile(
+    r"[-+−]?[$€£]?(?:\d{1,3}(?:[.,'\u00a0\u202f]\d{3})+|\d+|(?=[.,]\d))(?:[.,]\d*)?(?:[ed][-+]?\d+)? ?[%€]?",
+    re.IGNORECASE,
+)
+_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[°%/²³µ^].*|deg.*|y{2,4}\W?m.*|dd\W.*|hh\W?mm.*|-+|units?|text|count"
+    r"|(?:[\d.]+ ?)?(?:[kcmd]?m|[hk]?pa|mb(?:ar)?|[km]?g|[km]?[wjvl]|[cfksh]|hrs?|hours?|min|sec|days?"
+    r"|years?|yr|pp[mb]|in(?:ch(?:es)?)?|ft|kts?|knots|mph|o[ck]tas?|pct|percent|celsius|utc|usd|eur)",
+    re.IGNORECASE,
+)
+
+
+def split(line: str, separator: str) -> list[str]:
+    """A line's cells, stripped. The separator " " stands for any run of spaces and tabs."""
+    if '"' not in line:
+        return (
+            line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
+        )
+    line = " ".join(line.split()) if separator == " " else line
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:  # a quoted cell too long to be anything but prose
+        return [line]
+    return [cell.strip() for cell in cells]
+
+
+def is_value(cell: str) -> bool:
+    return len(cell) < 64 and any(form.fullmatch(cell) for form in (_NUMBER, DATE, CLOCK))
+
+
+def is_text(cell: str) -> bool:
+    return cell.lower() not in MISSING_AMONG_VALUES and not is_value(cell)
+
+
+def are_units(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return 2 * sum(bool(_UNIT.fullmatch(cell[:64])) for cell in filled) >= len(filled)
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that these numbers prove to be decimal. `1,234` proves nothing."""
+    votes = {".": 0, ",": 0}
+    for cell in cells:
+        last = max(votes, key=cell.rfind)
+        if (
+            last in cell
+            and not _GROUPED.fullmatch(cell)
+            and _NUMBER.fullmatch(cell.replace(" ", ""))
+        ):
+            grouping = cell.count(last) > 1
+            votes[("," if last == "." else ".") if grouping else last] += 1
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None

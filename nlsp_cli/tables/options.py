@@ -1,0 +1,93 @@
+"""The data flags."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from nlsp_cli.config.fields import Choice, Common, Noise, Parameters, Several, Text, Whole
+
+SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+
+
+def _separator(name: str) -> str:
+    separator = SEPARATOR_NAMES.get(name.lower(), name)
+    if (
+        len(separator) != 1
+        or not separator.isascii()
+        or separator.isalnum()
+        or separator in '"\n\r\0'
+    ):
+        raise ValueError("give one punctuation mark, or comma, semicolon, tab or space")
+    return separator
+
+
+def _codes(value: object) -> object:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+class Reading(Parameters):
+    """How to read a file, where it leaves that open."""
+
+    time: Several[Text] | None = Field(
+        None, description="The time column, or several: year,month,day. Usually found unasked."
+    )
+    missing: Annotated[list[Text], BeforeValidator(_codes)] = Field(
+        [], description="A code for missing values: CODE or COLUMN=CODE. Repeatable."
+    )
+    date_format: Text | None = Field(None, description="How dates are written, such as %d/%m/%Y.")
+    separator: Annotated[Text, AfterValidator(_separator)] | None = Field(
+        None, description="Between fields: a character, or comma, semicolon, tab, space."
+    )
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark: . or ,")
+    header_row: Whole | None = Field(
+        None, ge=0, description="The line of the column names, from 1; 0 for none."
+    )
+    sheet: Text | None = Field(None, description="A workbook's sheet, by name or position from 1.")
+
+
+class DataParams(Reading, Common):
+    data: Text = Field(description="A file, or the name of a bundled set.")
+    target: Text | None = Field(
+        None, description="The column to predict: name, or position from 1."
+    )
+    rows: Whole | None = Field(None, ge=10, le=10_000_000, description="Rows of a generated set.")
+    noise: Noise | None = Field(None, description="Noise SD of a generated set.")
+
+
+class SeriesParams(DataParams):
+    train_end: Text | None = Field(
+        None, description="The last year, date or step whose value is a training target."
+    )
+    test_end: Text | None = Field(None, description="The last year, date or step that is tested.")
+
+
+class RelationParams(DataParams):
+    predictors: Several[Text] | None = Field(
+        None, description="Columns to predict from. By default, the numeric ones."
+    )
+    exclude: Several[Text] | None = Field(None, description="Columns to leave out.")
+
+
+class TableParams(RelationParams):
+    order: Choice[Literal["auto", "time", "shuffled"]] = Field(
+        "auto", description="Whether rows are ordered in time: auto, time or shuffled."
+    )
+    test_data: Text | None = Field(None, description="A file of held-out rows.")
+    test_fraction: float | None = Field(
+        None, ge=0, le=0.9, description="Share of the rows held out; 0.2 by default, 0 for none."
+    )
+    split_column: Text | None = Field(
+        None, description="A column where T, true, 1 or train marks the training rows."
+    )
+    task: Choice[Literal["regression", "classification"]] | None = Field(
+        None, description="regression or classification. A text target means classification."
+    )
+
+    @model_validator(mode="after")
+    def _one_way_to_hold_out(self) -> Self:
+        if (
+            sum(way is not None for way in (self.test_data, self.test_fraction, self.split_column))
+            > 1
+        ):
+            raise ValueError("Give only one of --test-data, --test-fraction and --split-column")
+        return self

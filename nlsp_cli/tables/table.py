@@ -1,0 +1,81 @@
+"""A table as it was read: typed columns, and the line that each row came from."""
+
+import unicodedata
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class Column:
+    """Values are floats with NaN for missing: numbers, seconds from 1970, or places in `levels`."""
+
+    name: str
+    kind: Literal["number", "date", "text", "empty"]
+    values: Array
+    levels: tuple[str, ...] = ()
+    missing_codes: dict[str, int] = field(default_factory=dict)  # found unasked, with counts
+    row_names: bool = False
+    fault: str | None = None  # raised only if the column is used
+
+    @property
+    def present(self) -> Array:
+        return ~np.isnan(self.values)
+
+    def checked(self) -> "Column":
+        if self.fault:
+            raise InputError(self.fault)
+        return self
+
+    def as_text(self) -> "Column":
+        """The same column as categories."""
+        if self.kind == "text":
+            return self
+        values = self.checked().values.copy()
+        distinct, values[self.present] = np.unique(values[self.present], return_inverse=True)
+        levels = tuple(f"{number:.15g}" for number in distinct)
+        return replace(self, kind="text", values=values, levels=levels)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: list[Column]
+    lines: Array  # (N,), from 1
+    has_header: bool = True
+    layout: str = "generated"  # how the file is laid out, in words
+    checksum: str | None = None
+    seconds: float = 0.0
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def named(self, name: str) -> Column | None:
+        """The column of this name: exactly, or else ignoring letter case and outer spaces."""
+        for same in (str.__str__, folded):
+            wanted = same(name)
+            found = [column for column in self.columns if same(column.name) == wanted]
+            if len(found) == 1:
+                return found[0]
+        return None
+
+    def column(self, name: str, flag: str) -> Column:
+        """The column that a flag names, by name or by position from 1."""
+        if found := self.named(name):
+            return found
+        if name.strip().isdecimal() and len(name) < 9 and 1 <= int(name) <= len(self.columns):
+            return self.columns[int(name) - 1]
+        hint = (
+            suggestion(name, (column.name for column in self.columns))
+            if self.has_header
+            else f"It has no header, so give a position from 1 to {len(self.columns)}, or --header-row."
+        )
+        raise InputError(f"{flag}: {self.name} has no column {name!r}. {hint}")
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().casefold()
