@@ -1,0 +1,3 @@
+from nlsp_cli.cli.app import main
+
+main()

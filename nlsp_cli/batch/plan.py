@@ -1,0 +1,159 @@
+"""A batch file as a checked list of runs."""
+
+import hashlib
+import itertools
+import json
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nlsp_cli import __version__, catalog
+from nlsp_cli.config import grids, resolve
+from nlsp_cli.config.fields import Common
+from nlsp_cli.config.resolve import Layer
+from nlsp_cli.config.yaml_file import Section
+from nlsp_cli.errors import InputError
+
+MOST_RUNS = 10_000
+BATCH_ONLY = ("out", "jobs", "json", "quiet", "dry_run")
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str  # of its folder
+    entry: str
+    experiment: str
+    params: Common
+    swept: dict[str, Any]
+    title: str | None
+
+
+@dataclass(frozen=True)
+class Batch:
+    jobs: list[Job]
+    options: Common
+    title: str | None
+    expanded: dict[str, Any]  # the same batch with absolute paths, to resume from
+
+
+def is_batch(section: Section) -> bool:
+    return "runs" in section or "sweep" in section
+
+
+def read_batch(section: Section, flags: Layer) -> Batch:
+    """Check every run of the file. Shared settings at its top hold for all, and flags over all."""
+    entries = section.get("runs", [section])
+    if (
+        not isinstance(entries, list)
+        or not entries
+        or not all(isinstance(e, Section) for e in entries)
+    ):
+        raise InputError(
+            f"{section.place('runs')}: expected a list of entries, each `- experiment: NAME`."
+        )
+    shared = resolve.from_section(section, skip=("runs", "title")) if "runs" in section else {}
+    options = resolve.check(Common, shared | flags)
+    sweeps = [_sweep(entry) for entry in entries]
+    total = sum(math.prod(map(len, sweep.values())) for sweep in sweeps)
+    if total > MOST_RUNS:
+        raise InputError(f"{section.path} sweeps over {total:,} runs; the limit is {MOST_RUNS:,}.")
+
+    jobs: list[Job] = []
+    saved = []
+    for number, (entry, sweep) in enumerate(zip(entries, sweeps), 1):
+        try:
+            own = resolve.from_section(entry, skip=("sweep", "name", "title"))
+            jobs += _jobs(entry, number, [shared, own], sweep, flags)
+        except InputError as error:
+            raise InputError(f"Entry {number}: {error}") from None
+        values = {
+            key: given.value
+            for key, given in (shared | own | flags).items()
+            if key not in BATCH_ONLY
+        }
+        swept = {key: [given.value for given in points] for key, points in sweep.items()}
+        labels = {key: entry[key] for key in ("name", "title") if key in entry}
+        saved.append(
+            labels
+            | {k: v for k, v in values.items() if k not in swept}
+            | ({"sweep": swept} if swept else {})
+        )
+    names = [job.name.lower() for job in jobs]
+    if len(set(names)) < len(names):
+        twice = next(name for place, name in enumerate(names) if name in names[:place])
+        raise InputError(f"{section.path}: two entries have the name {twice!r}.")
+    title = _title(section) if "runs" in section else None
+    return Batch(jobs, options, title, {"title": title, "runs": json.loads(json.dumps(saved))})
+
+
+def _title(section: Section) -> str | None:
+    return None if section.get("title") is None else str(section["title"])
+
+
+def _sweep(entry: Section) -> dict[str, list[resolve.Setting]]:
+    sweep = entry.get("sweep")
+    if sweep is None:
+        return {}
+    if not isinstance(sweep, Section):
+        raise InputError(f"{entry.place('sweep')}: expected `parameter: [values]` lines under it.")
+    points = {}
+    for key, value in sweep.items():
+        try:
+            values = value if isinstance(value, list) else grids.expand(value)
+        except ValueError as error:
+            raise InputError(f"{sweep.place(key)}: {error}.") from None
+        if not values or key in (*BATCH_ONLY, "experiment"):
+            raise InputError(
+                f"{sweep.place(key)}: a sweep needs a parameter and at least one value."
+            )
+        points[key] = [
+            resolve.setting(key, each, sweep.place(key), entry.path.parent) for each in values
+        ]
+    return points
+
+
+def _jobs(
+    entry: Section,
+    number: int,
+    layers: list[Layer],
+    sweep: dict[str, list[resolve.Setting]],
+    flags: Layer,
+) -> list[Job]:
+    experiment = resolve.experiment_named(entry)
+    name = str(entry.get("name") or f"{number:02}_{catalog.slug(experiment)}")
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,79}", name) or re.match(
+        r"(superseded|.*\.(csv|json|yaml|png|pdf|svg))$", name
+    ):
+        raise InputError(f"{entry.place('name')}: use letters, digits, - and _, and no file name.")
+    jobs = []
+    for place, point in enumerate(itertools.product(*sweep.values()), 1):
+        params = resolve.resolve(experiment, *layers, flags, dict(zip(sweep, point)))
+        values = params.model_dump(mode="json")
+        swept = {key: _cell(values[key]) for key in sweep}
+        suffix = f"_{place:03}" if sweep else ""
+        jobs.append(Job(name + suffix, name, experiment, params, swept, _title(entry)))
+    return jobs
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    return value[0] if len(value) == 1 else ",".join(map(str, value))
+
+
+def fingerprint(job: Job, checksums: dict[Path, str]) -> str:
+    """Changes with the parameters, the bytes of any file that they name, and nlsp's version."""
+    values = job.params.model_dump(mode="json", exclude={"jobs"})
+    files = [Path(values[key]) for key in (*resolve.DATA_KEYS, "run") if values.get(key)]
+    files = [path / "model.npz" if path.is_dir() else path for path in files if path.is_absolute()]
+    for path in files:
+        if path not in checksums:
+            try:
+                with path.open("rb") as file:
+                    checksums[path] = hashlib.file_digest(file, "sha256").hexdigest()
+            except OSError:  # the run itself will fail, with the reason
+                checksums[path] = ""
+    identity = [__version__, job.experiment, values, [checksums[path] for path in files]]
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()

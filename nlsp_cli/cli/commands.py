@@ -1,0 +1,164 @@
+"""What each subcommand does with its flags."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from nlsp_cli import catalog, runner
+from nlsp_cli.cli import flags, terminal
+from nlsp_cli.config import resolve, yaml_file
+from nlsp_cli.config.fields import Common
+from nlsp_cli.errors import InputError
+from nlsp_cli.outputs import folders
+from nlsp_cli.tables.options import Reading
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
+
+
+def build(name: str, summary: str) -> Any:
+    """The command for an experiment or a tool."""
+    tools: dict[str, Callable[..., None]] = {
+        "inspect": inspect_file,
+        "run": run_file,
+        "report": report,
+    }
+    function = tools.get(name) or _experiment(name)
+    text = summary if name in tools else f"{summary}\n\n{catalog.load(name).QUESTION}"
+    single = typer.Typer(add_completion=False, rich_markup_mode=None)
+    single.command(name.split()[-1], help=text, context_settings={"allow_extra_args": True})(
+        function
+    )
+    return typer.main.get_command(single)
+
+
+def _experiment(experiment: str) -> Callable[..., None]:
+    model = catalog.load(experiment).Params
+
+    def command(
+        context: typer.Context,
+        config: Annotated[
+            Path | None, typer.Option(help="A YAML file of settings; flags override it.")
+        ] = None,
+        **settings: Any,
+    ) -> None:
+        _run_one(
+            experiment,
+            resolve.from_user(experiment, config, flags.given(settings, model, context.args)),
+        )
+
+    flags.add_flags(command, model, resolve.defaults(experiment))
+    return command
+
+
+def _run_one(experiment: str, params: Common) -> None:
+    if params.dry_run:
+        saved = resolve.saved_form(experiment, params)
+        print(folders.to_json(saved) if params.as_json else yaml_file.dump(saved), end="")
+        return
+    with terminal.progress_bar(not params.quiet) as progress:
+        finished = runner.run(experiment, params, progress)
+    if params.as_json:
+        print(folders.to_json(finished.summary), end="")
+    elif params.quiet:
+        print(finished.folder)
+    else:
+        terminal.show_run(finished.summary)
+
+
+def inspect_file(
+    context: typer.Context,
+    file: Annotated[
+        str, typer.Argument(help="A file, or the name of a bundled set.", metavar="FILE")
+    ],
+    as_json: Json = False,
+    **settings: Any,
+) -> None:
+    from nlsp_cli.tables.inspection import inspect
+
+    options = resolve.check(
+        Reading, resolve.from_flags(flags.given(settings, Reading, context.args))
+    )
+    found = inspect(file, options)
+    if as_json:
+        print(folders.to_json(found), end="")
+    else:
+        terminal.show_inspection(found)
+
+
+def run_file(
+    context: typer.Context,
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="A config or a batch. Not needed with --resume.", metavar="FILE"),
+    ] = None,
+    resume: Annotated[
+        Path | None, typer.Option(help="A batch's folder: do only what it lacks.")
+    ] = None,
+    scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(help="Also build the batch's report in this folder.")
+    ] = None,
+    **settings: Any,
+) -> None:
+    from nlsp_cli.batch import plan, running
+
+    overrides = resolve.from_flags(flags.given(settings, Common, context.args))
+    if file is None and resume is None:
+        raise InputError("Name a config or a batch file, or give --resume FOLDER.")
+    section = yaml_file.read(file or running.saved_plan(resume or Path()))
+    if not (plan.is_batch(section) or resume or scheduler or report):
+        experiment = resolve.experiment_named(section)
+        return _run_one(
+            experiment, resolve.resolve(experiment, resolve.from_section(section), overrides)
+        )
+
+    batch = plan.read_batch(section, overrides)
+    if batch.options.dry_run:
+        return terminal.show_plan(batch)
+    if report:
+        from nlsp_cli.outputs.report import check_destination
+
+        check_destination(report)
+    with terminal.progress_bar(not batch.options.quiet) as progress:
+        try:
+            outcome = running.run_batch(batch, resume, scheduler, progress)
+        except KeyboardInterrupt as interrupt:
+            print(*getattr(interrupt, "__notes__", ()), file=sys.stderr)
+            raise
+    terminal.show_batch(outcome, batch.options)
+    if outcome.failures:
+        raise typer.Exit(1)
+    if report:
+        from nlsp_cli.outputs.report import write_report
+
+        page = write_report([outcome.folder], Path(batch.options.out), report)
+        if not batch.options.as_json:
+            print(page)
+    return None
+
+
+def report(
+    runs: Annotated[
+        list[Path], typer.Argument(help="Folders of runs or batches.", metavar="FOLDER...")
+    ],
+    out: Annotated[Path, typer.Option(help="Parent of the report's folder.")] = Path(Common().out),
+    to: Annotated[
+        Path | None, typer.Option(help="A fixed folder instead; its last report is replaced.")
+    ] = None,
+    as_json: Json = False,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Print the page's path only.")] = False,
+) -> None:
+    from nlsp_cli.outputs.report import write_report
+
+    page = write_report(runs, out, to)
+    if as_json:
+        print(folders.to_json({"folder": str(page.parent), "page": str(page)}), end="")
+    else:
+        print(page if quiet else f"The report, with its figures and tables beside it:\n{page}")
+
+
+flags.add_flags(inspect_file, Reading, {})
+flags.add_flags(run_file, Common, {})

@@ -1,0 +1,149 @@
+"""What the terminal shows. Users' text is printed as text: no markup, no control codes."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from nlsp_cli import parallel
+from nlsp_cli.config.fields import Common
+from nlsp_cli.outputs import folders
+from nlsp_cli.outputs.csv_tables import preview, short
+from nlsp_cli.outputs.result import table_of
+
+if TYPE_CHECKING:
+    from nlsp_cli.batch.plan import Batch
+    from nlsp_cli.batch.running import Outcome
+
+PATIENCE_SECONDS = 1.0
+
+
+def _plain(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _console(stderr: bool = False) -> Any:
+    from rich.console import Console
+
+    stream = sys.stderr if stderr else sys.stdout
+    width = None if stream.isatty() else 120
+    return Console(file=stream, markup=False, emoji=False, highlight=False, width=width)
+
+
+def _say(text: str, style: str = "", stderr: bool = False) -> None:
+    console = _console(stderr)
+    console.print(_plain(text), style=style, soft_wrap=not console.is_terminal)
+
+
+def _show_table(shown: dict[str, Any]) -> None:
+    """As many of the columns as fit, so that no number is cut short."""
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    console, table, used = (
+        _console(),
+        Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0)),
+        0,
+    )
+    for place, name in enumerate(shown["columns"]):
+        cells = [row[place] for row in shown["rows"]]
+        used += min(40, max(map(len, [name, *cells]))) + 2
+        if used > console.width - 1 and place > 1:
+            break
+        wordy = any(cell[:1].isalpha() for cell in cells)
+        table.add_column(
+            Text(_plain(name)), justify="left" if wordy else "right", max_width=40, overflow="fold"
+        )
+    for number, row in enumerate(shown["rows"]):
+        style = "bold cyan" if number == shown["highlight"] else None
+        table.add_row(*(Text(_plain(cell)) for cell in row[: len(table.columns)]), style=style)
+    console.print(table)
+    if shown["length"] > len(shown["rows"]):
+        _say(f"{len(shown['rows'])} of the {shown['length']:,} rows of {shown['name']}", "dim")
+        print()
+
+
+def show_run(summary: dict[str, Any]) -> None:
+    _say(f"nlsp {summary['experiment']}", "bold")
+    for line in summary["read"]:
+        _say(line)
+    _show_table(summary["table"])
+    for answer in summary["answers"]:
+        _say(f"• {answer}")
+    for warning in summary["warnings"]:
+        _say(f"Warning: {warning}", "yellow")
+    print(f"\n{summary['folder']}")
+
+
+def show_inspection(found: dict[str, Any]) -> None:
+    _say(f"{found['file']}: {found['rows']:,} rows; {found['layout']}.", "bold")
+    _say(found["time"])
+    keys = ["position", "name", "kind", "missing", "min", "max", "mean", "note"]
+    rows = [[short(column[key]) for key in keys] for column in found["columns"]]
+    _show_table(
+        {"columns": ["#", *keys[1:-1]], "rows": rows, "highlight": None, "length": len(rows)}
+    )
+    for column in found["columns"]:
+        if column["note"]:
+            _say(f"{column['name']}: {column['note']}")
+
+
+def show_plan(batch: "Batch") -> None:
+    from nlsp_cli.runner import command_line
+
+    commands = {job.name: command_line(job.experiment, job.params) for job in batch.jobs}
+    if batch.options.as_json:
+        print(folders.to_json(commands), end="")
+        return
+    for name, command in commands.items():
+        print(_plain(f"{name}: {command}"))
+    print(f"{len(commands):,} runs.")
+
+
+def show_batch(outcome: "Outcome", options: Common) -> None:
+    for name, reason in outcome.failures.items():
+        _say(f"Failed: {name}: {reason}", "red", stderr=True)
+    if options.as_json:
+        print(folders.to_json(outcome.summary), end="")
+        return
+    if not options.quiet:
+        brief = [
+            {key: value for key, value in row.items() if key in outcome.leading_columns}
+            for row in outcome.rows
+        ]
+        _show_table({"name": "results.csv", **preview(table_of(brief))})
+        counts = outcome.summary["findings"]
+        _say(
+            f"{counts['done']:,} of {counts['runs']:,} runs done, {counts['reused']:,} of them kept from before."
+        )
+    print(outcome.folder)
+
+
+@contextmanager
+def progress_bar(wanted: bool) -> Iterator[parallel.Progress]:
+    """A bar on standard error, which appears once the work has lasted a second."""
+    if not (wanted and sys.stderr.isatty()):
+        yield parallel.no_progress
+        return
+    import threading
+
+    from rich.progress import Progress
+
+    bar = Progress(console=_console(stderr=True), transient=True)
+    task = bar.add_task("Working", total=None)
+    timer = threading.Timer(PATIENCE_SECONDS, bar.start)
+
+    def advance(label: str, done: int, total: int) -> None:
+        if done in (0, total):
+            bar.reset(task, description=label if done == 0 else "Working")
+        bar.update(task, completed=done % total, total=total)
+
+    timer.start()
+    try:
+        yield advance
+    finally:
+        timer.cancel()
+        timer.join()
+        if bar.live.is_started:
+            bar.stop()

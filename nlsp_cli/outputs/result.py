@@ -1,0 +1,34 @@
+"""What an experiment hands back."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from nlsp_cli.outputs.plots import Figure
+
+if TYPE_CHECKING:
+    from nlsp_cli.models.storage import SavedModel
+    from nlsp_cli.tables.readout import Source
+
+Columns = dict[str, Any]  # a table: each column's name and its values
+Finding = float | int | str | None
+
+
+@dataclass
+class Result:
+    """The first table is the main one, and `highlight` is its row of most interest."""
+
+    tables: dict[str, Columns] = field(default_factory=dict)
+    findings: dict[str, Finding] = field(default_factory=dict)
+    answers: list[str] = field(default_factory=list)
+    figures: dict[str, Figure] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    highlight: int | None = None
+    source: "Source | None" = None
+    model: "SavedModel | None" = None
+    model_seconds: dict[str, float] = field(default_factory=dict)  # one for each row
+
+
+def table_of(rows: list[dict[str, Any]]) -> Columns:
+    """Columns from rows. A cell that a row lacks is blank."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: [row.get(name) for row in rows] for name in names}
