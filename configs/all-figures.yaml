@@ -1,0 +1,59 @@
+# The batch behind `make all-figures`. Each `name` opens the names of its figures and tables.
+title: Generalisation, from weight decay to ensembles
+runs:
+  - {name: checkpoint-4-1, title: "Checkpoint 4.1: the size of the training set", experiment: checkpoint 4.1}
+  - {name: checkpoint-4-2, title: "Checkpoint 4.2: predicting sunspots", experiment: checkpoint 4.2}
+  - {name: checkpoint-4-3, title: "Checkpoint 4.3: bias and variance", experiment: checkpoint 4.3}
+  - name: challenge
+    title: "The challenge: bias and variance on sunspots"
+    experiment: checkpoint challenge
+    subset_size: [15, 30, 60, 200]
+  - {name: sunspots, title: Sunspot forecasts with every method, experiment: sunspots, horizon: 15}
+
+  - {name: bnn, title: Bayesian networks, experiment: bnn}
+  - name: bnn-relevance
+    title: "Bayesian networks: which size, and which inputs?"
+    experiment: bnn
+    data: friedman
+    hidden: [2, 4, 8]
+    members: 5
+    ard: true
+  - {name: q2, title: "Q2: the rows in a bootstrap sample", experiment: bootstrap-fraction}
+  - {name: ensemble, title: Ensemble averaging and Q3, experiment: ensemble}
+  - name: ensemble-size
+    title: Should members overfit?
+    experiment: ensemble
+    hidden: [1, 2, 3, 5, 10]
+    alpha: 0.01
+  - name: q4
+    title: "Q4: 50 years, 25 folds, 30 members"
+    experiment: compare
+    data: el-nino
+    models: [mlp]
+    folds: 25
+    members: 30
+  - {name: bagging, title: Bagging rainfall in Seattle, experiment: bagging}
+  - {name: bagging-votes, title: Bagging by vote on penguins, experiment: bagging, data: penguins}
+  - {name: stacking, title: Nonlinear ensemble averaging, experiment: stacking}
+  - {name: boosting, title: Boosting and wrong labels, experiment: boosting, corrupt: 0.05}
+  - {name: compare, title: Every model on rainfall in Seattle, experiment: compare}
+
+  - {name: timeavg, title: Time-averaging, experiment: timeavg}
+  - {name: timeavg-persistent, title: Time-averaging with autocorrelation, experiment: timeavg, autocorrelation: 0.8}
+  - name: timeavg-jfk
+    title: Time-averaging of visibility at JFK
+    experiment: timeavg
+    data: jfk-weather
+    windows: [1, day, 7d]
+    min_coverage: 0.8
+  - {name: extremes, title: Monthly extremes in Seattle, experiment: extremes}
+  - {name: extremes-yearly, title: Yearly percentiles in Seattle, experiment: extremes, period: year}
+  - name: extremes-synthetic
+    title: Extremes of the synthetic series
+    experiment: extremes
+    data: quadratic
+    period: month
+    statistics: [mean, p90, max]
+
+  - {name: ridge, title: Ridge regression, experiment: ridge}
+  - {name: lasso, title: The lasso, experiment: lasso}

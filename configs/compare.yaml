@@ -1,0 +1,9 @@
+# Start here: every model on the same folds of your data.
+experiment: compare
+models: null  # all that suit the target
+folds: 5
+members: 10
+hidden: 8
+
+demonstration:  # used only on these data
+  data: seattle-weather

@@ -1,0 +1,2 @@
+# Apply a run's saved model to new rows.
+experiment: predict

@@ -1,0 +1,6 @@
+# The notes' Q4: 50 years, 25 folds and 30 members. Run it with `nlsp run configs/q4.yaml`.
+experiment: compare
+data: el-nino  # December's sea temperature from April to September's, 1961-2010
+models: [mlp]
+folds: 25
+members: 30

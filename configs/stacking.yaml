@@ -1,0 +1,10 @@
+# Nonlinear ensemble averaging: a network on the members' outputs.
+experiment: stacking
+members: 10
+hidden: 8
+alpha: null  # no fixed penalty: members stop early
+combiner_data: held-out  # or training, as in the notes
+
+demonstration:  # used only on these data
+  data: friedman
+  alpha: 150  # so heavy that every member is too timid: an error that they share

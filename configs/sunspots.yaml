@@ -1,0 +1,14 @@
+# Forecast sunspots, or any series, choosing on the training years alone.
+experiment: sunspots
+models: [persistence, linear, ridge, lasso, bnn, bagging, hybrid]
+lags: null  # a few that suit the series
+transform: auto
+choose: average
+horizon: 0
+hidden: 4
+members: 8
+level: 0.95
+
+demonstration:  # used only on these data, which are split as in the sheet
+  data: sunspots
+  lags: [3, 6, 9, 12]

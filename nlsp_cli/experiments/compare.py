@@ -1,0 +1,202 @@
+"""Every model on the same folds, with all tuning inside each fold."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from nlsp_cli import parallel
+from nlsp_cli.config.fields import Choice, Folds, Hidden, Members, Several
+from nlsp_cli.core import Array
+from nlsp_cli.core.intervals import t_multiplier
+from nlsp_cli.core.network import Architecture
+from nlsp_cli.core.validation import Curve
+from nlsp_cli.errors import InputError, listed
+from nlsp_cli.models.base import Sample, error, r_squared
+from nlsp_cli.models.networks import check_size
+from nlsp_cli.models.registry import CLASSIFIERS, FITTERS, LINEAR, Size
+from nlsp_cli.models.storage import SavedModel
+from nlsp_cli.outputs.plots import Estimates, Plot, Rule
+from nlsp_cli.outputs.result import Result, table_of
+from nlsp_cli.studies.model_tables import error_unit
+from nlsp_cli.studies.phrases import figure, relative
+from nlsp_cli.tables.dataset import load
+from nlsp_cli.tables.options import TableParams
+
+QUESTION = (
+    "Which model predicts best on rows that it has not seen, and is a nonlinear one worth it?"
+)
+LEVEL = 0.95
+
+ModelName = Literal[
+    "linear", "stepwise", "ridge", "lasso", "mlp", "bnn", "bagging", "stacking", "boosting"
+]
+
+
+class Params(TableParams):
+    models: Several[Choice[ModelName]] | None = Field(
+        description=f"Any of {', '.join(FITTERS)}; by default all that suit the target."
+    )
+    folds: Folds = Field(description="Cross-validation folds.")
+    members: Members
+    hidden: Hidden
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each model's error on each fold."""
+
+    errors: dict[str, Array]
+    sizes: Array
+
+    def mean_and_se(self, name: str, against: str | None = None) -> tuple[float, float]:
+        values = self.errors[name] - (self.errors[against] if against else 0)
+        curve = Curve.of_folds(values[:, None], self.sizes)
+        return float(curve.error[0]), float(curve.se[0])
+
+    def reach(self, se: float) -> float:
+        """Half an interval, widened because folds share training rows (Nadeau and Bengio 2003)."""
+        folds = len(self.sizes)
+        return se * t_multiplier(LEVEL, folds - 1) * float(np.sqrt(1 + folds / (folds - 1)))
+
+
+def run(params: Params) -> Result:
+    data = load(params, fewest=10, usual_fraction=0)
+    sample, size = data.train.sample, Size(params.hidden, params.members)
+    names = _model_names(params, sample)
+    folds = sample.folds(params.folds, np.random.default_rng(params.seed))
+
+    def stream(name: str, fold: int) -> np.random.Generator:
+        return np.random.default_rng([params.seed, list(FITTERS).index(name), fold])
+
+    def one_fold(task: tuple[int, str]) -> tuple[float, int, float]:
+        (fold, name), began = task, time.perf_counter()
+        fit = FITTERS[name](sample[folds != fold], size, stream(name, fold))
+        return error(fit.model, sample[folds == fold]), fit.networks, time.perf_counter() - began
+
+    tasks = [(fold, name) for fold in range(params.folds) for name in names]
+    errors, networks, seconds = (
+        np.array(parallel.each(one_fold, tasks, "Cross-validating"))
+        .reshape(params.folds, len(names), 3)
+        .T
+    )
+    scores = Scores(dict(zip(names, errors)), np.bincount(folds))
+    table = table_of([_row(scores, name, sample) for name in names])
+    best = int(np.argmin(table["test_error"]))
+    final = FITTERS[names[best]](sample, size, stream(names[best], params.folds)).model
+
+    worth_it, verdict = _verdict(scores)
+    result = Result(
+        tables={
+            "errors": table,
+            "folds": {
+                "fold": np.arange(1, params.folds + 1),
+                "rows": scores.sizes,
+                **scores.errors,
+            },
+        },
+        findings={
+            "best_model": names[best],
+            "networks_trained": int(networks.sum()),
+            "test_error": table["test_error"][best],
+            "nonlinear_worth_it": worth_it,
+        },
+        answers=[
+            f"Over {params.folds} {'contiguous' if sample.ordered else 'random'} folds, {names[best]} has the least "
+            f"error: {figure(table['test_error'][best])} ± {figure(table['test_se'][best])}. It is refitted on all "
+            "those rows and saved.",
+            verdict,
+        ],
+        figures={"errors": _plots(scores, table, error_unit(data))},
+        highlight=best,
+        source=data.source,
+        model=SavedModel(data.schema, final),
+        model_seconds=dict(zip(names, seconds.sum(axis=1).tolist())),
+    )
+    if total := int(networks.sum()):
+        product = f": {params.folds} folds × {params.members} members" * (
+            total == params.folds * params.members
+        )
+        result.answers.append(f"The cross-validation trained {total:,} networks{product}.")
+    if len(data.test.rows):
+        result.findings["held_out_error"] = held_out = error(final, data.test.sample)
+        result.answers.append(
+            f"On the {len(data.test.rows):,} rows kept out of every fold, its error is {figure(held_out)}."
+        )
+    return result
+
+
+def _model_names(params: Params, sample: Sample) -> list[str]:
+    suitable = CLASSIFIERS if sample.classes else tuple(FITTERS)
+    names = list(dict.fromkeys(["linear", *(params.models or suitable)]))
+    if unsuitable := [name for name in names if name not in suitable]:
+        raise InputError(
+            f"--models: {listed(unsuitable)} cannot predict classes. Choose from {listed(suitable)}."
+        )
+    if params.folds > len(sample):
+        raise InputError(
+            f"--folds {params.folds} is more than the {len(sample)} rows. Use that or fewer."
+        )
+    if set(names) - set(LINEAR):
+        check_size(Architecture(sample.inputs.shape[1], params.hidden, sample.classes or 1))
+    return names
+
+
+def _row(scores: Scores, name: str, sample: Sample) -> dict[str, Any]:
+    mean, se = scores.mean_and_se(name)
+    difference, difference_se = scores.mean_and_se(name, "linear")
+    return {
+        "model": name,
+        "test_error": mean,
+        "test_se": se,
+        "test_r2": None if sample.classes else r_squared(mean, sample.targets),
+        "difference": difference,
+        "difference_se": difference_se,
+    }
+
+
+def _verdict(scores: Scores) -> tuple[str, str]:
+    """The best nonlinear model against the best linear one, fold by fold."""
+    errors = {name: scores.mean_and_se(name)[0] for name in scores.errors}
+    ranked = sorted(errors, key=errors.__getitem__)
+    linear = next(name for name in ranked if name in LINEAR)
+    nonlinear = next((name for name in ranked if name not in LINEAR), None)
+    if nonlinear is None:
+        return "not tested", "No nonlinear model was tried."
+    difference, se = scores.mean_and_se(nonlinear, linear)
+    comparison = f"the error of {nonlinear} is {relative(errors[nonlinear], errors[linear])} that of {linear}"
+    if difference + scores.reach(se) < 0:
+        return (
+            "yes",
+            f"A nonlinear model is worth it here: {comparison}, by more than the folds vary.",
+        )
+    if difference < 0 and errors[nonlinear] < 0.98 * errors[linear]:
+        return (
+            "unclear",
+            f"A nonlinear model is not clearly worth it here: {comparison}, but the folds vary by as much.",
+        )
+    return "no", f"A nonlinear model is not worth it here: {comparison}."
+
+
+def _plots(scores: Scores, table: dict[str, Any], unit: str) -> list[Plot]:
+    names = table["model"]
+    mean, se, difference, difference_se = (
+        np.array(table[key]) for key in ("test_error", "test_se", "difference", "difference_se")
+    )
+    reach = np.array([scores.reach(each) for each in difference_se])
+    return [
+        Plot(
+            "Error ± 1 standard error",
+            unit,
+            "Model",
+            [Estimates(names, mean, mean - se, mean + se)],
+        ),
+        Plot(
+            f"Paired with linear, {LEVEL:.0%} interval",
+            "Difference in error; below 0 is better",
+            "Model",
+            [Estimates(names, difference, difference - reach, difference + reach), Rule(x=0)],
+        ),
+    ]

@@ -1,0 +1,15 @@
+"""Ridge regression (notes, eqs. 13 and 14)."""
+
+from nlsp_cli.models.linear import fit_ridge
+from nlsp_cli.outputs.result import Result
+from nlsp_cli.studies.penalty_path import PathParams, study_path
+
+QUESTION = (
+    "Does shrinking every coefficient predict better than least squares or stepwise selection?"
+)
+
+Params = PathParams
+
+
+def run(params: Params) -> Result:
+    return study_path("ridge", fit_ridge, params)[0]

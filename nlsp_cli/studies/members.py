@@ -1,0 +1,43 @@
+"""Tables and figures about an ensemble's members."""
+
+from collections import Counter
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.training import Stop, Trained
+from nlsp_cli.outputs.plots import Line, Mark, Plot
+from nlsp_cli.outputs.result import Columns
+
+
+def member_table(columns: dict[str, Array], trained: Trained | None) -> Columns:
+    table: Columns = {"member": np.arange(1, len(next(iter(columns.values()))) + 1), **columns}
+    if trained:
+        table |= {
+            "iterations": trained.iterations,
+            "stop_reason": [str(Stop(stop)) for stop in trained.stop],
+        }
+    return table
+
+
+def stop_warnings(trained: Trained | None) -> list[str]:
+    stops = Counter(trained.stop.tolist() if trained else ())
+    advice = {
+        Stop.ITERATION_LIMIT: "were still improving at the iteration limit",
+        Stop.NUMERICAL_TROUBLE: "met numerical trouble, and predict the mean",
+    }
+    return [
+        f"{stops[stop]} of {stops.total()} members {text}."
+        for stop, text in advice.items()
+        if stops[stop]
+    ]
+
+
+def size_plot(unit: str, curves: dict[str, Array], rules: list[Mark]) -> Plot:
+    """Error against the number of members averaged."""
+    lines = [
+        Line(np.arange(1, len(errors) + 1), errors, name, colour)
+        for colour, (name, errors) in enumerate(curves.items())
+        if np.isfinite(errors).any()
+    ]
+    return Plot("Error against ensemble size", "Members", unit, [*lines, *rules])
