@@ -24,7 +24,6 @@ runs:
     title: Should members overfit?
     experiment: ensemble
     hidden: [1, 2, 3, 5, 10]
-    alpha: 0.01
   - name: q4
     title: "Q4: 50 years, 25 folds, 30 members"
     experiment: compare

@@ -7,4 +7,4 @@ combiner_data: held-out  # or training, as in the notes
 
 demonstration:  # used only on these data
   data: friedman
-  alpha: 150  # so heavy that every member is too timid: an error that they share
+  hidden: 2  # too few for this function, so all members miss in much the same way

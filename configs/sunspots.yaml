@@ -1,6 +1,6 @@
 # Forecast sunspots, or any series, choosing on the training years alone.
 experiment: sunspots
-models: [persistence, linear, ridge, lasso, bnn, bagging, hybrid]
+models: [persistence, linear, ridge, lasso, differenced, bnn, bagging, hybrid]
 lags: null  # a few that suit the series
 transform: auto
 choose: average

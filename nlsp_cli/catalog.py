@@ -5,13 +5,13 @@ Nothing heavy is imported here, so that help and completion are instant.
 
 from functools import cache
 from importlib import import_module
+from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
 
-from nlsp_cli import configs
 from nlsp_cli.errors import InputError, suggestion
 
-CONFIGS = Path(configs.__file__).parent
+CONFIGS = Path(str(files("nlsp_cli.configs")))
 
 
 def slug(experiment: str) -> str:

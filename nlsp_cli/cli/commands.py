@@ -15,6 +15,7 @@ from nlsp_cli.errors import InputError
 from nlsp_cli.outputs import folders
 from nlsp_cli.tables.options import Reading
 
+USUAL_OUT = Path(Common.model_fields["out"].default)
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
 
 
@@ -144,7 +145,7 @@ def report(
     runs: Annotated[
         list[Path], typer.Argument(help="Folders of runs or batches.", metavar="FOLDER...")
     ],
-    out: Annotated[Path, typer.Option(help="Parent of the report's folder.")] = Path(Common().out),
+    out: Annotated[Path, typer.Option(help="Parent of the report's folder.")] = USUAL_OUT,
     to: Annotated[
         Path | None, typer.Option(help="A fixed folder instead; its last report is replaced.")
     ] = None,

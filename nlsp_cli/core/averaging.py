@@ -34,5 +34,9 @@ def ensemble_errors(outputs: Array, truth: Array) -> EnsembleErrors:
             for size in range(1, members + 1)
         ]
     )
+    # ȳ is itself a mean of R ensembles, so some of their variance would pass for bias.
+    unseen = variance[-1] / (sets - 1)
+    variance += unseen
+    bias2 = max(float(np.mean((mean - truth) ** 2) - unseen), 0.0)
     shared = (members * variance[-1] / variance[0] - 1) / (members - 1) if members > 1 else 1.0
-    return EnsembleErrors(float(np.mean((mean - truth) ** 2)), variance, float(shared))
+    return EnsembleErrors(bias2, variance, float(shared))

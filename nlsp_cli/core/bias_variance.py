@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.least_squares import stacked_weight_decay
+from nlsp_cli.core.least_squares import stacked_weight_decay, triangular_factor
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def decompose(
     (T, D) and targets (T,) come divided by the root of the number of test rows. They enter
     through their triangular factor, so no cost grows as test rows × training sets.
     """
-    factor = np.linalg.qr(np.column_stack([test_design, test_targets]), mode="r")
+    factor = triangular_factor(np.column_stack([test_design, test_targets]))
     design, targets = factor[:, :-1], factor[:, -1:]
     count, mean, scatter = 0, np.zeros((len(factor), len(alphas))), np.zeros(len(alphas))
     for chunk in training_sets:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.network import Architecture
 
 # On a target with no signal λ grows without end. By this value the network is the mean.
 LARGEST_PENALTY = 1e8
@@ -74,3 +75,28 @@ def reestimate(
         gamma=gamma,
         log_evidence=occam - rows / 2 * (1 + np.log(2 * np.pi * objective / rows)),
     )
+
+
+def first_penalty(architecture: Architecture, rows: int) -> float:
+    """Where λ starts. The updates find the nearest fixed point, so the start matters.
+
+    Too light, and many inputs let the network settle on the noise; too heavy, and a curve in
+    one input is flattened before it is found.
+    """
+    return min(0.06 * architecture.inputs**2, 0.05 + rows / 20)
+
+
+def evidence_over_mean(
+    found: Evidence, architecture: Architecture, rows: Array, variance: Array
+) -> Array:
+    """How far each member's log evidence exceeds that of predicting the mean. -> (M,).
+
+    A network that uses k of its H units has 2^k H!/(H - k)! copies, which all count.
+    """
+    hidden = architecture.hidden
+    used = np.minimum(np.ceil(found.gamma.sum(axis=1) / (architecture.inputs + 2)), hidden)
+    copies = np.interp(
+        used, np.arange(hidden + 1), np.r_[0, np.log(2.0 * np.arange(hidden, 0, -1)).cumsum()]
+    )
+    of_mean = -rows / 2 * (1 + np.log(2 * np.pi * np.maximum(variance, 1e-30)))
+    return found.log_evidence + copies - of_mean

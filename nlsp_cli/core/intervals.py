@@ -13,6 +13,12 @@ def t_multiplier(level: float, freedom: float) -> float:
     return float(stdtrit(max(freedom, 1), (1 + level) / 2))
 
 
+def central(values: Array, level: float) -> tuple[float, float]:
+    """The ends of the middle `level` of some values."""
+    low, high = np.quantile(values, [(1 - level) / 2, (1 + level) / 2])
+    return float(low), float(high)
+
+
 def member_interval(values: Array, level: float, blocks: float) -> tuple[Array, Array]:
     """mean ± t·SD over bootstrap members. (M, …) -> low, high.
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.least_squares import with_intercept
+from nlsp_cli.core.least_squares import triangular_factor, with_intercept
 
 
 def unbroken_past(series: Array) -> Array:
@@ -43,7 +43,7 @@ def lag_factors(series: Array, orders: Sequence[int]) -> Iterator[tuple[int, Arr
             new = np.column_stack(
                 [with_intercept(past_values(series, block, order)), series[block]]
             )
-            factor = np.linalg.qr(np.vstack([factor, new]), mode="r")
+            factor = triangular_factor(np.vstack([factor, new]))
         longer, rows = order, rows + len(places)
         yield order, factor, rows
 

@@ -89,7 +89,7 @@ def _follow(gram_row: Callable[[int], Array], cross: Array, alphas: Array, rows:
         drift = slope[members] - sign
         if drift @ drift > 1e-20:
             active.refresh()
-            direction = np.linalg.solve(active.rows[:, members], sign)
+            direction[:] = np.linalg.solve(active.rows[:, members], sign)
             slope = direction @ active.rows
 
         # A column's c moves in a line to c - α·slope at α = 0, so it can only meet the bound

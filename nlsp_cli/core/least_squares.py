@@ -16,6 +16,11 @@ def with_intercept(inputs: Array) -> Array:
     return np.column_stack([np.ones(len(inputs)), inputs])
 
 
+def triangular_factor(rows: Array) -> Array:
+    """R of X = QR, which can stand in for X since ‖Rw‖ = ‖Xw‖. (N, D) -> (min(N, D), D)."""
+    return np.asarray(np.linalg.qr(rows, mode="r"))
+
+
 def least_squares(design: Array, targets: Array) -> Array:
     """The w that minimises ‖Xw - t‖², of minimum norm where it is not unique.
 

@@ -42,11 +42,17 @@ class Architecture:
             weights[:, split:].reshape(members, self.outputs, self.hidden + 1),
         )
 
-    def random_weights(self, members: int, rng: np.random.Generator) -> Array:
-        """Starts whose units bend at random places among standardised inputs. -> (M, W)."""
+    def random_weights(self, members: int, rng: np.random.Generator, steep: bool = False) -> Array:
+        """Starts whose units bend at random places among standardised inputs. -> (M, W).
+
+        Steep units, after Nguyen and Widrow, share out the range between them. Members then
+        start far apart, as MATLAB's do, where gentle ones tend to find the same minimum.
+        """
         weights = rng.standard_normal((members, self.size), np.float32)
         first, second = self.layers(weights)
         first[..., :-1] /= np.sqrt(self.inputs)
+        if steep:
+            first *= max(1, 0.7 * self.hidden ** (1 / self.inputs))
         second *= 0.1
         return weights
 

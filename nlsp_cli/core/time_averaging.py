@@ -67,4 +67,4 @@ def harmonics(phases: Array, count: int = 3) -> Array:
 
 def skewness(values: Array) -> float:
     centred = values - values.mean()
-    return float(np.mean(centred**3) / np.mean(centred**2) ** 1.5)
+    return float(np.mean((centred / (centred.std() or 1)) ** 3))

@@ -17,7 +17,13 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.evidence import LARGEST_PENALTY, inverse_roots, reestimate, with_diagonal
+from nlsp_cli.core.evidence import (
+    LARGEST_PENALTY,
+    evidence_over_mean,
+    inverse_roots,
+    reestimate,
+    with_diagonal,
+)
 from nlsp_cli.core.network import Architecture
 
 BLOCK_ROWS = 8192
@@ -82,6 +88,8 @@ class _Stack:
     validation_error: Array
     setbacks: Array
     settled: Array
+    least_penalty: Array
+    variance: Array  # of the targets
 
     def only(self, kept: Array) -> "_Stack":
         return _Stack(*(value[kept] for value in vars(self).values()))
@@ -144,7 +152,7 @@ def train(
         stop = np.where(kept & (gain < enough), Stop.CONVERGED, Stop.RUNNING)
         stop[stack.damping > 1e4 * stack.rows] = Stop.NO_STEP_HELPS
         if evidence_groups is not None:
-            _follow_evidence(stack, groups, stop, result, iteration)
+            _follow_evidence(problem, stack, groups, stop, result, iteration)
 
         best = ~(stack.validation_error >= least_validation_error[member])  # true without any
         result.weights[member[best]] = stack.weights[best]
@@ -204,7 +212,7 @@ def _first_stack(
 ) -> _Stack:
     dtype, members, length = problem.columns.dtype, len(start), problem.columns.shape[1]
     counts = np.ones((members, length), dtype) if row_weights is None else row_weights.astype(dtype)
-    rows = counts.sum(axis=1, dtype=float)
+    rows = np.maximum(counts.sum(axis=1, dtype=float), 1e-30)
     sampled = counts[:, sample]
     sampled *= (rows / np.maximum(sampled.sum(axis=1, dtype=float), 1e-30))[:, None]
     shares = np.zeros((members, 0), dtype) if validation is None else validation.astype(dtype)
@@ -226,6 +234,9 @@ def _first_stack(
         validation_error=unmeasured,
         setbacks=np.zeros(members, int),
         settled=np.zeros(members, bool),
+        least_penalty=1e-7 * rows,  # below this, λ is lost in single-precision JᵀJ
+        variance=counts @ problem.targets[0] ** 2 / rows
+        - (counts @ problem.targets[0] / rows) ** 2,
     )
     with np.errstate(all="ignore"):
         measured = problem.measure(stack, stack.weights)
@@ -265,7 +276,7 @@ def _step(problem: _Problem, stack: _Stack, penalties: Array) -> tuple[Array, Ar
 
 
 def _follow_evidence(
-    stack: _Stack, groups: Array, stop: Array, result: Trained, iteration: int
+    problem: _Problem, stack: _Stack, groups: Array, stop: Array, result: Trained, iteration: int
 ) -> None:
     """Re-estimate the penalties now and then, and let no member stop before they settle."""
     if iteration >= WARM_UP and (iteration - WARM_UP) % EVIDENCE_EVERY == 0:
@@ -274,17 +285,25 @@ def _follow_evidence(
             roots = inverse_roots(stack.curvature, penalties)
             found = reestimate(roots, stack.weights, penalties, groups, stack.rss, stack.rows)
         gamma = found.gamma.sum(axis=1)
-        wanted = np.fmax(found.penalty, 1e-7 * stack.rows[:, None])
+        wanted = np.fmax(found.penalty, stack.least_penalty[:, None])
         change = np.clip(wanted / stack.penalty, 0.1, 3.0)
         # A group that the data no longer determine is off, however its penalty still climbs.
         moving = (np.abs(np.log(change)) > 0.25) & ((found.gamma > 0.02) | (change < 1))
-        stack.settled = ~moving.any(axis=1)
+        stack.settled[:] = ~moving.any(axis=1)
+        # The updates can also settle on a network that has learnt the noise. Such a member has
+        # less evidence than the mean alone, and is sent on with a heavier penalty.
+        ahead = evidence_over_mean(found, problem.architecture, stack.rows, stack.variance)
+        spurious = stack.settled & (stop != Stop.RUNNING) & (ahead < 0) & (gamma > 2)
+        stack.least_penalty[spurious] = 3 * stack.penalty[spurious].min(axis=1)
+        stack.settled[spurious], change[spurious] = False, 3.0
+
         stack.penalty = np.minimum(stack.penalty * change, LARGEST_PENALTY)
         result.penalty[stack.member] = stack.penalty
         result.alpha[stack.member, iteration] = found.alpha[:, -1]
         result.beta[stack.member, iteration] = found.beta
         result.gamma[stack.member, iteration] = gamma
         stop[gamma < 0.02] = Stop.NO_SIGNAL
+        stack.settled &= (ahead >= 0) | (gamma <= 2)
     waiting = ~stack.settled & (stop != Stop.NO_SIGNAL)
     stack.damping[waiting & (stop == Stop.NO_STEP_HELPS)] *= 1e-6
     stop[waiting] = Stop.RUNNING

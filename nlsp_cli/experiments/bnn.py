@@ -55,9 +55,9 @@ def run(params: Params) -> Result:
     others: dict[str, Model] = {}
     if params.check_by_cv:
         curve = _cross_validate(sample, hidden, rng)
-        others["cross-validated"] = fit_ensemble(
-            sample, hidden, params.members, rng, CV_PENALTIES[curve.best]
-        ).model
+        others["cross-validated"] = (
+            Trainer(sample, hidden).fit(params.members, rng, penalty=CV_PENALTIES[curve.best]).model
+        )
         others["unpenalised"] = fit_ensemble(sample, hidden, 1, rng, alpha=0).model
     result, scored = assess(data, "bnn", fit.model, others)
     result.tables |= {
@@ -123,7 +123,8 @@ def _add_settling(result: Result, fit: BayesianFit) -> None:
                 for m in range(min(10, len(trained.stop)))
             ]
             + [Rule("Reported value", y=float(result.findings[name] or 0))],
-            log_y=name == "alpha",
+            log_y=name == "alpha" and values.max() > 8 * values.min(),
+            y_limits=None if values.max() > 8 * values.min() else (0, 1.1 * values.max()),
         )
         for title, (name, values) in zip(titles, table.items())
     ]

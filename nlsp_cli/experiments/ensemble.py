@@ -90,9 +90,9 @@ def run(params: Params) -> Result:
         )
     if data.generator:
         against_truth = [_against_truth(data, params, size, rng) for size in params.hidden]
-        _add_variance(result, against_truth[chosen])
+        _add_variance(result, *against_truth[chosen])
         if len(fits) > 1:
-            _add_advice(result, params.hidden, against_truth)
+            _add_advice(result, params.hidden, [errors for errors, _ in against_truth])
     return result
 
 
@@ -150,25 +150,28 @@ def _add_members(
 
 def _against_truth(
     data: Dataset, params: Params, hidden: int, rng: np.random.Generator
-) -> EnsembleErrors:
-    """Train the ensemble on fresh training sets, and compare it with the true function."""
+) -> tuple[EnsembleErrors, float]:
+    """The ensemble on fresh training sets, against the true function; and its chosen member."""
     generator, rows, noise = data.generator, len(data.train.rows), data.noise
     assert generator
     inputs, truth = generator.draw(TRUTH_ROWS, 0, rng)
 
-    def outputs(stream: np.random.Generator) -> Array:
-        sample = Sample(*generator.draw(rows, noise, stream))
-        return fit_ensemble(sample, hidden, params.members, stream, params.alpha).model.ballots(
-            inputs
-        )[..., 0]
+    def repeat(stream: np.random.Generator) -> tuple[Array, float]:
+        sample, validation = (
+            Sample(*generator.draw(round(share * rows), noise, stream))
+            for share in (1, VALIDATION_SHARE)
+        )
+        committee = fit_ensemble(sample, hidden, params.members, stream, params.alpha).model
+        outputs = committee.ballots(inputs)[..., 0]
+        return outputs, np.mean((outputs[committee.errors(validation)[0].argmin()] - truth) ** 2)
 
-    return ensemble_errors(
-        np.array(parallel.each(outputs, rng.spawn(params.repetitions), "Fresh training sets")),
-        truth,
+    outputs, chosen = zip(
+        *parallel.each(repeat, rng.spawn(params.repetitions), "Fresh training sets")
     )
+    return ensemble_errors(np.array(outputs), truth), float(np.mean(chosen))
 
 
-def _add_variance(result: Result, errors: EnsembleErrors) -> None:
+def _add_variance(result: Result, errors: EnsembleErrors, chosen: float) -> None:
     sizes, variance = np.arange(1, len(errors.variance) + 1), errors.variance
     result.tables["ensemble_size"] |= {
         "variance": variance,
@@ -185,6 +188,10 @@ def _add_variance(result: Result, errors: EnsembleErrors) -> None:
         f"and leaves the bias error at {figure(errors.bias2)}. Eq. 9 would give {figure(errors.uncorrelated[-1])} for "
         f"uncorrelated members; these share their training rows, and correlate by {errors.correlation:.2f}."
     )
+    result.answers.append(
+        f"Over those sets, the average's error against the truth is {figure(errors.bias2 + variance[-1])}, "
+        f"and that of the member chosen by validation is {figure(chosen)}."
+    )
     marks: list[Mark] = [
         Points(sizes, variance, "Variance error, measured"),
         Line(sizes, errors.uncorrelated, "1/M, for uncorrelated members (eq. 9)", 1),
@@ -197,7 +204,7 @@ def _add_variance(result: Result, errors: EnsembleErrors) -> None:
         Line(sizes, np.full(len(sizes), errors.bias2), "Bias error", 2),
     ]
     result.figures["variance"] = Plot(
-        "Averaging lowers variance, not bias",
+        "Variance and bias against ensemble size",
         "Members M",
         "Mean square error against the truth",
         marks,

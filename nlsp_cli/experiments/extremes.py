@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from nlsp_cli.config.fields import Choice, Several, Text
 from nlsp_cli.core import Array
+from nlsp_cli.core.intervals import central
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.outputs.plots import Estimates, Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result, table_of
@@ -139,11 +140,18 @@ def _indices(record: Record, columns: list[Column], windows: Windows, params: Pa
 
 def _index_plot(name: str, starts: Array, indices: Array, params: Params) -> Plot:
     marks: list[Mark] = []
+    if params.period == "year":
+        starts = starts.astype("datetime64[Y]").astype(int) + 1970
     for colour, (statistic, values) in enumerate(zip(params.statistics, indices.T)):
         marks.append(Line(starts, values, statistic, colour, width=1.2))
         if len(starts) <= 120:
             marks.append(Points(starts, values, "", colour, size=3))
-    return Plot(f"{name}, by {params.period}", "Start of the period", name, marks)
+    return Plot(
+        f"{name}, by {params.period}",
+        "Year" if params.period == "year" else "Start of the period",
+        name,
+        marks,
+    )
 
 
 def _add_gains(result: Result, relation: Relation, windows: Windows, params: Params) -> None:
@@ -168,7 +176,7 @@ def _add_gains(result: Result, relation: Relation, windows: Windows, params: Par
     resampled = [each.resampled(block, params.seed) for each in gains]
     rows: list[dict] = []
     for name, each, values in zip(statistics, gains, resampled):
-        low, high = gain.central(values - resampled[0], params.level)
+        low, high = central(values - resampled[0], params.level)
         rows.append(
             {
                 "statistic": name,
@@ -204,7 +212,8 @@ def _add_gains(result: Result, relation: Relation, windows: Windows, params: Par
     result.findings |= {f"gain_{row['statistic']}": row["gain"] for row in rows} | {
         "more_than_mean": ", ".join(more)
     }
-    estimates = Estimates(statistics, table["gain"], table["gain_low"], table["gain_high"])
+    names = [row["statistic"] + " (constant)" * bool(np.isnan(row["gain"])) for row in rows]
+    estimates = Estimates(names, table["gain"], table["gain_low"], table["gain_high"])
     title = f"What networks gain over a linear fit, with {100 * params.level:g}% intervals"
     result.figures["gain"] = Plot(
         title,

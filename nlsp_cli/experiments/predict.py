@@ -37,7 +37,7 @@ def run(params: Params) -> Result:
         inputs = _past(table, params, saved)
     else:
         inputs = selection.design(table, list(schema.predictors), np.arange(len(table)))
-    usable = np.isfinite(inputs).all(axis=1)
+    usable = np.isfinite(inputs.sum(axis=1))
     if not usable.any():
         raise InputError(f"No row of {table.name} has all that the model needs: {listed(needed)}.")
     made = Predictions.of(saved.model, inputs[usable])

@@ -11,6 +11,7 @@ from nlsp_cli.core.lags import past_values
 from nlsp_cli.core.network import Architecture
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.models.base import predict
+from nlsp_cli.models.forecasters import Transform
 from nlsp_cli.models.networks import check_size
 from nlsp_cli.models.registry import Size
 from nlsp_cli.models.storage import SavedModel
@@ -18,7 +19,7 @@ from nlsp_cli.outputs.plots import Mark, Plot, Points
 from nlsp_cli.outputs.result import Result, table_of
 from nlsp_cli.studies import forecasting, lagged
 from nlsp_cli.studies.forecasting import Candidate
-from nlsp_cli.studies.outlook import add_outlook
+from nlsp_cli.studies.outlook import Outlook, add_forecast
 from nlsp_cli.studies.phrases import counted, figure, limit_work
 from nlsp_cli.tables.options import SeriesParams
 from nlsp_cli.tables.record import SHEET_YEARS, Series, load_series
@@ -27,12 +28,14 @@ QUESTION = "How well can a series be forecast when lags, transform and model are
 SHEET_LAGS = 9
 PAPERS_SPLIT = "1955"
 
-ModelName = Literal["persistence", "linear", "ridge", "lasso", "bnn", "bagging", "hybrid"]
+ModelName = Literal[
+    "persistence", "linear", "ridge", "lasso", "differenced", "bnn", "bagging", "hybrid"
+]
 
 
 class Params(SeriesParams):
     models: Several[Choice[ModelName]] = Field(
-        description="Any of persistence, linear, ridge, lasso, bnn, bagging, hybrid (linear, then networks on what it leaves)."
+        description="Any of persistence, linear, ridge, lasso, differenced (ridge on the changes), bnn, bagging, hybrid (linear, then networks on what it leaves)."
     )
     lags: Grid[Lag] | None = Field(
         description="Numbers of lags to try; by default a few that suit the series."
@@ -117,18 +120,20 @@ def run(params: Params) -> Result:
         refitted = forecasting.average(
             forecasting.fit_all(series.values, [field[n] for n in chosen], size, params.seed)
         )
-        rng = np.random.default_rng([params.seed, 6])
-        square_root = 2 * sum(field[n].square_root for n in chosen) >= len(chosen)
-        add_outlook(
-            result,
-            series,
+        mostly_roots = 2 * sum(field[n].square_root for n in chosen) >= len(chosen)
+        outlook = Outlook(
             refitted,
             used_lags,
-            (validation.observed, validated),
-            square_root,
-            params.horizon,
+            Transform.of(mostly_roots, series.values),
+            validation.observed,
+            validated,
+        )
+        rng = np.random.default_rng([params.seed, 6])
+        add_forecast(
+            result,
+            series,
+            outlook.simulate(series.values, params.horizon, params.level, rng),
             params.level,
-            rng,
         )
     return result
 
@@ -210,7 +215,7 @@ def _candidate_plot(rows: list[dict[str, Any]], overall: dict[str, Any]) -> Plot
                 if row["method"] == method
             ]
         ).T
-        marks.append(Points(x, y, method, colour, "os^Dv<>"[colour], 6))
+        marks.append(Points(x, y, method, colour, "os^Dv<>p"[colour], 6))
     marks.append(
         Points([overall["validation_error"]], [overall["test_error"]], "chosen", "ink", "*", 15)
     )

@@ -196,7 +196,7 @@ def _answers(
             )
         )
     answers.append(
-        f"The integral time scale of {name} is {figure(time_scale)} × {record.calendar.step_name}, so a mean over {cuts[-1].phrase} is "
+        f"The integral time scale of {name} is {figure(time_scale)} in steps of one {record.calendar.step_name}, so a mean over {cuts[-1].phrase} is "
         f"worth {figure(last['effective_observations'])} independent values. The skewness of {record.names[-1]} goes from "
         f"{first['skewness']:.2f} to {last['skewness']:.2f}."
     )
@@ -234,7 +234,7 @@ def _panels(record: Relation, cuts: list[Windowed]) -> list[Plot]:
         )
         counts, edges = np.histogram(
             y,
-            int(np.clip(np.sqrt(len(y)), 5, 60)),
+            int(np.clip(np.sqrt(len(y)) / 3, 5, 60)),
             (max(span[0], y.min()), max(min(span[1], y.max()), span[0], y.min())),
         )
         densities.append(

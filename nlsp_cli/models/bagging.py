@@ -146,8 +146,12 @@ def score_out_of_bag(fit: BaggingFit, sample: Sample) -> OutOfBag:
         scored += np.count_nonzero(voters, axis=1)
         predictions.append(running[-1][voters[-1] > 0])
     with np.errstate(invalid="ignore"):  # a member may have no scoring rows
-        errors = alone / fit.scoring.sum(axis=1), together / scored
-    return OutOfBag(fit.scoring.any(axis=0), np.concatenate(predictions), *errors)
+        # While few rows have a member, the error says more about those rows than the ensemble.
+        errors = (
+            alone / fit.scoring.sum(axis=1),
+            together / np.where(scored >= 0.8 * scored[-1], scored, np.nan),
+        )
+    return OutOfBag(fit.scoring.sum(axis=0) > 0, np.concatenate(predictions), *errors)
 
 
 @dataclass(frozen=True)

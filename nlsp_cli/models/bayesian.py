@@ -6,7 +6,7 @@ import numpy as np
 
 from nlsp_cli import parallel
 from nlsp_cli.core import Array
-from nlsp_cli.core.evidence import Evidence, inverse_roots, reestimate
+from nlsp_cli.core.evidence import Evidence, first_penalty, inverse_roots, reestimate
 from nlsp_cli.core.intervals import t_multiplier
 from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
@@ -52,10 +52,14 @@ class BayesianFit(Fit[BayesianNetworks]):
     evidence: Evidence  # on standardised data
 
 
-def fit_evidence(sample: Sample, hidden: int, members: int, rng: np.random.Generator) -> NetworkFit:
-    """An ensemble of Bayesian networks, without the cost of error bars."""
+def fit_evidence(
+    sample: Sample, hidden: int, members: int, rng: np.random.Generator, start: float | None = None
+) -> NetworkFit:
+    """An ensemble of Bayesian networks, without the cost of error bars. `start` is the first λ."""
     trainer = Trainer(sample, hidden)
-    return trainer.fit(members, rng, evidence_groups=np.zeros(trainer.architecture.size, int))
+    network = trainer.architecture
+    start = start or first_penalty(network, len(sample))
+    return trainer.fit(members, rng, penalty=start, evidence_groups=np.zeros(network.size, int))
 
 
 def fit_bayesian(
@@ -75,7 +79,8 @@ def fit_bayesian(
             f"limited to {MOST_COVARIANCE_NUMBERS // network.size**2:,} members."
         )
     groups = network.input_groups() if ard else np.zeros(network.size, int)
-    fit = trainer.fit(members, rng, evidence_groups=groups)
+    start = first_penalty(network, len(sample))
+    fit = trainer.fit(members, rng, penalty=start, evidence_groups=groups)
     weights, penalties = fit.trained.weights, fit.trained.penalty[:, groups]
 
     def measure(chunk: slice) -> tuple[Array, Array]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from typing import Any
+
 import numpy as np
 
 from nlsp_cli import parallel
@@ -30,7 +32,7 @@ class Sequence:
 
     def committee(self, rounds: int | None = None) -> Committee[Stumps | Networks]:
         """The first `rounds` members, or all of them."""
-        first = self.members[0]
+        first: Any = self.members[0]
         stacked = ("weights",) if isinstance(first, Networks) else tuple(vars(first))
         joined = {
             name: np.concatenate([getattr(member, name) for member in self.members[:rounds]])

@@ -7,7 +7,8 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.models.base import Model, Sample, predict
 from nlsp_cli.models.bayesian import fit_evidence
-from nlsp_cli.models.linear import LinearModel, fit_linear
+from nlsp_cli.models.linear import LinearModel, fit_linear, fit_ridge
+from nlsp_cli.models.networks import LIGHT_PENALTY
 from nlsp_cli.models.registry import FITTERS, Size
 
 
@@ -23,40 +24,67 @@ class Blend:
 
 
 @dataclass(frozen=True)
-class Forecaster:
-    """A model of the first `lags` inputs, perhaps of their square roots."""
+class Transform:
+    """The scale that a series is modelled on, and the floor under its forecasts."""
 
-    model: Model
-    lags: int
     square_root: bool
     floor: float
 
+    @classmethod
+    def of(cls, square_root: bool, values: Array) -> "Transform":
+        """A series with negative values has no floor, and no root even if one is asked for."""
+        never_negative = bool(np.nanmin(values) >= 0)
+        return cls(square_root and never_negative, 0.0 if never_negative else -1e100)
+
+    def apply(self, values: Array) -> Array:
+        return np.sqrt(np.maximum(values, 0)) if self.square_root else values
+
+    def undo(self, values: Array) -> Array:
+        bounded = np.clip(values, self.floor, 1e100)
+        return bounded**2 if self.square_root else bounded
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    """A model of the first `lags` inputs, on a transformed scale."""
+
+    model: Model
+    lags: int
+    transform: Transform
+
     def outputs(self, inputs: Array) -> Array:
-        past = inputs[:, : self.lags]
-        if self.square_root:
-            return np.maximum(self.model.outputs(root(past)), 0) ** 2
-        return np.maximum(self.model.outputs(past), self.floor)
-
-
-def root(values: Array) -> Array:
-    return np.sqrt(np.maximum(values, 0))
+        return self.transform.undo(self.model.outputs(self.transform.apply(inputs[:, : self.lags])))
 
 
 def fit_forecaster(
-    name: str, sample: Sample, square_root: bool, size: Size, rng: np.random.Generator
+    name: str, sample: Sample, transform: Transform, size: Size, rng: np.random.Generator
 ) -> Forecaster:
-    """`persistence`, `hybrid`, or any model of the registry."""
-    floor = 0.0 if min(sample.targets.min(), sample.inputs.min()) >= 0 else -np.inf
-    if square_root:
-        sample = Sample(root(sample.inputs), root(sample.targets), ordered=True)
+    """`persistence`, `differenced`, `hybrid`, or any model of the registry."""
+    sample = Sample(transform.apply(sample.inputs), transform.apply(sample.targets), ordered=True)
+    lags = sample.inputs.shape[1]
     model: Model
     if name == "persistence":
-        model = LinearModel(np.zeros(1), np.eye(sample.inputs.shape[1], 1))
+        model = LinearModel(np.zeros(1), np.eye(lags, 1))
+    elif name == "differenced":
+        model = _fit_changes(sample, rng)
     elif name == "hybrid":
         # Saturating units cannot reach a record high; a line can, and they mend what it leaves.
         line = fit_linear(sample).model
         left = Sample(sample.inputs, sample.targets - predict(line, sample.inputs))
-        model = Blend((line, fit_evidence(left, size.hidden, size.members, rng).model), np.ones(2))
+        # A heavy first penalty lets networks find the linear part first, and here there is none.
+        networks = fit_evidence(left, size.hidden, size.members, rng, start=LIGHT_PENALTY).model
+        model = Blend((line, networks), np.ones(2))
     else:
         model = FITTERS[name](sample, size, rng).model
-    return Forecaster(model, sample.inputs.shape[1], square_root, floor)
+    return Forecaster(model, lags, transform)
+
+
+def _fit_changes(sample: Sample, rng: np.random.Generator) -> LinearModel:
+    """Ridge from past changes to the next one, for series that wander instead of returning."""
+    lags = sample.inputs.shape[1]
+    latest = np.eye(lags, 1)
+    # With one lag there is no past change: a column of zeros leaves only the drift.
+    to_changes = -np.diff(np.eye(lags), axis=1) if lags > 1 else np.zeros((1, 1))
+    changes = Sample(sample.inputs @ to_changes, sample.targets - sample.inputs[:, 0])
+    line = fit_ridge(changes, rng).model
+    return LinearModel(line.intercept, latest + to_changes @ line.coefficients)

@@ -83,9 +83,10 @@ class Trainer:
         evidence_groups: Array | None = None,
         validation: Array | None = None,
         tolerance: float | None = None,
+        steep: bool = False,
     ) -> NetworkFit:
         """Train members from random starts; the options are those of `core.training.train`."""
-        start = self.architecture.random_weights(members, rng)
+        start = self.architecture.random_weights(members, rng, steep)
         penalties = np.broadcast_to(penalty, members)
 
         def train_chunk(chunk: slice) -> Trained:
@@ -154,7 +155,7 @@ def fit_ensemble(
     """
     trainer = Trainer(sample, hidden)
     if alpha is not None:
-        return trainer.fit(members, rng, penalty=alpha, tolerance=1e-4)
+        return trainer.fit(members, rng, penalty=alpha, tolerance=1e-4, steep=True)
     pieces = min(20, len(sample)) if sample.ordered else len(sample)
     piece = np.arange(len(sample)) * pieces // len(sample)
     validation = member_rows(members, len(sample), bool)

@@ -7,21 +7,20 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Sample
-from nlsp_cli.models.bayesian import fit_evidence
 from nlsp_cli.models.committee import Committee
 from nlsp_cli.models.networks import NetworkFit, Networks, fit_ensemble
 
 COMBINER_HIDDEN = 4
-COMBINER_STARTS = 3
+COMBINER_STARTS = 10
 COMBINER_SHARE = 0.3
 MOST_MEMBERS = 200
 
 
 @dataclass(frozen=True)
 class Stacked:
-    """The simple average, plus a network's correction from all M outputs.
+    """The simple average, plus a correction from networks that see all M outputs.
 
-    The correction is Bayesian, so where there is nothing to correct it shrinks to nothing.
+    They stop early, so where there is nothing to correct the correction stays small.
     """
 
     average: Committee[Networks]
@@ -55,7 +54,7 @@ def fit_stacking(
     ensemble = fit_ensemble(for_members, hidden, members, rng, alpha)
     opinions = opinions_of(ensemble.model, for_combiner.inputs)
     misses = Sample(opinions, for_combiner.targets - opinions.mean(axis=1))
-    combiner = fit_evidence(misses, COMBINER_HIDDEN, COMBINER_STARTS, rng)
+    combiner = fit_ensemble(misses, COMBINER_HIDDEN, COMBINER_STARTS, rng)
     model = Stacked(ensemble.model, combiner.model)
     return StackingFit(model, members + COMBINER_STARTS, ensemble, len(for_combiner))
 

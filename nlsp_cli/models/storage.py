@@ -31,6 +31,7 @@ HOMES = {
     "BaggedWithIntervals": "models.bagging",
     "Stacked": "models.stacking",
     "Forecaster": "models.forecasters",
+    "Transform": "models.forecasters",
     "Blend": "models.forecasters",
 }
 

@@ -67,7 +67,7 @@ def short(cell: Any) -> str:
     if cell is None or cell != cell:
         return ""
     if isinstance(cell, float | np.floating):
-        return f"{cell:.0f}" if 1e4 <= abs(cell) < 1e9 else f"{cell:.4g}"
+        return f"{cell:.0f}" if 1e4 <= abs(float(cell)) < 1e9 else f"{cell:.4g}"
     return str(cell)
 
 

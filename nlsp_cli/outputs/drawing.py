@@ -8,7 +8,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-from matplotlib import ticker
+from matplotlib import dates, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -37,7 +37,6 @@ STYLE: Any = {
     "grid.color": "#EBEBEB",
     "legend.frameon": False,
     "legend.fontsize": 9.5,
-    "date.converter": "concise",
     "text.parse_math": False,  # a column called `cost_$ / price_$` is text
     "text.usetex": False,
     "svg.hashsalt": "nlsp",
@@ -99,7 +98,11 @@ def _draw(axes: Axes, plot: Plot, letters: int) -> dict[str, Artist]:
         series = (m for m in plot.marks if isinstance(m, plots.Line | plots.Points))
         values = [np.asarray(getattr(mark, name)) for mark in series]
         if is_log:
-            _logarithmic(axes, axis, np.concatenate(values).astype(float))
+            _logarithmic(axes, axis, np.concatenate(values).astype(float), letters // 7)
+        elif any(each.dtype.kind == "M" for each in values):
+            locator = dates.AutoDateLocator(minticks=3, maxticks=letters // 6)
+            axis.set_major_locator(locator)
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator))
         elif values and all(each.dtype.kind in "iu" for each in values):
             axis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if plot.x_limits and plot.x_limits[0] < plot.x_limits[1]:
@@ -109,19 +112,20 @@ def _draw(axes: Axes, plot: Plot, letters: int) -> dict[str, Artist]:
     return legend
 
 
-def _logarithmic(axes: Axes, axis: Axis, values: Array) -> None:
+def _logarithmic(axes: Axes, axis: Axis, values: Array, ticks: int) -> None:
     """A log axis with plain labels, and room for a 0 if the values hold one."""
     positive = values[values > 0]
-    if not len(positive) or positive.max() < 4 * positive.min():
+    if not len(positive) or positive.max() < 8 * positive.min():
         return
     set_scale = axes.set_xscale if axis is axes.xaxis else axes.set_yscale
     if (values == 0).any():
         set_scale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())), linscale=0.7)
+        axis.get_major_locator().set_params(numticks=ticks)  # type: ignore[call-arg]
     else:
         set_scale("log")
         decades = np.log10(positive.max() / positive.min())
         axis.set_major_locator(
-            ticker.LogLocator(subs=(1, 2, 5) if decades < 2.7 else (1,), numticks=9)
+            ticker.LogLocator(subs=(1, 2, 5) if 3 * decades < ticks else (1,), numticks=ticks)
         )
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(ticker.NullLocator())
@@ -206,7 +210,7 @@ def _estimates(axes: Axes, mark: plots.Estimates, colour: str) -> Artist:
 def _counts(axes: Axes, mark: plots.Counts) -> Artist:
     counts = np.asarray(mark.counts)
     image = axes.imshow(counts, cmap="Blues", aspect="auto", vmin=0)
-    places = np.arange(0, len(counts), -(-len(counts) // 15))
+    places = range(0, len(counts), -(-len(counts) // 15))
     names = [_clipped(mark.names[place], 16) for place in places]
     axes.set_xticks(places, names, rotation=45 * (len(names) > 5))
     axes.set_yticks(places, names)

@@ -10,13 +10,13 @@ from nlsp_cli import parallel
 from nlsp_cli.core import Array
 from nlsp_cli.core.lags import aic_order, past_values, usable
 from nlsp_cli.models.base import Sample, predict
-from nlsp_cli.models.forecasters import Blend, Forecaster, fit_forecaster
+from nlsp_cli.models.forecasters import Blend, Forecaster, Transform, fit_forecaster
 from nlsp_cli.models.registry import Size
 from nlsp_cli.studies.lagged import most_lags
 
 ORIGINS = 4
 FEWEST_ROWS = 12
-GOOD_SHARE = 0.25
+GOOD_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,15 @@ class Candidate:
     square_root: bool
 
     def __str__(self) -> str:
-        return (
-            self.model
-            if self.model == "persistence"
-            else f"{self.model}-{self.lags}" + "-sqrt" * self.square_root
-        )
+        if self.model == "persistence":
+            return self.model
+        return f"{self.model}-{self.lags}" + "-sqrt" * self.square_root
 
     def fit(self, values: Array, size: Size, seed: int) -> Forecaster:
         places = usable(values, self.lags)
         sample = Sample(past_values(values, places, self.lags), values[places], ordered=True)
         rng = np.random.default_rng([seed, zlib.crc32(str(self).encode())])
-        return fit_forecaster(self.model, sample, self.square_root, size, rng)
+        return fit_forecaster(self.model, sample, Transform.of(self.square_root, values), size, rng)
 
 
 def candidates(models: list[str], lags: list[int], roots: list[bool]) -> list[Candidate]:
@@ -67,7 +65,7 @@ class Validation:
         return ((self.forecasts - self.observed) ** 2).mean(axis=1)
 
     def good(self) -> Array:
-        """The best quarter of the candidates, less any far behind the leader."""
+        """The best third of the candidates, less any far behind the leader."""
         errors = self.errors
         ranked = np.argsort(errors, kind="stable")[: max(1, round(GOOD_SHARE * len(errors)))]
         return ranked[errors[ranked] <= 1.5 * errors.min()]

@@ -9,6 +9,7 @@ from pydantic import Field
 from nlsp_cli import parallel
 from nlsp_cli.config.fields import Folds, Hidden, Level, Members, Parameters
 from nlsp_cli.core import Array, bootstrap, serial
+from nlsp_cli.core.intervals import central
 from nlsp_cli.core.validation import contiguous_folds
 from nlsp_cli.models.base import Sample, predict
 from nlsp_cli.models.bayesian import fit_evidence
@@ -49,7 +50,7 @@ class Gain:
         sums = bootstrap.resampled_sums(
             self.squares, block, RESAMPLES, np.random.default_rng([seed, 4])
         )
-        return (sums[:, 1] - sums[:, 2]) / np.maximum(sums[:, 0], 1e-300)
+        return (sums[:, 1] - sums[:, 2]) / np.where(sums[:, 0] > 0, sums[:, 0], np.nan)
 
     def row(self, level: float, seed: int) -> dict[str, float]:
         total, linear, nonlinear = self.squares.sum(axis=0)
@@ -63,11 +64,6 @@ class Gain:
             "gain_low": low,
             "gain_high": high,
         }
-
-
-def central(values: Array, level: float) -> tuple[float, float]:
-    low, high = np.quantile(values, [(1 - level) / 2, (1 + level) / 2])
-    return float(low), float(high)
 
 
 def as_given(samples: Array) -> tuple[int, Prepare]:

@@ -153,7 +153,7 @@ def _add_confusion(result: Result, data: Dataset, scored: Predictions) -> None:
 def _against_observed(data: Dataset, name: str, scored: Predictions) -> Plot:
     (part, which), target = scored_part(data), data.schema.target
     ends = np.array([part.sample.targets.min(), part.sample.targets.max()])
-    marks = [
+    marks: list[Mark] = [
         Points(part.sample.targets, scored.values, f"{which.capitalize()} rows"),
         Line(ends, ends, "Perfect prediction", "ink", "dashed", 1.1),
     ]

@@ -113,7 +113,7 @@ def _path_plot(
 
 def _validation_plot(name: str, fit: PathFit, unit: str, rules: list[Mark]) -> Plot:
     error, se = fit.curve.error, fit.curve.se
-    marks = [
+    marks: list[Mark] = [
         Line(fit.alphas, error, "Validation error"),
         Band(fit.alphas, error - se, error + se, "± 1 standard error"),
     ]

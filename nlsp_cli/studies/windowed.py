@@ -80,9 +80,7 @@ class Relation:
             raise InputError(
                 "--deseasonalize needs a dated record of two years or more, or one with several rows a day."
             )
-        seconds = calendar.times.astype("datetime64[s]").astype(np.int64)
-        # Months are even steps here, so their phases must be even too.
-        seconds = seconds[0] + np.arange(len(seconds)) * step
+        seconds = np.arange(len(calendar)) * step
         return time_averaging.harmonics(seconds[:, None] % cycles / cycles)
 
     def anomalies(self, terms: Array | None) -> Array:

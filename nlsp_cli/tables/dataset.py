@@ -62,7 +62,9 @@ def load(
     split = [table.column(params.split_column, "--split-column")] if params.split_column else []
     reserved = (*(timeline.columns if timeline else ()), *(column.name for column in split))
     columns, left_out = selection.predictors_of(table, params, target, reserved)
-    complete, used = complete_rows(table, [target, *columns, *split], timeline and timeline.present)
+    complete, used = complete_rows(
+        table, [target, *columns, *split], timeline.present if timeline else None
+    )
     rows = _in_order(complete, timeline)
     _require_rows(len(rows), fewest, used)
     ordered, order_phrase = _order(table, params, target, timeline, rows)

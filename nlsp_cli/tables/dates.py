@@ -122,7 +122,7 @@ def from_digits(numbers: Array, name: str) -> Array | None:
     # A few large numbers can pass for dates by chance.
     if (numbers[known] % 1).any() or not (named or len(np.unique(numbers[known])) >= 5):
         return None
-    digits, parts = numbers, []
+    digits, parts = numbers, list[Array]()
     for _ in range((len(first) - 4) // 2):
         digits, part = np.divmod(digits, 100)
         parts.insert(0, part)
@@ -132,7 +132,8 @@ def from_digits(numbers: Array, name: str) -> Array | None:
 
 def from_parts(parts: list[Array]) -> Array:
     """From year, month and optionally day, hour, minute and second; NaN for no such date."""
-    year, month, day, hour, minute, second = (*parts, *(1.0, 0.0, 0.0, 0.0)[len(parts) - 2 :])
+    unstated = [np.array(value) for value in (1.0, 0.0, 0.0, 0.0)]
+    year, month, day, hour, minute, second = parts + unstated[len(parts) - 2 :]
     valid = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1)
     valid &= (year % 1 + month % 1 + day % 1 == 0) & (hour >= 0) & (hour <= 24)
     valid &= (minute >= 0) & (minute < 60) & (second >= 0) & (second < 60)

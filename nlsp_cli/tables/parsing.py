@@ -66,7 +66,7 @@ def parse(lines: Lines, layout: Layout, name: str) -> tuple[pd.DataFrame, Array]
     if layout.width == 1 and kept.mean() > 0.55:
         # In a lone column a blank line is a missing value, unless the file is double-spaced.
         kept = np.array(
-            [keep or not _is_comment(lines[n], layout) for keep, n in zip(kept, numbers)]
+            [keep or not _is_comment(lines[n], layout) for keep, n in zip(kept, numbers.tolist())]
         )
     return (frame, numbers + 1) if kept.all() else (frame[kept], numbers[kept] + 1)
 
