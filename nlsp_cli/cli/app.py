@@ -1,5 +1,7 @@
 """The `nlsp` command. A subcommand is built only when it is used, so that help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated, Any
@@ -88,6 +90,9 @@ def root(
 def main() -> None:
     # Set before NumPy loads: it saves starting BLAS threads that would be held idle.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage; searching them costs a tenth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="nlsp")
     except InputError as error:

@@ -71,27 +71,23 @@ def _squared_error(designs: Array, targets: Array, weights: Array) -> Array:
 
 
 def learning_errors(
-    truth: LinearTruth, size: int, test_size: int, repetitions: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Mean errors per example and their standard errors, each repetition on its own two sets.
+    truth: LinearTruth, sizes: Array, test_size: int, sets: int, rng: np.random.Generator
+) -> Array:
+    """Errors per example, summed over R repetitions; each has its own training and test sets.
 
-    Both results are (D, 2): models with 1 … D inputs, then training and test error.
+    -> (2, S, D, 2): sums and sums of squares; sizes; models with 1 … D inputs; training and test.
     """
     models = len(truth.weights) - 1
-    total, total_of_squares = np.zeros((2, models, 2))
-    for sets in chunk_sizes(repetitions, (models + 2) ** 2):
-        training, test = truth.draw(size, sets, rng), truth.draw(test_size, sets, rng)
-        for model in range(models):
-            weights = _fit_first_inputs(*training, model + 1)
-            errors = np.array(
-                [
-                    _squared_error(*training, weights) / size,
-                    _squared_error(*test, weights) / test_size,
-                ]
-            )
-            total[model] += errors.sum(axis=1)
-            total_of_squares[model] += np.vecdot(errors, errors)
-    mean = total / repetitions
-    return mean, np.sqrt(
-        np.maximum(total_of_squares / repetitions - mean**2, 0) / (repetitions - 1)
-    )
+    sums = np.empty((2, len(sizes), models, 2))
+    test = truth.draw(test_size, sets, rng)
+    for place, size in enumerate(sizes):
+        designs, targets = truth.draw(size, sets, rng)
+        for inputs in range(1, models + 1):
+            weights = _fit_first_inputs(designs, targets, inputs)
+            unfitted = targets[:, inputs + 1 :]  # the rows above are fitted exactly
+            train_errors = np.einsum("rl,rl->r", unfitted, unfitted) / size
+            for side, errors in enumerate(
+                (train_errors, _squared_error(*test, weights) / test_size)
+            ):
+                sums[:, place, inputs - 1, side] = errors.sum(), errors @ errors
+    return sums

@@ -253,7 +253,7 @@ def _step(problem: _Problem, stack: _Stack, penalties: Array) -> tuple[Array, Ar
     solve = get_lapack_funcs("posv", (matrices,))
     # One LAPACK call each is twice as fast as NumPy's stacked LU, and one failure stays its own.
     for matrix, step in zip(matrices.mT, steps):
-        if solve(matrix, step, 1, 1, 1)[2]:
+        if solve(matrix, step, 1, 1, 1)[2]:  # lower triangle, both in place
             step[:] = 0
 
     trial = stack.weights + steps

@@ -6,7 +6,7 @@ from pydantic import Field
 from nlsp_cli import parallel
 from nlsp_cli.config.fields import Grid, RowCount, Simulated
 from nlsp_cli.core import Array
-from nlsp_cli.core.simulation import LinearTruth, learning_errors
+from nlsp_cli.core.simulation import LinearTruth, chunk_sizes, learning_errors
 from nlsp_cli.outputs.plots import Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Columns, Result
 from nlsp_cli.studies.phrases import counted, figure, limit_work
@@ -28,12 +28,18 @@ def run(params: Params) -> Result:
         params.repetitions * len(sizes) * models**3, 1e10, "--repetitions × --sizes × inputs³"
     )
 
-    def simulate(size: int) -> tuple[Array, Array]:
-        rng = np.random.default_rng([params.seed, size])
-        return learning_errors(truth, size, params.test_size, params.repetitions, rng)
+    chunks = list(chunk_sizes(params.repetitions, 2 * (models + 2) ** 2))
+
+    def simulate(chunk: int) -> Array:
+        rng = np.random.default_rng([params.seed, chunk])
+        return learning_errors(truth, sizes, params.test_size, chunks[chunk], rng)
 
     # Each is (sizes, models, 2), for training and test.
-    errors, ses = map(np.array, zip(*parallel.each(simulate, params.sizes, "Simulating")))
+    errors, squares = (
+        np.sum(parallel.each(simulate, range(len(chunks)), "Simulating"), axis=0)
+        / params.repetitions
+    )
+    ses = np.sqrt(np.maximum(squares - errors**2, 0) / (params.repetitions - 1))
     theory = np.array([truth.expected_errors(sizes, k + 1) for k in range(models)]).transpose(
         2, 0, 1
     )

@@ -1,7 +1,7 @@
 """The lasso (notes, eq. 15)."""
 
 from nlsp_cli.errors import listed
-from nlsp_cli.models.linear import fit_lasso
+from nlsp_cli.models.penalised import fit_lasso
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.studies.penalty_path import PathParams, study_path
 

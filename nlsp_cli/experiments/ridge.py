@@ -1,6 +1,6 @@
 """Ridge regression (notes, eqs. 13 and 14)."""
 
-from nlsp_cli.models.linear import fit_ridge
+from nlsp_cli.models.penalised import fit_ridge
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.studies.penalty_path import PathParams, study_path
 

@@ -1,7 +1,6 @@
 """AdaBoost on stumps or small networks, its rounds chosen on validation rows (notes, 8.7)."""
 
 from dataclasses import dataclass, replace
-
 from typing import Any
 
 import numpy as np

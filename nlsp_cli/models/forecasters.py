@@ -7,8 +7,9 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.models.base import Model, Sample, predict
 from nlsp_cli.models.bayesian import fit_evidence
-from nlsp_cli.models.linear import LinearModel, fit_linear, fit_ridge
+from nlsp_cli.models.linear import LinearModel, fit_linear
 from nlsp_cli.models.networks import LIGHT_PENALTY
+from nlsp_cli.models.penalised import fit_ridge
 from nlsp_cli.models.registry import FITTERS, Size
 
 

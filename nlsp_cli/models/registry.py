@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nlsp_cli.models import linear
+from nlsp_cli.models import linear, penalised
 from nlsp_cli.models.bagging import fit_bagging
 from nlsp_cli.models.base import Fit, Model, Sample
 from nlsp_cli.models.bayesian import fit_evidence
@@ -25,9 +25,9 @@ class Size:
 
 FITTERS: dict[str, Callable[[Sample, Size, np.random.Generator], Fit[Model]]] = {
     "linear": lambda sample, size, rng: linear.fit_linear(sample),
-    "stepwise": lambda sample, size, rng: linear.fit_stepwise(sample),
-    "ridge": lambda sample, size, rng: linear.fit_ridge(sample, rng),
-    "lasso": lambda sample, size, rng: linear.fit_lasso(sample, rng),
+    "stepwise": lambda sample, size, rng: penalised.fit_stepwise(sample),
+    "ridge": lambda sample, size, rng: penalised.fit_ridge(sample, rng),
+    "lasso": lambda sample, size, rng: penalised.fit_lasso(sample, rng),
     "mlp": lambda sample, size, rng: fit_ensemble(sample, size.hidden, size.members, rng),
     "bnn": lambda sample, size, rng: fit_evidence(sample, size.hidden, size.members, rng),
     "bagging": lambda sample, size, rng: fit_bagging(sample, size.hidden, size.members, rng),

@@ -1,61 +1,51 @@
 """Tables as CSV at full precision, and as short previews for people."""
 
-import csv
-import io
 import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from nlsp_cli.outputs.result import Columns
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 14, 8
+NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?$)[-+=@\t\r]")
 
 
-def _literal(cell: Any) -> Any:
+def _field(cell: Any) -> str:
     """Blank for NaN. Text that a spreadsheet would run as a formula gets its text mark."""
-    if isinstance(cell, np.generic):
-        cell = cell.item()
-    if isinstance(cell, str):
-        return "'" + cell if FORMULA.match(cell) else cell
-    return None if cell != cell else cell
+    if cell is None or cell != cell:
+        return ""
+    if not isinstance(cell, str):
+        return str(cell)
+    text = "'" + cell if FORMULA.match(cell) else cell
+    return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
 def _cells(values: Any) -> list[Any]:
-    """A column as Python values, with None in its blanks and times as text."""
+    """A column as Python values, with times as text."""
     if not isinstance(values, np.ndarray):
         return list(values)
-    if values.dtype.kind not in "fM":
-        return values.tolist()
-    cells = (
-        np.char.replace(values.astype(str), "T", " ")
-        if values.dtype.kind == "M" and len(values)
-        else values
-    ).astype(object)
-    cells[np.isnan(values)] = None
-    return cells.tolist()
+    if values.dtype.kind == "M":
+        return [time.replace("NaT", "").replace("T", " ") for time in values.astype(str).tolist()]
+    return values.tolist()
+
+
+def _fields(values: Any) -> list[str]:
+    cells, kind = _cells(values), values.dtype.kind if isinstance(values, np.ndarray) else None
+    if kind in ("f", "i"):  # pydantic writes the shortest exact digits five times faster than repr
+        return to_json(cells).decode()[1:-1].replace("NaN", "").split(",")
+    return cells if kind == "M" else list(map(lru_cache(None, typed=True)(_field), cells))
 
 
 def to_csv(table: Columns) -> bytes:
-    stream = io.BytesIO()
-    text = io.TextIOWrapper(stream, "utf-8", newline="")
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_literal, table))
+    blocks = [(",".join(map(_field, table)) + "\n").encode()]
     for first in range(0, _length(table), 50_000):
-        writer.writerows(zip(*(_safe(column[first : first + 50_000]) for column in table.values())))
-    text.flush()
-    return stream.getvalue()
-
-
-def _safe(values: Any) -> list[Any]:
-    cells = _cells(values)
-    if not isinstance(values, np.ndarray):
-        return [_literal(cell) for cell in cells]
-    if values.dtype.kind in "fiuM":
-        return cells
-    literal = {cell: _literal(cell) for cell in set(cells)}
-    return [literal[cell] for cell in cells]
+        columns = (_fields(column[first : first + 50_000]) for column in table.values())
+        blocks.append(("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode())
+    return b"".join(blocks)
 
 
 def _length(table: Columns) -> int:

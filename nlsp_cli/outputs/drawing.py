@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure as Canvas
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 
 from nlsp_cli.core import Array
@@ -39,6 +40,8 @@ STYLE: Any = {
     "legend.fontsize": 9.5,
     "text.parse_math": False,  # a column called `cost_$ / price_$` is text
     "text.usetex": False,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "svg.hashsalt": "nlsp",
 }
 
@@ -53,7 +56,7 @@ def render(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
     height = max(4.5, 1.4 + 0.24 * names) if rows == 1 else 3.1 * rows + 0.5
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        canvas = Canvas((6.8 if columns == 1 else 8.6, height), layout="constrained")
+        canvas = Canvas((6.8 if columns == 1 else 8.6, height), dpi=150, layout="constrained")
         legend: dict[str, Artist] = {}
         for place, plot in enumerate(panels, 1):
             legend |= _draw(
@@ -65,13 +68,16 @@ def render(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
                 np.clip((78 if columns == 1 else 100) // (max(map(len, labels)) + 6), 1, 4)
             )
             canvas.legend(list(legend.values()), labels, loc="outside lower center", ncols=across)
+        # Laid out once here, or each save would first draw everything just to measure it.
+        ConstrainedLayoutEngine().execute(canvas)
+        canvas.set_layout_engine(None)
         return {form: _save(canvas, form) for form in formats}
 
 
 def _save(canvas: Canvas, form: str) -> bytes:
     stream = io.BytesIO()
     quick = {"pil_kwargs": {"compress_level": 3}} if form == "png" else {}
-    canvas.savefig(stream, format=form, dpi=150, **quick)  # type: ignore[arg-type]
+    canvas.savefig(stream, format=form, dpi="figure", **quick)  # type: ignore[arg-type]
     return stream.getvalue()
 
 

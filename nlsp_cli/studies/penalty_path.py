@@ -7,7 +7,8 @@ from pydantic import Field
 
 from nlsp_cli.config.fields import Alpha, Folds, Grid
 from nlsp_cli.models.base import Model
-from nlsp_cli.models.linear import PathFit, fit_linear, fit_stepwise
+from nlsp_cli.models.linear import fit_linear
+from nlsp_cli.models.penalised import PathFit, fit_stepwise
 from nlsp_cli.outputs.plots import Band, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.studies.model_tables import assess, error_unit

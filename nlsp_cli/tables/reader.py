@@ -57,10 +57,8 @@ def read_table(
     if raw.startswith(text.WORKBOOK_SIGNATURES):
         table = _from_workbook(raw, name, options, remembered)
     else:
-        decoded = text.decode(raw, name)
-        del raw  # a large file is held at most twice
-        lines = Lines(decoded.encode())
-        del decoded
+        lines = Lines(text.to_utf8(raw, name))
+        del raw
         table = _from_lines(lines, find_layout(lines, options, name), name, options, remembered)
     return replace(table, checksum=checksum, seconds=time.perf_counter() - began)
 

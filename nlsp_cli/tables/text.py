@@ -1,6 +1,7 @@
 """From a file's bytes to lines of UTF-8. A workbook's sheets become comma-separated text."""
 
 import io
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 import numpy as np
@@ -33,13 +34,15 @@ class Lines:
         return self.data[self.starts[number] : self.starts[number + 1] - 1].decode()
 
 
-def decode(raw: bytes, name: str) -> str:
+def to_utf8(raw: bytes, name: str) -> bytes:
     match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None or "\0" in (text := str(match)):
+    if match is None or b"\0" in (
+        data := raw if match.encoding == "utf_8" else str(match).encode()
+    ):
         raise InputError(
             f"{name} is binary, or text in an unknown encoding. Save it as UTF-8 CSV or a workbook."
         )
-    return text.removeprefix("\ufeff")
+    return data.removeprefix(BOM_UTF8)
 
 
 def sheets(raw: bytes, name: str, wanted: str | None) -> Iterator[tuple[str, Lines]]:
