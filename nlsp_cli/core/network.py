@@ -45,22 +45,24 @@ class Architecture:
     def random_weights(self, members: int, rng: np.random.Generator, steep: bool = False) -> Array:
         """Starts whose units bend at random places among standardised inputs. -> (M, W).
 
-        Steep units, after Nguyen and Widrow, share out the range between them. Members then
-        start far apart, as MATLAB's do, where gentle ones tend to find the same minimum.
+        Slopes grow as H^(1/D), so that the units share out the range (Nguyen and Widrow). `steep`
+        is their full slope, as in MATLAB: members then start, and end, further apart.
         """
         weights = rng.standard_normal((members, self.size), np.float32)
         first, second = self.layers(weights)
         first[..., :-1] /= np.sqrt(self.inputs)
-        if steep:
-            first *= max(1, 0.7 * self.hidden ** (1 / self.inputs))
+        first *= max(1, (0.7 if steep else 0.2) * self.hidden ** (1 / self.inputs))
         second *= 0.1
         return weights
 
+    def activity(self, weights: Array, columns: Array) -> Array:
+        """The hidden units' outputs. (M, W) and (D + 1, N), or (M, D + 1, N) -> (M, H, N)."""
+        sums = self.layers(weights)[0] @ columns
+        return np.tanh(sums, out=sums)
+
     def forward(self, weights: Array, columns: Array) -> tuple[Array, Array]:
         """(M, W), (D + 1, N) -> hidden activity (M, H, N) and outputs (M, K, N)."""
-        first, second = self.layers(weights)
-        activity = first @ columns
-        np.tanh(activity, out=activity)
+        activity, second = self.activity(weights, columns), self.layers(weights)[1]
         outputs = second[..., :-1] @ activity
         outputs += second[..., -1:]
         return activity, outputs
@@ -96,7 +98,7 @@ class Architecture:
             slopes *= self.layers(weights)[1][..., :-1].mT
         jacobian = np.empty((members, split + self.hidden + 1, rows), activity.dtype)
         first = jacobian[:, :split].reshape(members, self.hidden, self.inputs + 1, rows)
-        np.einsum("mhn,dn->mhdn", slopes, columns, out=first)
+        np.einsum("...hn,...dn->...hdn", slopes, columns, out=first)
         np.multiply(activity, row_scale, out=jacobian[:, split:-1])
         jacobian[:, -1:] = row_scale
         return jacobian
@@ -121,7 +123,7 @@ class Architecture:
     def mean_slopes(self, weights: Array, columns: Array) -> Array:
         """∂y/∂x averaged over the rows. -> (M, K, D)."""
         first, second = self.layers(weights)
-        steepness = 1 - (self.forward(weights, columns)[0] ** 2).mean(axis=2)
+        steepness = 1 - (self.activity(weights, columns) ** 2).mean(axis=2)
         return (second[..., :-1] * steepness[:, None]) @ first[..., :-1]
 
     def input_groups(self) -> Array:

@@ -34,7 +34,7 @@ class BayesianNetworks:
 
         def variance(block: slice) -> Array:
             columns = networks.columns(inputs[block])
-            activity = networks.architecture.forward(networks.weights, columns)[0]
+            activity = networks.architecture.activity(networks.weights, columns)
             spread = self.roots.mT @ networks.architecture.jacobian(
                 networks.weights, columns, activity
             )

@@ -8,11 +8,13 @@ from nlsp_cli import parallel
 from nlsp_cli.core import Array
 from nlsp_cli.core.network import Architecture, as_columns
 from nlsp_cli.core.scaling import Scaler
-from nlsp_cli.core.training import BLOCK_ROWS, Trained, curvature_rows, train
+from nlsp_cli.core.levenberg import BLOCK_ROWS, curvature_rows
+from nlsp_cli.core.training import Trained, train
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Sample, row_blocks
 from nlsp_cli.models.committee import Committee
 
+CHUNK_NUMBERS = 3_000_000
 MOST_WEIGHTS = 2_000
 MOST_MEMBER_ROWS = 500_000_000
 # Light enough to leave the fit alone; it keeps weights that the rows do not fix from running off.
@@ -112,11 +114,11 @@ class Trainer:
         """Even shares of the members, each small enough to work within the cache."""
         size, rows = self.architecture.size, self.columns.shape[1]
         numbers_each = (
-            size * (len(curvature_rows(self.architecture, rows)) + 3 * size)
+            size * (curvature_rows(self.architecture, rows) + 3 * size)
             + 3 * self.architecture.hidden * min(rows, BLOCK_ROWS)
             + rows // 4
         )
-        count = -(-members * numbers_each // 1_500_000)
+        count = -(-members * numbers_each // CHUNK_NUMBERS)
         count = min(members, count + count % 2 if count > 1 else 1)
         return [slice(members * i // count, members * (i + 1) // count) for i in range(count)]
 
