@@ -117,7 +117,7 @@ def from_user(experiment: str, config: str | Path | None, flags: Mapping[str, An
 
 
 def _check_heading(named: Setting | None, version: Setting | None, experiment: str) -> None:
-    if named and catalog.known(str(named.value), named.place) != experiment:
+    if named and named.value and catalog.known(str(named.value), named.place) != experiment:
         raise InputError(f"{named.place}: this config is for {named.value!r}, not {experiment!r}.")
     if version and str(version.value) != str(CONFIG_FORMAT):
         raise InputError(f"{version.place}: this nlsp reads format {CONFIG_FORMAT}. Upgrade it.")

@@ -6,9 +6,9 @@ import numpy as np
 
 from nlsp_cli import parallel
 from nlsp_cli.core import Array
+from nlsp_cli.core.levenberg import BLOCK_ROWS, curvature_rows
 from nlsp_cli.core.network import Architecture, as_columns
 from nlsp_cli.core.scaling import Scaler
-from nlsp_cli.core.levenberg import BLOCK_ROWS, curvature_rows
 from nlsp_cli.core.training import Trained, train
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Sample, row_blocks

@@ -56,9 +56,16 @@ def is_text(cell: str) -> bool:
     return cell.lower() not in MISSING_AMONG_VALUES and not is_value(cell)
 
 
+def shared_unit(sample: list[str]) -> str:
+    """The unit, such as ` mm`, that follows the number in every one of these cells."""
+    found = [re.fullmatch(r".*\d( ?[^\d\s]{2,8}| [^\d\s])", cell[:64]) for cell in sample]
+    units = {match[1] if match else "" for match in found}
+    return units.pop() if len(units) == 1 and _UNIT.fullmatch(min(units).strip()) else ""
+
+
 def are_units(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell]
-    return 2 * sum(bool(_UNIT.fullmatch(cell[:64])) for cell in filled) >= len(filled)
+    return 2 * sum(bool(_UNIT.fullmatch(cell[:64])) for cell in filled) > len(filled)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -51,7 +51,10 @@ class ColumnReader:
             return Column(name, "empty", np.full(len(places), np.nan))
         filled = by_row(~marks) == 1
         sample = strings[places[filled][:: max(1, filled.sum() // 200)]].tolist()
-        ambiguity = None
+        if (unit := cells.shared_unit(sample)) and all(
+            cells.is_value(c.removesuffix(unit)) for c in sample
+        ):
+            strings, sample = strings.str.removesuffix(unit), [c.removesuffix(unit) for c in sample]
         if dates.look_like_dates(sample, self.date_format):
             values, ambiguity = dates.parse(strings.mask(marks), self.date_format)
             column, problem = Column(name, "date", by_row(values)), "is not a date like the others"

@@ -28,6 +28,7 @@ DAY_FORMS = (
 CLOCK_FORMS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 DIGIT_COUNTS = (6, 8, 10, 12, 14)  # YYYYMM to YYYYMMDDhhmmss
 ZONE = r"(?<=\d:\d\d)((?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
+SPREADSHEET_1970 = 25_569
 HALF_A_CENTURY = 50 * 365.25 * 86400
 
 
@@ -110,8 +111,12 @@ def _mend_centuries(values: Array) -> Array:
 
 
 def from_digits(numbers: Array, name: str) -> Array | None:
-    """Whole numbers such as 20200131, if every one of them is a date."""
+    """Numbers such as 20200131 if every one is a date, or a spreadsheet's count of days."""
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    if 1e4 < low <= high < 8e4 and re.fullmatch(
+        "date ?(time)?|datum|timestamp", name, re.IGNORECASE
+    ):
+        return np.round((numbers - SPREADSHEET_1970) * 86400)
     if not 1e5 <= low <= high < 1e14:
         return None
     first, last = str(int(low)), str(int(high))

@@ -231,7 +231,7 @@ def _find_start(lines: Lines, shape: RowShape, name: str) -> tuple[int | None, i
         line = lines[number]
         if _is_filler(line, shape):
             comments += [number] * (is_comment(line) and bool(line.strip("#% -=")))
-        elif _is_header(line, shape):
+        elif _is_header(line, shape) and (not headers or shape.fits(row(number))):
             headers.append(number)
             if len(headers) == 2 or not cells.are_units(row(number)):
                 break

@@ -1,6 +1,5 @@
 """The table's lines through pandas, with a check on every row's length."""
 
-import csv
 import io
 import re
 import warnings
@@ -32,6 +31,12 @@ def parse(lines: Lines, layout: Layout, name: str) -> tuple[pd.DataFrame, Array]
             f"{name}, line {number + 1}: the row has {count} fields, not {layout.width}; {where}."
         )
 
+    def open_quote() -> InputError:
+        unpaired = (n for n in range(layout.first, layout.end) if lines[n].count('"') % 2)
+        return InputError(
+            f"{name}, line {next(unpaired, layout.first) + 1}: a quotation mark is never closed."
+        )
+
     def fields(number: int) -> list[str]:
         return cells.split(lines[number], layout.separator)
 
@@ -43,21 +48,17 @@ def parse(lines: Lines, layout: Layout, name: str) -> tuple[pd.DataFrame, Array]
     except pd.errors.ParserError as error:
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
             raise wrong_length(layout.first + int(found[1]) - 1, int(found[2])) from None
-        unpaired = (n for n in range(layout.first, layout.end) if lines[n].count('"') % 2)
-        line = next(unpaired, layout.first) + 1
-        raise InputError(f"{name}, line {line}: a quotation mark is never closed.") from None
+        raise open_quote() from None
 
-    numbers = np.arange(layout.first, layout.end)
-    if len(frame) != len(numbers) and b'"' in body:
-        numbers = layout.first + _record_starts(body[start:], layout, name)
-    numbers = numbers[: len(frame)]
+    numbers = np.arange(layout.first, layout.first + len(frame))
+    if len(frame) < layout.end - layout.first:  # a quotation mark has swallowed some lines
+        raise open_quote()
     for row in np.flatnonzero(frame.pop(layout.width).notna())[:1]:
         raise wrong_length(numbers[row], layout.width + 1)
 
     # pandas pads a short row in silence, so look at each row whose last cell is missing.
     kept = np.ones(len(frame), bool)
-    one_line = np.diff(numbers, append=layout.end) == 1
-    for row in np.flatnonzero(frame[layout.width - 1].isna().to_numpy() & one_line).tolist():
+    for row in np.flatnonzero(frame[layout.width - 1].isna()).tolist():
         found_cells = fields(numbers[row])
         if not any(found_cells) or _is_comment(lines[numbers[row]], layout):
             kept[row] = False
@@ -115,15 +116,3 @@ def _read(body: bytes, start: int, layout: Layout) -> pd.DataFrame:
     # Truth values, and columns that turn to text part of the way down, are wanted as written.
     mixed = [column for column, kind in frame.dtypes.items() if kind in (object, bool)]
     return read(mixed) if mixed else frame
-
-
-def _record_starts(body: bytes, layout: Layout, name: str) -> Array:
-    """The line on which each row starts, where quoted cells hold line breaks."""
-    reader = csv.reader(
-        io.StringIO(body.decode()), delimiter=layout.separator, skipinitialspace=True
-    )
-    try:
-        return np.array([0] + [reader.line_num for _ in reader])
-    except csv.Error:
-        line = layout.first + reader.line_num
-        raise InputError(f"{name}, line {line}: a quotation mark above is never closed.") from None

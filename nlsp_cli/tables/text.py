@@ -1,37 +1,73 @@
 """From a file's bytes to lines of UTF-8. A workbook's sheets become comma-separated text."""
 
 import io
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
+from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError, suggestion
 
 MOST_WORKBOOK_BYTES = 200_000_000
+OPEN_CELL = re.compile(rb'(?:^|[,;|\t ])"(?:[^"]|"")*+$')
+CLOSED_CELL = re.compile(rb'(?:[^"]|"")*+"(?:[,;|\t ]|$)')
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 class Lines:
-    """Numbered from 0, and decoded only when asked for."""
+    """Numbered from 0, and decoded only when asked for. Each row is on one line."""
 
     def __init__(self, data: bytes) -> None:
-        self.data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
-        codes, step = np.frombuffer(self.data, np.uint8), 1 << 20
-        breaks = [
-            np.flatnonzero(codes[at : at + step] == 10) + at + 1
-            for at in range(0, len(codes), step)
-        ]
-        unfinished = [] if self.data.endswith(b"\n") else [[len(codes) + 1]]
-        self.starts = np.concatenate([[0], *breaks, *unfinished])
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        self.data, self.starts = data, _line_starts(data)
+        if b'"' in data and (joined := _join_quoted(data, self.starts)):
+            self.data, self.starts = joined, _line_starts(joined)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
     def __getitem__(self, number: int) -> str:
         return self.data[self.starts[number] : self.starts[number + 1] - 1].decode()
+
+
+def _positions(data: bytes, mark: bytes) -> Array:
+    codes, step = np.frombuffer(data, np.uint8), 1 << 20
+    found = [
+        np.flatnonzero(codes[at : at + step] == ord(mark)) + at for at in range(0, len(codes), step)
+    ]
+    return np.concatenate([np.empty(0, int), *found])
+
+
+def _line_starts(data: bytes) -> Array:
+    """With one more at the end, where a line after the last would start."""
+    starts = np.r_[0, _positions(data, b"\n") + 1]
+    return starts if data.endswith(b"\n") else np.r_[starts, len(data) + 1]
+
+
+def _join_quoted(data: bytes, starts: Array) -> bytes | None:
+    """Move line breaks from inside quoted cells to after their row, so that no line is renumbered."""
+    unpaired = np.flatnonzero(np.diff(np.searchsorted(_positions(data, b'"'), starts)) % 2).tolist()
+    pieces, done = [], 0
+    for opening, closing in pairwise(unpaired):
+        begin, end = starts[opening], starts[closing + 1] - 1
+        if (
+            begin >= done
+            and OPEN_CELL.search(data[begin : starts[opening + 1]])
+            and CLOSED_CELL.match(data[starts[closing] : end])
+        ):
+            pieces += [
+                data[done:begin],
+                data[begin:end].replace(b"\n", b" "),
+                b"\n" * (closing - opening),
+            ]
+            done = end
+    return b"".join([*pieces, data[done:]]) if pieces else None
 
 
 def to_utf8(raw: bytes, name: str) -> bytes:
