@@ -40,6 +40,14 @@ def workers(jobs: int | None, progress: Progress = no_progress) -> Iterator[None
         _workers.reset(token)
 
 
+def counting(total: int, label: str) -> Iterator[int]:
+    """`range(total)` with progress, for steps that must be taken one after another."""
+    progress = _workers.get()[1]
+    for done in range(total):
+        progress(label, done, total)
+        yield done
+
+
 def each(function: Callable[[Item], Outcome], items: Sequence[Item], label: str) -> list[Outcome]:
     """The function's outcome for each item, in order.
 

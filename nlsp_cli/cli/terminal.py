@@ -115,7 +115,8 @@ def show_batch(outcome: "Outcome", options: Common) -> None:
         _show_table({"name": "results.csv", **preview(table_of(brief))})
         counts = outcome.summary["findings"]
         _say(
-            f"{counts['done']:,} of {counts['runs']:,} runs done, {counts['reused']:,} of them kept from before."
+            f"{counts['done']:,} of {counts['runs']:,} runs done, {counts['reused']:,} of them "
+            "kept from before."
         )
     print(outcome.folder)
 

@@ -36,7 +36,9 @@ class Params(TableParams):
     members: Members
     hidden: Hidden
     block_length: RowCount | None = Field(
-        description="Rows drawn together; by default from the autocorrelation, or 1 for shuffled rows."
+        description=(
+            "Rows drawn together; by default from the autocorrelation, or 1 for shuffled rows."
+        )
     )
     level: Level
 
@@ -87,7 +89,8 @@ def _add_out_of_bag(result: Result, data: Dataset, fit: BaggingFit, out_of_bag: 
     )
     if fit.block_length > 1:
         result.answers.append(
-            f"Rows are drawn in circular blocks of {fit.block_length:,}, so that neighbours stay together."
+            f"Rows are drawn in circular blocks of {fit.block_length:,}, so that neighbours stay "
+            "together."
         )
     if not out_of_bag.rows.any():
         return
@@ -96,7 +99,8 @@ def _add_out_of_bag(result: Result, data: Dataset, fit: BaggingFit, out_of_bag: 
         result.findings["oob_r2"] = r2 = r_squared(error, sample.targets[out_of_bag.rows])
         skill = f" (R² {r2:.3f})"
     result.answers.append(
-        f"The out-of-bag error is {figure(error)}{skill}, from members that neither drew a row nor stopped on it."
+        f"The out-of-bag error is {figure(error)}{skill}, from members that neither drew a row "
+        "nor stopped on it."
         + f" {counted(unscored, 'row')} had no such member, and are left out of it."
         * bool(unscored)
     )
@@ -130,13 +134,13 @@ def _add_significance(result: Result, data: Dataset, fit: BaggingFit, level: flo
     found = [f"{names[n]} ({'+' if mean[n] > 0 else '−'})" for n in strongest if significant[n]]
     result.findings |= {"significant_effects": len(found), "independent_blocks": blocks}
     result.answers.append(
-        f"{len(found)} of {counted(len(names), 'average effect')} differ from zero at the two-sided "
-        f"{100 * level:g}% level" + f": {listed(found)}" * bool(found) + "."
+        f"{len(found)} of {counted(len(names), 'average effect')} differ from zero at the "
+        f"two-sided {100 * level:g}% level" + f": {listed(found)}" * bool(found) + "."
     )
     if blocks < FEWEST_BLOCKS:
         caution = (
-            f"The record holds only about {blocks:.0f} independent blocks, too few for the significance "
-            "test to be trusted: it will fire more often than its level says."
+            f"The record holds only about {blocks:.0f} independent blocks, too few for the "
+            "significance test to be trusted: it will fire more often than its level says."
         )
         result.warnings.append(caution)
         result.findings["significance_caution"] = caution

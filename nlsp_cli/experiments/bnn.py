@@ -20,7 +20,10 @@ from nlsp_cli.studies.phrases import counted, figure
 from nlsp_cli.tables.dataset import Dataset, load
 from nlsp_cli.tables.options import TableParams
 
-QUESTION = "Can a network's weight penalty be set from the training data alone, and how sure are its predictions?"
+QUESTION = (
+    "Can a network's weight penalty be set from the training data alone, and how sure are its "
+    "predictions?"
+)
 CV_PENALTIES = np.geomspace(1e-3, 1e3, 13)
 CV_FOLDS, CV_STARTS = 5, 2
 
@@ -67,9 +70,11 @@ def run(params: Params) -> Result:
     result.findings = {**found, **result.findings}
     result.warnings += stop_warnings(fit.trained)
     result.answers.append(
-        f"The evidence sets α = {figure(found['alpha'])} and β = {figure(found['beta'])}: a noise SD of "
-        f"{figure(found['noise_sd'])}, and {figure(found['effective_parameters'])} effective parameters among "
-        f"{found['weights']} weights. The log evidence is {found['log_evidence']:,.1f}."
+        f"The evidence sets α = {figure(found['alpha'])} and β = {figure(found['beta'])}: a "
+        "noise SD of "
+        f"{figure(found['noise_sd'])}, and {figure(found['effective_parameters'])} effective "
+        f"parameters among {found['weights']} weights. The log evidence is "
+        f"{found['log_evidence']:,.1f}."
     )
     if found["effective_parameters"] < 0.5:
         result.answers.append("The evidence finds no signal, so the prediction is about the mean.")
@@ -196,8 +201,8 @@ def _add_check(
         "cv_fits": fits[1],
     }
     result.answers.append(
-        f"The evidence's penalty α/β is {figure(penalties[0])}, from {counted(fits[0], 'fit')}. Cross-validation "
-        f"picks {figure(penalties[1])}, from {fits[1]}."
+        f"The evidence's penalty α/β is {figure(penalties[0])}, from {counted(fits[0], 'fit')}. "
+        f"Cross-validation picks {figure(penalties[1])}, from {fits[1]}."
         + f" Their test errors are {figure(errors[0])} and {figure(errors[1])}."
         * bool(len(data.test.rows))
     )

@@ -19,14 +19,20 @@ from nlsp_cli.studies.phrases import counted, figure
 from nlsp_cli.tables.dataset import Dataset, load
 from nlsp_cli.tables.options import TableParams
 
-QUESTION = "Does training each member on what the last ones got wrong help, and what if those rows are simply wrong?"
+QUESTION = (
+    "Does training each member on what the last ones got wrong help, and what if those rows are "
+    "simply wrong?"
+)
 HARD_ROWS = 20
 BAGGED_MEMBERS = 30
 
 
 class Params(TableParams):
     model: Choice[Literal["stump", "mlp"]] | None = Field(
-        description="The members: stump or mlp (small networks). By default stumps for classes, networks for values."
+        description=(
+            "The members: stump or mlp (small networks). By default stumps for classes, networks "
+            "for values."
+        )
     )
     rounds: Whole | None = Field(
         ge=1, le=10_000, description="Most rounds to try; by default 200 stumps or 20 networks."
@@ -110,8 +116,8 @@ def _add_rounds(result: Result, data: Dataset, fit: BoostingFit, member: str) ->
         "stop_reason": sequence.stop_reason,
     }
     result.answers.append(
-        f"Boosting trained {counted(len(rounds), member)} and then stopped: {sequence.stop_reason}. "
-        f"The validation rows chose to keep {kept}."
+        f"Boosting trained {counted(len(rounds), member)} and then stopped: "
+        f"{sequence.stop_reason}. The validation rows chose to keep {kept}."
     )
     marks: list[Mark] = [
         Line(rounds, errors, name, colour, width=1.4)
@@ -142,7 +148,8 @@ def _add_damage(result: Result, data: Dataset, count: int) -> None:
         else "neither suffers more"
     )
     result.answers.append(
-        f"With {counted(count, 'training target')} spoiled, the {which} error changes, {changes}: {verdict}."
+        f"With {counted(count, 'training target')} spoiled, the {which} error changes, {changes}: "
+        f"{verdict}."
     )
     names = [name + suffix for name in damage for suffix in ("", "_corrupted")]
     shown = Estimates([name.replace("_", ", ") for name in names], [errors[name] for name in names])
@@ -173,7 +180,8 @@ def _add_hard_rows(
         else f"{wrong[hard].sum()} of them are spoiled ones"
     )
     result.answers.append(
-        f"The {len(hard)} hardest rows end with {weights[hard].sum():.0%} of the weight (lines {listed(lines[hard], 6)}). {advice}."
+        f"The {len(hard)} hardest rows end with {weights[hard].sum():.0%} of the weight (lines "
+        f"{listed(lines[hard], 6)}). {advice}."
     )
     heavy = np.argsort(-weights, kind="stable")[:1_000]
     marks: list[Mark] = [

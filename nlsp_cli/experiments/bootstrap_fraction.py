@@ -45,7 +45,8 @@ def run(params: Params) -> Result:
         findings={"limit": limit},
         answers=[
             "A row escapes each of the N draws with probability 1 − 1/N, so the share drawn is "
-            f"1 − (1 − 1/N)^N. It tends to 1 − 1/e = {limit:.4f}, which leaves {1 - limit:.1%} out of the bag.",
+            f"1 − (1 − 1/N)^N. It tends to 1 − 1/e = {limit:.4f}, which leaves {1 - limit:.1%} "
+            "out of the bag.",
             f"At N = {sizes[-1]:,} it is {exact[-1]:.4f}. The simulation is within "
             f"{np.abs(simulated - exact).max():.4f} of the formula at every size.",
         ],

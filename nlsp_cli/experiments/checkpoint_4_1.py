@@ -56,9 +56,10 @@ def run(params: Params) -> Result:
     crossover, expected = _crossover(sizes, errors[..., 1]), _crossover(sizes, theory[..., 1])
     answers = [_who_wins(models, sizes, crossover, expected)] if models > 1 else []
     answers += [
-        f"With {counted(k + 1, 'input')}, training and test error go from {figure(errors[0, k, 0])} and "
-        f"{figure(errors[0, k, 1])} at N = {sizes[0]:,} to {figure(errors[-1, k, 0])} and "
-        f"{figure(errors[-1, k, 1])} at N = {sizes[-1]:,}. Their common limit is {figure(truth.noise_floor(k + 1))}, "
+        f"With {counted(k + 1, 'input')}, training and test error go from "
+        f"{figure(errors[0, k, 0])} and {figure(errors[0, k, 1])} at N = {sizes[0]:,} to "
+        f"{figure(errors[-1, k, 0])} and {figure(errors[-1, k, 1])} at N = {sizes[-1]:,}. Their "
+        f"common limit is {figure(truth.noise_floor(k + 1))}, "
         + (
             "the noise variance."
             if k + 1 == models
@@ -101,11 +102,17 @@ def _crossover(sizes: Array, test_errors: Array) -> int | None:
 def _who_wins(models: int, sizes: Array, crossover: int | None, expected: int | None) -> str:
     theory = f"theory: N = {expected:,}" if expected else "in theory it does not win here"
     if crossover is None:
-        return f"At N = {sizes[-1]:,} the model with {models} inputs still tests no better than a smaller one ({theory})."
+        return (
+            f"At N = {sizes[-1]:,} the model with {models} inputs still tests no better than a "
+            f"smaller one ({theory})."
+        )
     below = " Below that, its extra weight costs more in variance than it saves in bias." * bool(
         crossover > sizes[0]
     )
-    return f"The model with {models} inputs has the least test error from N = {crossover:,} on ({theory}).{below}"
+    return (
+        f"The model with {models} inputs has the least test error from N = {crossover:,} on "
+        f"({theory}).{below}"
+    )
 
 
 def _plot(

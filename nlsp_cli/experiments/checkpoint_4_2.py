@@ -54,20 +54,22 @@ def run(params: Params) -> Result:
     persistence = np.mean((test_past[:, 0] - values[tested]) ** 2) / series.variance
 
     answers = [
-        f"Recommended: {counted(lags, 'lag')}, with a normalised test error of {figure(test[best])}. "
-        f"Repeating the last value scores {figure(persistence)}."
+        f"Recommended: {counted(lags, 'lag')}, with a normalised test error of "
+        f"{figure(test[best])}. Repeating the last value scores {figure(persistence)}."
     ]
     if len(orders) > 1:
         answers += [
-            f"That choice looks at the test period, so its error is optimistic: {len(near)} of the models, with "
-            f"{near[0]} to {near[-1]} lags, lie within one standard error of it. AIC on the training period "
-            f"alone picks {honest}, which scores {figure(test[orders.index(honest)])}.",
+            f"That choice looks at the test period, so its error is optimistic: {len(near)} of "
+            "the models, with "
+            f"{near[0]} to {near[-1]} lags, lie within one standard error of it. AIC on the "
+            f"training period alone picks {honest}, which scores "
+            f"{figure(test[orders.index(honest)])}.",
             *grid_edge(best, orders, "--lags") * (lags > 1),
         ]
     if train[-1] < train[best] and orders[-1] not in near:
         answers.append(
-            f"With {orders[-1]} lags the training error falls to {figure(train[-1])} while the test "
-            f"error rises to {figure(test[-1])}: the model overfits."
+            f"With {orders[-1]} lags the training error falls to {figure(train[-1])} while "
+            f"the test error rises to {figure(test[-1])}: the model overfits."
         )
 
     places = usable(values[: series.test_end], lags)

@@ -31,7 +31,10 @@ class Params(SeriesParams):
     repetitions: Repetitions
     scale: float | None = Field(
         gt=0,
-        description="The series is divided by this, which α depends on; by default its largest training value.",
+        description=(
+            "The series is divided by this, which α depends on; by default its largest "
+            "training value."
+        ),
     )
 
 
@@ -41,7 +44,8 @@ def run(params: Params) -> Result:
     sizes, alphas = params.subset_size, np.array(params.alpha_grid)
     if sizes[-1] > len(trained):
         raise InputError(
-            f"--subset-size {sizes[-1]:,} is more than the {len(trained):,} training rows. Use that or fewer."
+            f"--subset-size {sizes[-1]:,} is more than the {len(trained):,} training rows. Use "
+            "that or fewer."
         )
     work = params.repetitions * (sum(sizes) + len(sizes) * len(alphas)) * (params.lags + 1) ** 2
     limit_work(work, 1e12, "--repetitions × (--subset-size + --alpha-grid) × --lags²")
@@ -71,8 +75,8 @@ def run(params: Params) -> Result:
     total = bias + variance
     best = total.argmin(axis=1)
     answers = [
-        f"With subsets of {size:,}, α = {figure(alphas[at])} is best: a normalised test error of {figure(errors[at])}, "
-        f"{relative(errors[at], errors[0])} that at α = {figure(alphas[0])}."
+        f"With subsets of {size:,}, α = {figure(alphas[at])} is best: a normalised test error of "
+        f"{figure(errors[at])}, {relative(errors[at], errors[0])} that at α = {figure(alphas[0])}."
         + " There is little variance left for decay to remove."
         * bool(errors[at] > 0.97 * errors[0])
         for size, errors, at in zip(sizes, total, best)
@@ -81,7 +85,8 @@ def run(params: Params) -> Result:
         answers += regimes(alphas, total[0], bias[0], variance[0], "bias² plus noise")
     answers += grid_edge(best[0], alphas, "--alpha-grid")
     answers.append(
-        f"α is for the series divided by {scale:.4g}. The true function is unknown, so bias² and noise stay together."
+        f"α is for the series divided by {scale:.4g}. The true function is unknown, so bias² and "
+        "noise stay together."
     )
     panels = [
         decay_plot(

@@ -104,9 +104,10 @@ def run(params: Params) -> Result:
             "nonlinear_worth_it": worth_it,
         },
         answers=[
-            f"Over {params.folds} {'contiguous' if sample.ordered else 'random'} folds, {names[best]} has the least "
-            f"error: {figure(table['test_error'][best])} ± {figure(table['test_se'][best])}. It is refitted on all "
-            "those rows and saved.",
+            f"Over {params.folds} {'contiguous' if sample.ordered else 'random'} folds, "
+            f"{names[best]} has the least "
+            f"error: {figure(table['test_error'][best])} ± {figure(table['test_se'][best])}. It "
+            "is refitted on all those rows and saved.",
             verdict,
         ],
         figures={"errors": _plots(scores, table, error_unit(data))},
@@ -123,7 +124,8 @@ def run(params: Params) -> Result:
     if len(data.test.rows):
         result.findings["held_out_error"] = held_out = error(final, data.test.sample)
         result.answers.append(
-            f"On the {len(data.test.rows):,} rows kept out of every fold, its error is {figure(held_out)}."
+            f"On the {len(data.test.rows):,} rows kept out of every fold, its error is "
+            f"{figure(held_out)}."
         )
     return result
 
@@ -133,7 +135,8 @@ def _model_names(params: Params, sample: Sample) -> list[str]:
     names = list(dict.fromkeys(["linear", *(params.models or suitable)]))
     if unsuitable := [name for name in names if name not in suitable]:
         raise InputError(
-            f"--models: {listed(unsuitable)} cannot predict classes. Choose from {listed(suitable)}."
+            f"--models: {listed(unsuitable)} cannot predict classes. Choose from "
+            f"{listed(suitable)}."
         )
     if params.folds > len(sample):
         raise InputError(
@@ -166,7 +169,10 @@ def _verdict(scores: Scores) -> tuple[str, str]:
     if nonlinear is None:
         return "not tested", "No nonlinear model was tried."
     difference, se = scores.mean_and_se(nonlinear, linear)
-    comparison = f"the error of {nonlinear} is {relative(errors[nonlinear], errors[linear])} that of {linear}"
+    comparison = (
+        f"the error of {nonlinear} is {relative(errors[nonlinear], errors[linear])} that of "
+        f"{linear}"
+    )
     if difference + scores.reach(se) < 0:
         return (
             "yes",
@@ -175,7 +181,8 @@ def _verdict(scores: Scores) -> tuple[str, str]:
     if difference < 0 and errors[nonlinear] < 0.98 * errors[linear]:
         return (
             "unclear",
-            f"A nonlinear model is not clearly worth it here: {comparison}, but the folds vary by as much.",
+            f"A nonlinear model is not clearly worth it here: {comparison}, but the folds vary by "
+            "as much.",
         )
     return "no", f"A nonlinear model is not worth it here: {comparison}."
 

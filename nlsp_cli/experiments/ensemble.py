@@ -18,7 +18,10 @@ from nlsp_cli.studies.phrases import counted, figure, limit_work, relative
 from nlsp_cli.tables.dataset import Dataset, load
 from nlsp_cli.tables.options import TableParams
 
-QUESTION = "Is the average of many networks better than a typical one, or than the one that validates best, and why?"
+QUESTION = (
+    "Is the average of many networks better than a typical one, or than the one that validates "
+    "best, and why?"
+)
 VALIDATION_SHARE = 0.2
 TRUTH_ROWS = 300
 
@@ -86,7 +89,8 @@ def run(params: Params) -> Result:
             "mean_member_error": [each.model.errors(part)[0].mean() for each in fits],
         }
         result.answers.append(
-            f"Of the sizes tried, the ensemble with {counted(params.hidden[chosen], 'hidden unit')} validates best."
+            "Of the sizes tried, the ensemble with "
+            f"{counted(params.hidden[chosen], 'hidden unit')} validates best."
         )
     if data.generator:
         against_truth = [_against_truth(data, params, size, rng) for size in params.hidden]
@@ -128,16 +132,23 @@ def _add_members(
         "best_member": best + 1,
         "best_member_error": alone[best],
     }
-    sentence = f"The average's {which} error is {figure(together[-1])}; its members' mean error is {figure(alone.mean())}."
+    sentence = (
+        f"The average's {which} error is {figure(together[-1])}; its members' mean error is "
+        f"{figure(alone.mean())}."
+    )
     if not data.schema.classes and count > 1:
         sentence += (
-            f" The gap, {figure(alone.mean() - together[-1])}, is their spread, which cannot be negative (eq. 4). For the "
-            f"first two alone (Q3), it is the mean of (ε₁ − ε₂)²/4: {figure(together[1])} against {figure(alone[:2].mean())}."
+            f" The gap, {figure(alone.mean() - together[-1])}, is their spread, which cannot be "
+            "negative (eq. 4). For the "
+            f"first two alone (Q3), it is the mean of (ε₁ − ε₂)²/4: {figure(together[1])} against "
+            f"{figure(alone[:2].mean())}."
         )
     result.answers += [
         sentence,
-        f"Member {best + 1} validates best, and ranks {np.sum(alone < alone[best]) + 1} of {count} on the {which} rows. "
-        f"Its error, {figure(alone[best])}, is {relative(alone[best], together[-1])} the average's.",
+        f"Member {best + 1} validates best, and ranks {np.sum(alone < alone[best]) + 1} of "
+        f"{count} on the {which} rows. "
+        f"Its error, {figure(alone[best])}, is {relative(alone[best], together[-1])} the "
+        "average's.",
     ]
     rules: list[Mark] = [
         Rule("Mean member", y=alone.mean()),
@@ -184,13 +195,17 @@ def _add_variance(result: Result, errors: EnsembleErrors, chosen: float) -> None
         "variance": variance[-1],
     }
     result.answers.append(
-        f"Over fresh training sets, averaging takes the variance error from {figure(variance[0])} to {figure(variance[-1])}, "
-        f"and leaves the bias error at {figure(errors.bias2)}. Eq. 9 would give {figure(errors.uncorrelated[-1])} for "
-        f"uncorrelated members; these share their training rows, and correlate by {errors.correlation:.2f}."
+        f"Over fresh training sets, averaging takes the variance error from {figure(variance[0])} "
+        f"to {figure(variance[-1])}, "
+        f"and leaves the bias error at {figure(errors.bias2)}. Eq. 9 would give "
+        f"{figure(errors.uncorrelated[-1])} for "
+        "uncorrelated members; these share their training rows, and correlate by "
+        f"{errors.correlation:.2f}."
     )
     result.answers.append(
-        f"Over those sets, the average's error against the truth is {figure(errors.bias2 + variance[-1])}, "
-        f"and that of the member chosen by validation is {figure(chosen)}."
+        "Over those sets, the average's error against the truth is "
+        f"{figure(errors.bias2 + variance[-1])}, and that of the member chosen by validation is "
+        f"{figure(chosen)}."
     )
     marks: list[Mark] = [
         Points(sizes, variance, "Variance error, measured"),
@@ -230,7 +245,8 @@ def _add_advice(result: Result, hidden: list[int], errors: list[EnsembleErrors])
         else "here members that overfit more do not make a better ensemble"
     )
     result.answers.append(
-        f"Against the truth, a single network is best with {counted(alone, 'hidden unit')} and the ensemble with {together}: {verdict}."
+        f"Against the truth, a single network is best with {counted(alone, 'hidden unit')} and "
+        f"the ensemble with {together}: {verdict}."
     )
     marks: list[Mark] = []
     for colour, (label, values) in enumerate(

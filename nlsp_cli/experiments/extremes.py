@@ -23,7 +23,10 @@ from nlsp_cli.tables.record import Record
 from nlsp_cli.tables.table import Column
 from nlsp_cli.tables.windows import Windows, period_names
 
-QUESTION = "What are the extremes of each year, season or month, and do they keep more nonlinearity than means?"
+QUESTION = (
+    "What are the extremes of each year, season or month, and do they keep more nonlinearity "
+    "than means?"
+)
 MOST_PANELS, MOST_DESCRIBED = 6, 4
 
 
@@ -100,20 +103,25 @@ def _indices(record: Record, columns: list[Column], windows: Windows, params: Pa
 
     blank = np.isnan(indices[..., 0]).any(axis=1)
     answers = [
-        f"The {statistic} of {name} runs from {figure(np.nanmin(series))} ({periods[np.nanargmin(series)]}) "
-        f"to {figure(np.nanmax(series))} ({periods[np.nanargmax(series)]})."
+        f"The {statistic} of {name} runs from {figure(np.nanmin(series))} "
+        f"({periods[np.nanargmin(series)]}) to {figure(np.nanmax(series))} "
+        f"({periods[np.nanargmax(series)]})."
         for place, name in enumerate(names)
         for statistic, series in zip(statistics, indices[:, place].T)
         if np.isfinite(series).any() and (statistic != "mean" or len(statistics) == 1)
     ][:MOST_DESCRIBED]
     if any(statistic.startswith("p") for statistic in statistics):
         answers.append(
-            "Percentiles interpolate linearly between a period's sorted values (Hyndman and Fan's type 7)."
+            "Percentiles interpolate linearly between a period's sorted values (Hyndman and "
+            "Fan's type 7)."
         )
     lacking = [
         f"{periods[n]} ({counts[n].min()} of {windows.full[n]})" for n in np.flatnonzero(blank)
     ]
-    warning = f"Blank, with under {params.min_coverage:.0%} of their values in some column: {listed(lacking, 6)}."
+    warning = (
+        f"Blank, with under {params.min_coverage:.0%} of their values in some column: "
+        f"{listed(lacking, 6)}."
+    )
     panels = [
         _index_plot(name, windows.starts, indices[:, place], params)
         for place, name in enumerate(names[:MOST_PANELS])
@@ -202,8 +210,9 @@ def _add_gains(result: Result, relation: Relation, windows: Windows, params: Par
         if np.isfinite(r["gain"])
     )
     result.answers = [
-        f"Predicting {relation.names[-1]} from {listed(relation.names[:-1])} over {counted(int(kept.sum()), params.period)}, "
-        f"networks gain in R²: {stated or 'nothing, since no index of it varies'}.",
+        f"Predicting {relation.names[-1]} from {listed(relation.names[:-1])} over "
+        f"{counted(int(kept.sum()), params.period)}, networks gain in R²: "
+        f"{stated or 'nothing, since no index of it varies'}.",
         *[verdict] * bool(scored),
         *result.answers,
     ]

@@ -5,7 +5,10 @@ from nlsp_cli.models.penalised import fit_lasso
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.studies.penalty_path import PathParams, study_path
 
-QUESTION = "Which predictors does the lasso keep, and does it predict better than least squares or stepwise selection?"
+QUESTION = (
+    "Which predictors does the lasso keep, and does it predict better than least squares or "
+    "stepwise selection?"
+)
 
 Params = PathParams
 

@@ -68,7 +68,8 @@ def run(params: Params) -> Result:
             else "lack a value, or have a category that training never saw"
         )
         result.warnings.append(
-            f"Rows left blank, since they {cause}: {(~usable).sum():,} (lines {listed(table.lines[~usable], 5)})."
+            f"Rows left blank, since they {cause}: {(~usable).sum():,} (lines "
+            f"{listed(table.lines[~usable], 5)})."
         )
     return result
 
@@ -78,7 +79,8 @@ def _past(table: Table, params: Params, saved: SavedModel) -> Array:
     record = Record.of(table, params, needs_time=False)
     if record.timeline.columns and saved.step not in ("step", record.calendar.step_name):
         raise InputError(
-            f"The model was fitted to one row each {saved.step}, and {table.name} has one each {record.calendar.step_name}."
+            f"The model was fitted to one row each {saved.step}, and {table.name} has one each "
+            f"{record.calendar.step_name}."
         )
     values = record.on_calendar(selection.matching(table, saved.schema.target, "--data"), "--data")
     whole = unbroken_past(values)[record.calendar.places] >= saved.lags
@@ -126,6 +128,7 @@ def _add_observed(
         )
         result.findings["error"] = error
         result.answers.append(
-            f"Against the {known.sum():,} observed values, the {'share misclassified' if classes else 'mean square error'} "
-            f"is {figure(error)}. That is honest only for rows that the model did not train on."
+            f"Against the {known.sum():,} observed values, the "
+            f"{'share misclassified' if classes else 'mean square error'} is {figure(error)}. "
+            "That is honest only for rows that the model did not train on."
         )

@@ -27,7 +27,10 @@ class Params(TableParams):
         description="A fixed penalty for the members; by default they stop early instead."
     )
     combiner_data: Choice[Literal["held-out", "training"]] = Field(
-        description="The combiner's rows: held-out (kept from the members) or training (theirs, as in the notes)."
+        description=(
+            "The combiner's rows: held-out (kept from the members) or training (theirs, as in "
+            "the notes)."
+        )
     )
 
 
@@ -61,11 +64,14 @@ def run(params: Params) -> Result:
     winner = "nonlinear" if nonlinear < simple else "simple"
     result.findings |= {"winner": winner, "average_error": simple}
     result.answers += [
-        f"The {winner} average wins on the {which} rows: the nonlinear one's error, {figure(nonlinear)}, is "
-        f"{relative(nonlinear, simple)} the simple one's, {figure(simple)}.",
-        f"From the simple to the nonlinear average, the bias goes from {figure(bias[-2])} to {figure(bias[-1])} and the "
-        f"error SD from {figure(spread[-2])} to {figure(spread[-1])}. The combiner learnt on {fit.combiner_rows:,} rows "
-        f"that the members {'also trained on' if same_rows else 'never saw'}.",
+        f"The {winner} average wins on the {which} rows: the nonlinear one's error, "
+        f"{figure(nonlinear)}, is {relative(nonlinear, simple)} the simple one's, "
+        f"{figure(simple)}.",
+        f"From the simple to the nonlinear average, the bias goes from {figure(bias[-2])} to "
+        f"{figure(bias[-1])} and the "
+        f"error SD from {figure(spread[-2])} to {figure(spread[-1])}. The combiner learnt on "
+        f"{fit.combiner_rows:,} rows that the members "
+        f"{'also trained on' if same_rows else 'never saw'}.",
     ]
     marks: list[Mark] = [
         Rule(x=0, colour="grey"),

@@ -24,7 +24,10 @@ from nlsp_cli.studies.phrases import counted, figure, limit_work
 from nlsp_cli.tables.options import SeriesParams
 from nlsp_cli.tables.record import SHEET_YEARS, Series, load_series
 
-QUESTION = "How well can a series be forecast when lags, transform and model are all chosen without seeing the test period?"
+QUESTION = (
+    "How well can a series be forecast when lags, transform and model are all chosen without "
+    "seeing the test period?"
+)
 SHEET_LAGS = 9
 PAPERS_SPLIT = "1955"
 
@@ -35,7 +38,10 @@ ModelName = Literal[
 
 class Params(SeriesParams):
     models: Several[Choice[ModelName]] = Field(
-        description="Any of persistence, linear, ridge, lasso, differenced (ridge on the changes), bnn, bagging, hybrid (linear, then networks on what it leaves)."
+        description=(
+            "Any of persistence, linear, ridge, lasso, differenced (ridge on the changes), bnn, "
+            "bagging, hybrid (linear, then networks on what it leaves)."
+        )
     )
     lags: Grid[Lag] | None = Field(
         description="Numbers of lags to try; by default a few that suit the series."
@@ -186,13 +192,17 @@ def _add_answers(
         "hindsight_error": hindsight["test_error"],
     }
     result.answers.append(
-        f"Of {counted(len(rows), 'candidate')}, forward validation inside {series.period(0, series.train_end)} chooses {choice}. "
-        f"Its normalised error on {series.period(series.train_end, series.test_end)} is {figure(overall['test_error'])}."
+        f"Of {counted(len(rows), 'candidate')}, forward validation inside "
+        f"{series.period(0, series.train_end)} chooses {choice}. "
+        f"Its normalised error on {series.period(series.train_end, series.test_end)} is "
+        f"{figure(overall['test_error'])}."
     )
     if len(rows) > 1:
         result.answers.append(
-            f"The single best by validation, {rows[0]['model']}, scores {figure(rows[0]['test_error'])}. The best in "
-            f"hindsight, {hindsight['model']}, scores {figure(hindsight['test_error'])}, but only the test period could have picked it."
+            f"The single best by validation, {rows[0]['model']}, scores "
+            f"{figure(rows[0]['test_error'])}. The best in "
+            f"hindsight, {hindsight['model']}, scores {figure(hindsight['test_error'])}, but only "
+            "the test period could have picked it."
         )
     marks = {"persistence": "Repeating the last value"}
     if _is_sheets_task(series):

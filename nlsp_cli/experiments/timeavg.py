@@ -39,7 +39,10 @@ class Params(GainParams, RelationParams):
     windows: (
         Annotated[Several[Annotated[Text, AfterValidator(_window)]], BeforeValidator(expand)] | None
     ) = Field(
-        description="Numbers of steps, or day, week, month, season, year; by default three that suit the record."
+        description=(
+            "Numbers of steps, or day, week, month, season, year; by default three that suit "
+            "the record."
+        )
     )
     autocorrelation: float = Field(
         ge=0, le=0.999, description="Day-to-day correlation of x in the notes' series."
@@ -158,8 +161,8 @@ def _cut(record: Relation, params: Params) -> list[Windowed]:
         f"Use windows of at most {counted(longest, 'step')}" if longest else "Give a longer record"
     )
     raise InputError(
-        f"--windows {short.name} leaves {counted(int(short.kept.sum()), 'complete window')}, and {FEWEST_SAMPLES} are "
-        f"needed. {remedy}"
+        f"--windows {short.name} leaves {counted(int(short.kept.sum()), 'complete window')}, and "
+        f"{FEWEST_SAMPLES} are needed. {remedy}"
         + ", or a lower --min-coverage" * (len(short.kept) > FEWEST_SAMPLES)
         + "."
     )
@@ -188,7 +191,8 @@ def _answers(
     elif last["gain"] < first["gain"]:
         clear = last["control_gain_low"] > last["gain_high"]
         answers.append(
-            f"Unaveraged data thinned to the same {last['samples']:,} samples gain {stated(last, 'control_')}, so "
+            f"Unaveraged data thinned to the same {last['samples']:,} samples gain "
+            f"{stated(last, 'control_')}, so "
             + (
                 "having fewer samples does not explain the fall."
                 if clear
@@ -196,9 +200,10 @@ def _answers(
             )
         )
     answers.append(
-        f"The integral time scale of {name} is {figure(time_scale)} in steps of one {record.calendar.step_name}, so a mean over {cuts[-1].phrase} is "
-        f"worth {figure(last['effective_observations'])} independent values. The skewness of {record.names[-1]} goes from "
-        f"{first['skewness']:.2f} to {last['skewness']:.2f}."
+        f"The integral time scale of {name} is {figure(time_scale)} in steps of one "
+        f"{record.calendar.step_name}, so a mean over {cuts[-1].phrase} is "
+        f"worth {figure(last['effective_observations'])} independent values. The skewness of "
+        f"{record.names[-1]} goes from {first['skewness']:.2f} to {last['skewness']:.2f}."
     )
     if left_out := [
         f"{row['incomplete']:,} of {cut.phrase}"

@@ -133,7 +133,8 @@ def check_size(architecture: Architecture) -> None:
     )
     raise InputError(
         f"--hidden {architecture.hidden} with {architecture.inputs:,} inputs makes "
-        f"{architecture.size:,} weights; the limit for Levenberg-Marquardt is {MOST_WEIGHTS:,}. {remedy}."
+        f"{architecture.size:,} weights; the limit for Levenberg-Marquardt is {MOST_WEIGHTS:,}. "
+        f"{remedy}."
     )
 
 

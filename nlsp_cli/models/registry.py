@@ -13,6 +13,7 @@ from nlsp_cli.models.boosting import fit_boosting
 from nlsp_cli.models.networks import fit_ensemble
 from nlsp_cli.models.stacking import fit_stacking
 
+BOOSTED_HIDDEN = 4  # boosting wants weak members
 LINEAR = ("linear", "stepwise", "ridge", "lasso")
 CLASSIFIERS = ("linear", "mlp", "bagging", "boosting")
 
@@ -33,9 +34,6 @@ FITTERS: dict[str, Callable[[Sample, Size, np.random.Generator], Fit[Model]]] = 
     "bagging": lambda sample, size, rng: fit_bagging(sample, size.hidden, size.members, rng),
     "stacking": lambda sample, size, rng: fit_stacking(sample, size.hidden, size.members, rng),
     "boosting": lambda sample, size, rng: fit_boosting(
-        sample,
-        None if sample.classes else size.hidden,
-        rng,
-        None if sample.classes else size.members,
+        sample, None if sample.classes else min(size.hidden, BOOSTED_HIDDEN), rng, only_kept=True
     ),
 }

@@ -26,7 +26,8 @@ def regimes(alphas: Array, total: Array, bias: Array, variance: Array, bias_name
     best = int(np.argmin(total))
     return [
         f"At α = {figure(alphas[end])} the variance is {figure(variance[end])} and {bias_name} "
-        f"{figure(bias[end])}: {role}, and the error is {relative(total[end], total[best])} the least."
+        f"{figure(bias[end])}: {role}, and the error is {relative(total[end], total[best])} "
+        "the least."
         for end, role in (
             (0, "the fit follows each training set, more decay would steady it"),
             (len(alphas) - 1, "decay pulls every fit towards zero, less would free it"),

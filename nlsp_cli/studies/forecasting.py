@@ -1,4 +1,4 @@
-"""Choosing among forecasters by forward validation. Nothing here sees past the series it is given."""
+"""Choosing among forecasters by forward validation. Nothing here sees the test period."""
 
 import zlib
 from dataclasses import dataclass

@@ -22,7 +22,7 @@ def most_lags(values: Array, rows: int, rows_for_each_lag: float = 0) -> int:
 
 
 def most_testable_lags(series: Series, share: float = 0) -> int:
-    """The most lags that leave this share of the test values, or at least one, with a whole past."""
+    """The most lags that leave this share of the test values, or at least one, usable."""
     tested = slice(series.train_end, series.test_end)
     past = np.sort(unbroken_past(series.values)[tested][np.isfinite(series.values[tested])])[::-1]
     return int(past[int(share * len(past))])
@@ -34,8 +34,8 @@ def split_rows(series: Series, lags: int, fewest: int) -> tuple[Array, Array]:
     if lags > most:
         remedy = f"Use --lags {most} or fewer" if most else "Give a longer or less broken series"
         raise InputError(
-            f"--lags {lags}: {series.name!r} is too short for that. It must leave {fewest} training "
-            f"values and one test value with an unbroken past. {remedy}."
+            f"--lags {lags}: {series.name!r} is too short for that. It must leave {fewest} "
+            f"training values and one test value with an unbroken past. {remedy}."
         )
     places = usable(series.values[: series.test_end], lags)
     limit_work(len(places) * lags, 2e8, "Values × --lags")
@@ -51,7 +51,8 @@ def lost_to_gaps(series: Series, lags: int) -> int:
 def gap_warning(series: Series, lags: int) -> list[str]:
     lost = lost_to_gaps(series, lags)
     return [
-        f"With {counted(lags, 'lag')}, gaps cost {counted(lost, 'more row')}: lags never bridge one."
+        f"With {counted(lags, 'lag')}, gaps cost {counted(lost, 'more row')}: lags never "
+        "bridge one."
     ] * bool(lost)
 
 

@@ -111,15 +111,24 @@ def _error_row(data: Dataset, name: str, train: float, test: float) -> dict[str,
 
 def _verdict(data: Dataset, own: dict[str, Any], linear: dict[str, Any]) -> str:
     if not len(data.test.rows):
-        return f"No rows were held out. The training error, {figure(own['train_error'])}, flatters the model."
+        return (
+            f"No rows were held out. The training error, {figure(own['train_error'])}, flatters "
+            "the model."
+        )
     opening = f"On {counted(len(data.test.rows), 'held-out row')}, {own['model']}"
     if data.schema.classes:
-        return f"{opening} misclassifies {own['test_error']:.1%}, and the linear baseline {linear['test_error']:.1%}."
+        return (
+            f"{opening} misclassifies {own['test_error']:.1%}, and the linear baseline "
+            f"{linear['test_error']:.1%}."
+        )
     skill = f" (R² {own['test_r2']:.3f} against {linear['test_r2']:.3f})" * bool(
         np.isfinite(own["test_r2"])
     )
     comparison = relative(own["test_error"], linear["test_error"])
-    return f"{opening} has an error of {figure(own['test_error'])}, {comparison} the linear baseline's{skill}."
+    return (
+        f"{opening} has an error of {figure(own['test_error'])}, {comparison} the linear "
+        f"baseline's{skill}."
+    )
 
 
 def _prediction_table(data: Dataset, model: Model, made: dict[str, Predictions]) -> Columns:
@@ -188,7 +197,7 @@ def fit_plot(
     scored: Predictions,
     beside: dict[str, Model] | None = None,
 ) -> Plot | None:
-    """The fit and its band: along a lone predictor, along time, or by the size of the prediction."""
+    """The fit and its band: along a lone predictor, along time, or in order of size."""
     marks: list[Mark]
     if (grid := curve_grid(data)) is not None:
         along, x = Predictions.of(model, grid), grid[:, 0]
@@ -241,7 +250,7 @@ def add_coverage(result: Result, data: Dataset, scored: Predictions, level: floa
             for rows in np.array_split(np.argsort(scored.values, kind="stable"), 3)
         ]
         result.findings |= dict(zip(("coverage_low", "coverage_middle", "coverage_high"), thirds))
-        sentence += ": {:.0%}, {:.0%} and {:.0%} in the low, middle and high third of the predictions".format(
-            *thirds
-        )
+        sentence += (
+            ": {:.0%}, {:.0%} and {:.0%} in the low, middle and high third of the predictions"
+        ).format(*thirds)
     result.answers.append(sentence + ".")

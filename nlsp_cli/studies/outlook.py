@@ -40,7 +40,8 @@ class Outlook:
         first = int(np.flatnonzero(unbroken_past(values) >= self.lags)[-1])
         if len(values) - first > MOST_STEPS:
             raise InputError(
-                f"--horizon needs {self.lags} values in a row near the record's end. Use fewer --lags."
+                f"--horizon needs {self.lags} values in a row near the record's end. Use "
+                "fewer --lags."
             )
         errors = scale.apply(self.observed) - scale.apply(self.validated)
         shocks = np.quantile(
@@ -66,7 +67,10 @@ def add_forecast(result: Result, series: Series, forecast: Array, level: float) 
     result.answers.append(
         f"Refitted on the whole record, it forecasts {figure(centre[0])} for {label(times[0])} "
         f"({100 * level:g}% interval {figure(low[0])} to {figure(high[0])})"
-        + f" and {figure(centre[-1])} for {label(times[-1])} ({figure(low[-1])} to {figure(high[-1])})"
+        + (
+            f" and {figure(centre[-1])} for {label(times[-1])} ({figure(low[-1])} to "
+            f"{figure(high[-1])})"
+        )
         * (horizon > 1)
         + "."
     )

@@ -24,7 +24,9 @@ class PathParams(TableParams):
         description="Penalties to try; by default 100, scaled to the data."
     )
     folds: Folds | None = Field(
-        description="Cross-validation folds; by default 10, or leave-one-out for ridge on shuffled rows."
+        description=(
+            "Cross-validation folds; by default 10, or leave-one-out for ridge on shuffled rows."
+        )
     )
     no_standardize: bool = Field(description="Penalise the coefficients in the file's own units.")
 
@@ -67,9 +69,11 @@ def study_path(
     result.answers += [
         f"Validation ({fit.validation}) chooses α = {figure(fit.alphas[best])}, with "
         f"{figure(fit.freedom[best])} effective degrees of freedom. The largest α within one "
-        f"standard error of it is {figure(fit.alphas[cautious])}, with {figure(fit.freedom[cautious])}.",
+        f"standard error of it is {figure(fit.alphas[cautious])}, with "
+        f"{figure(fit.freedom[cautious])}.",
         *_edge(fit, given=grid is not None),
-        f"Stepwise regression keeps {np.count_nonzero(fits['stepwise'].coefficients)} of {counted(len(terms), 'predictor')}.",
+        f"Stepwise regression keeps {np.count_nonzero(fits['stepwise'].coefficients)} of "
+        f"{counted(len(terms), 'predictor')}.",
     ]
     rules: list[Mark] = [
         Rule("Chosen α", x=fit.alphas[best]),

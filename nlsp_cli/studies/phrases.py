@@ -29,7 +29,8 @@ def grid_edge(best: int, grid: Sized, flag: str) -> list[str]:
         return []
     end = "lower" if best == 0 else "upper"
     return [
-        f"The best value is at the {end} end of the grid, so a better one may lie beyond it: widen {flag}."
+        f"The best value is at the {end} end of the grid, so a better one may lie beyond it: "
+        f"widen {flag}."
     ]
 
 

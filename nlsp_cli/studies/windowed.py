@@ -70,7 +70,7 @@ class Relation:
         return np.asarray(np.isfinite(self.values).all(axis=1))
 
     def seasonal_terms(self) -> Array:
-        """Harmonics of the year and of the day, of those that the record resolves and repeats. (T, B)."""
+        """Harmonics of the year and of the day, where the record resolves and repeats them. (T, B)."""
         calendar = self.calendar
         step = calendar.step_seconds if calendar.dated else np.inf
         cycles = [
@@ -78,7 +78,8 @@ class Relation:
         ]
         if not cycles:
             raise InputError(
-                "--deseasonalize needs a dated record of two years or more, or one with several rows a day."
+                "--deseasonalize needs a dated record of two years or more, or one with several "
+                "rows a day."
             )
         seconds = np.arange(len(calendar)) * step
         return time_averaging.harmonics(seconds[:, None] % cycles / cycles)

@@ -22,13 +22,15 @@ DATE = re.compile(
 )
 CLOCK = re.compile(_CLOCK, re.IGNORECASE)
 _NUMBER = re.compile(
-    r"[-+−]?[$€£]?(?:\d{1,3}(?:[.,'\u00a0\u202f]\d{3})+|\d+|(?=[.,]\d))(?:[.,]\d*)?(?:[ed][-+]?\d+)? ?[%€]?",
+    r"[-+−]?[$€£]?(?:\d{1,3}(?:[.,'\u00a0\u202f]\d{3})+|\d+|(?=[.,]\d))"
+    r"(?:[.,]\d*)?(?:[ed][-+]?\d+)? ?[%€]?",
     re.IGNORECASE,
 )
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[°%/²³µ^].*|deg.*|y{2,4}\W?m.*|dd\W.*|hh\W?mm.*|-+|units?|text|count"
-    r"|(?:[\d.]+ ?)?(?:[kcmd]?m|[hk]?pa|mb(?:ar)?|[km]?g|[km]?[wjvl]|[cfksh]|hrs?|hours?|min|sec|days?"
+    r"|(?:[\d.]+ ?)?(?:[kcmd]?m|[hk]?pa|mb(?:ar)?|[km]?g|[km]?[wjvl]"
+    r"|[cfksh]|hrs?|hours?|min|sec|days?"
     r"|years?|yr|pp[mb]|in(?:ch(?:es)?)?|ft|kts?|knots|mph|o[ck]tas?|pct|percent|celsius|utc|usd|eur)",
     re.IGNORECASE,
 )

@@ -107,7 +107,10 @@ class ColumnReader:
             values = np.where(values == code, np.nan, values)
         column = replace(column, values=values, missing_codes=found)
         for row in np.flatnonzero(np.abs(values) > LARGEST_NUMBER)[:1]:
-            problem = f"{values[row]:g} is past the limit of {LARGEST_NUMBER:g}. Mend it, or give --missing."
+            problem = (
+                f"{values[row]:g} is past the limit of {LARGEST_NUMBER:g}. Mend it, or give "
+                "--missing."
+            )
             return replace(column, fault=self._fault(column.name, row, problem))
         if not column.fault and (days := dates.from_digits(values, column.name)) is not None:
             return replace(column, kind="date", values=days)

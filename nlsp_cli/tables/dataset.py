@@ -143,7 +143,8 @@ def _target(table: Table, params: TableParams, classification: bool) -> Column:
     target = target.as_text()
     if len(target.levels) > MOST_CLASSES:
         raise InputError(
-            f"--target: {target.name!r} has {len(target.levels):,} classes; the limit is {MOST_CLASSES}."
+            f"--target: {target.name!r} has {len(target.levels):,} classes; the limit is "
+            f"{MOST_CLASSES}."
         )
     return target
 

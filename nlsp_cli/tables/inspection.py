@@ -56,7 +56,8 @@ def _describe(column: Column, is_time: bool) -> dict[str, Any]:
         low, high = label(np.min(moments)), label(np.max(moments))
     elif column.kind == "text":
         notes.append(
-            f"{len(column.levels):,} different: {listed((level[:30] for level in column.levels), 5)}"
+            f"{len(column.levels):,} different: "
+            f"{listed((level[:30] for level in column.levels), 5)}"
         )
     return {
         "name": column.name,

@@ -84,7 +84,7 @@ def _is_comment(line: str, layout: Layout) -> bool:
 
 
 def _body(lines: Lines, layout: Layout) -> tuple[bytes, int]:
-    """Bytes that end with the last row and have comments blanked, and where the first row starts."""
+    """Bytes up to the last row with comments blanked, and where the first row starts."""
     body, start = lines.data[: lines.starts[layout.end]], int(lines.starts[layout.first])
     if any(body.find(mark.encode(), start) >= 0 for mark in cells.COMMENT_MARKS):
         blanked = COMMENT_LINE.sub(

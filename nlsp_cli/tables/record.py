@@ -118,14 +118,15 @@ def load_series(params: SeriesParams, sheet_split: bool) -> Series:
     if len(present) < 5:
         limit = f"up to --test-end {params.test_end}" if params.test_end else "in all"
         raise InputError(
-            f"Too few rows: {target.name!r} has {len(present)} values {limit} ({span}); 5 are needed."
+            f"Too few rows: {target.name!r} has {len(present)} values {limit} ({span}); 5 "
+            "are needed."
         )
     usual_end = int(present[len(present) * 4 // 5])
     train_end = usual_end if train_end is None else train_end
     if not present[1] < train_end <= present[-1]:
         raise InputError(
-            f"--train-end {train_text} leaves nothing to {'test' if train_end > present[1] else 'train'} "
-            f"on: the record runs from {span}"
+            f"--train-end {train_text} leaves nothing to "
+            f"{'test' if train_end > present[1] else 'train'} on: the record runs from {span}"
             + f", and --test-end is {params.test_end}" * bool(params.test_end)
             + f". Try --train-end {label(calendar.times[usual_end - 1])}."
         )

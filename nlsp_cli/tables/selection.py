@@ -96,7 +96,8 @@ def predictors_of(
             reasons
         )
         raise InputError(
-            f"{table.name} has no predictor for {target.name!r}{passed_over}. Name some with --predictors."
+            f"{table.name} has no predictor for {target.name!r}{passed_over}. Name some with "
+            "--predictors."
         )
     for column in chosen:
         if column.checked().kind in ("date", "empty"):
@@ -119,7 +120,8 @@ class Predictor:
         levels = levels_in(column, rows)
         if len(levels) > MOST_LEVELS:
             raise InputError(
-                f"--predictors: {column.name!r} has {len(levels):,} different texts; the limit is {MOST_LEVELS}."
+                f"--predictors: {column.name!r} has {len(levels):,} different texts; the limit is "
+                f"{MOST_LEVELS}."
             )
         return cls(column.name, levels)
 

@@ -72,7 +72,10 @@ class Table:
         hint = (
             suggestion(name, (column.name for column in self.columns))
             if self.has_header
-            else f"It has no header, so give a position from 1 to {len(self.columns)}, or --header-row."
+            else (
+                f"It has no header, so give a position from 1 to {len(self.columns)}, or "
+                "--header-row."
+            )
         )
         raise InputError(f"{flag}: {self.name} has no column {name!r}. {hint}")
 

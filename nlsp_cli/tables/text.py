@@ -51,7 +51,7 @@ def _line_starts(data: bytes) -> Array:
 
 
 def _join_quoted(data: bytes, starts: Array) -> bytes | None:
-    """Move line breaks from inside quoted cells to after their row, so that no line is renumbered."""
+    """Move line breaks in quoted cells to after their row, so that no line is renumbered."""
     unpaired = np.flatnonzero(np.diff(np.searchsorted(_positions(data, b'"'), starts)) % 2).tolist()
     pieces, done = [], 0
     for opening, closing in pairwise(unpaired):

@@ -55,8 +55,9 @@ def _repeat(table: Table, timeline: Timeline) -> str | None:
         return None
     first, second = table.lines[rows]
     return (
-        f"{table.name}: the time {label(timeline.values[rows[0]])} in {listed(map(repr, timeline.columns))} "
-        f"is given twice, on lines {first} and {second}. Keep one row for each time."
+        f"{table.name}: the time {label(timeline.values[rows[0]])} in "
+        f"{listed(map(repr, timeline.columns))} is given twice, on lines {first} and {second}. "
+        "Keep one row for each time."
     )
 
 

@@ -91,9 +91,10 @@ class Calendar:
         if uneven.any():
             row = int(uneven.argmax()) + 1
             raise InputError(
-                f"{file}, line {lines[row]}: the times are irregular. {label(timeline.values[row])} "
-                f"is not a whole number of steps ({_duration(step)}) after "
-                f"{label(timeline.values[row - 1])}. Give evenly spaced times; gaps are fine."
+                f"{file}, line {lines[row]}: the times are irregular. "
+                f"{label(timeline.values[row])} is not a whole number of steps "
+                f"({_duration(step)}) after {label(timeline.values[row - 1])}. Give evenly spaced "
+                "times; gaps are fine."
             )
         if multiples.sum() > MOST_STEPS:
             raise InputError(
