@@ -1,4 +1,4 @@
-# Start here: every model on the same folds of your data.
+# Start here: every model on the same folds.
 experiment: compare
 models: null  # all that suit the target
 folds: 5

@@ -1,4 +1,4 @@
-# Average many networks, and see why that beats choosing one.
+# The average of many networks, against choosing one.
 experiment: ensemble
 hidden: 8  # or several: 2,4,8
 members: 30

@@ -1,4 +1,4 @@
-# Ridge regression, its penalty chosen by cross-validation.
+# Ridge regression, with a cross-validated penalty.
 experiment: ridge
 alpha_grid: null  # 100 penalties, scaled to the data
 folds: null  # exact leave-one-out, or 10 contiguous folds on rows ordered in time

@@ -1,4 +1,4 @@
-# Nonlinear ensemble averaging: a network on the members' outputs.
+# Nonlinear ensemble averaging.
 experiment: stacking
 members: 10
 hidden: 8

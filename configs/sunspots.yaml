@@ -1,4 +1,4 @@
-# Forecast sunspots, or any series, choosing on the training years alone.
+# Honest forecasts of sunspots, or of any series.
 experiment: sunspots
 models: [persistence, linear, ridge, lasso, differenced, bnn, bagging, hybrid]
 lags: null  # a few that suit the series

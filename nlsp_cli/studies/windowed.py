@@ -70,7 +70,7 @@ class Relation:
         return np.asarray(np.isfinite(self.values).all(axis=1))
 
     def seasonal_terms(self) -> Array:
-        """Harmonics of the year and of the day, where the record resolves and repeats them. (T, B)."""
+        """Harmonics of the year and of the day, where the record shows them twice. (T, B)."""
         calendar = self.calendar
         step = calendar.step_seconds if calendar.dated else np.inf
         cycles = [

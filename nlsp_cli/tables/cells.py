@@ -39,9 +39,9 @@ _UNIT = re.compile(
 def split(line: str, separator: str) -> list[str]:
     """A line's cells, stripped. The separator " " stands for any run of spaces and tabs."""
     if '"' not in line:
-        return (
-            line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
-        )
+        return [cell.strip() for cell in line.split(None if separator == " " else separator)] or [
+            ""
+        ]
     line = " ".join(line.split()) if separator == " " else line
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))

@@ -55,6 +55,7 @@ def load(
     """Read, choose columns and split. `fewest` is how many training rows the method needs."""
     table = open_data(params)
     target = _target(table, params, classification)
+    _require_rows(len(table), fewest, f"{table.name} has {len(table)}")
     found = find_time(table, params)
     timeline = found.timeline
     if timeline and not params.time and target.name in timeline.columns:

@@ -135,7 +135,11 @@ def _sample(lines: Lines, top: int, name: str) -> list[str]:
         picks = filled[
             np.unique(np.linspace(0, len(filled) - 1, min(wanted, len(filled))).astype(int))
         ]
-        sample = [lines[n] for n in picks if lines[n].strip(' \t,;|"') and not is_comment(lines[n])]
+        sample = [
+            lines[n]
+            for n in picks
+            if lines[n].strip().strip(' \t,;|"') and not is_comment(lines[n])
+        ]
         if len(sample) >= 8:
             break
     if not sample:
@@ -155,6 +159,8 @@ def _row_shape(sample: list[str], options: Reading) -> RowShape:
         values, counts = Counter[int](), Counter(map(len, rows))
         for place, row in enumerate(rows):
             score = sum(1 if is_value(c) else -bool(UNSPLIT_NUMBERS.search(c)) for c in row[:300])
+            if _is_label(row[0]) or (separator == " " and 0 < 3 * score < len(row[:300])):
+                score = min(score, 0)  # a sentence with a number or two in it
             values[len(row)] += score * (1 + (2 * place >= len(rows)))
         width = max(
             counts, key=lambda w: (max(values[w], 0) * (counts[w] > 1), counts[w], values[w])

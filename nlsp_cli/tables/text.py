@@ -13,6 +13,7 @@ from charset_normalizer import from_bytes
 from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError, suggestion
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MOST_WORKBOOK_BYTES = 200_000_000
 OPEN_CELL = re.compile(rb'(?:^|[,;|\t ])"(?:[^"]|"")*+$')
 CLOSED_CELL = re.compile(rb'(?:[^"]|"")*+"(?:[,;|\t ]|$)')
@@ -71,7 +72,10 @@ def _join_quoted(data: bytes, starts: Array) -> bytes | None:
 
 
 def to_utf8(raw: bytes, name: str) -> bytes:
-    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # Tables are mostly digits and punctuation, which the library would score as garbled text;
+    # and it can prefer cp1252 for a short file, though valid UTF-8 never arises by chance.
+    matches = from_bytes(raw, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None or b"\0" in (
         data := raw if match.encoding == "utf_8" else str(match).encode()
     ):
