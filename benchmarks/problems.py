@@ -45,9 +45,7 @@ def splits(name: str, count: int, rows: int = 0) -> Iterator[Split]:
 
         generator = GENERATORS[name]
         for _ in range(count):
-            parts = [
-                np.column_stack(generator.draw(n, generator.noise, rng)) for n in (rows, 2_000)
-            ]
+            parts = [np.column_stack(generator.draw(n, rng)) for n in (rows, 2_000)]
             yield Split.of(np.vstack(parts), np.arange(rows + 2_000) >= rows)
         return
     if name == "sunspots":

@@ -65,6 +65,13 @@ def read_batch(section: Section, flags: Layer) -> Batch:
     for number, (entry, sweep) in enumerate(zip(entries, sweeps), 1):
         try:
             own = resolve.from_section(entry, skip=("sweep", "name", "title"))
+            for key in own.keys() & BATCH_ONLY if entry is not section else ():
+                raise InputError(
+                    f"{own[key].place}: this holds for a whole batch; put it at the top of "
+                    "the file."
+                )
+            for key in sweep.keys() & flags.keys():
+                raise InputError(f"{flags[key].place} cannot override a sweep over {key}.")
             jobs += _jobs(entry, number, [shared, own], sweep, flags)
         except InputError as error:
             raise InputError(f"Entry {number}: {error}") from None

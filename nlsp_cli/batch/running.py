@@ -3,6 +3,7 @@
 import shutil
 import time
 import uuid
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,15 +47,17 @@ def run_batch(
     place = (
         workers.on_cluster(scheduler) if scheduler else workers.on_this_machine(batch.options.jobs)
     )
-    with place as spread:
+    with place as spread, ExitStack() as held:
         plan = yaml_file.dump(batch.expanded).encode()
         if resume:
             folder = resume.absolute()
-            summaries = _reopen(folder, batch.jobs)
+            held.enter_context(folders.claimed(folder))
+            summaries = _reopen(folder, batch.jobs, plan)
             folders.replace_file(folder / PLAN, plan)
         else:
             names = folders.timestamped(Path(batch.options.out), "batch")
             folder, summaries = folders.publish({PLAN: plan}, None, names), {}
+            held.enter_context(folders.claimed(folder))
         reused, reasons = len(summaries), {}
         missing = [job for job in batch.jobs if job.name not in summaries]
         try:
@@ -74,8 +77,13 @@ def run_batch(
     return _sum_up(batch, folder, summaries, reasons, reused, time.perf_counter() - began)
 
 
-def _reopen(folder: Path, jobs: list[Job]) -> dict[str, dict[str, Any]]:
+def _reopen(folder: Path, jobs: list[Job], plan: bytes) -> dict[str, dict[str, Any]]:
     """The summaries of the runs that still hold. Others are moved aside, never deleted."""
+    if (folder / PLAN).read_bytes() != plan:
+        earlier = folder / SUPERSEDED / f"batch_{uuid.uuid4().hex[:6]}"
+        earlier.mkdir(parents=True)
+        for file in filter(Path.is_file, folder.iterdir()):
+            shutil.copy2(file, earlier)
     previous = folders.read_summary(folder)
     for name in ("summary.json", "results.csv", *(previous["files"] if previous else ())):
         (folder / Path(name).name).unlink(missing_ok=True)

@@ -81,6 +81,8 @@ def on_cluster(address: str) -> Iterator[Spread]:
         ) from None
 
     def spread(jobs: list[Job]) -> Iterator[Reply]:
+        if not client.nthreads():
+            logging.getLogger("nlsp").warning("The scheduler has no workers yet. Waiting for one.")
         names = {
             client.submit(_on_dask_worker, job, __version__, pure=False): job.name for job in jobs
         }

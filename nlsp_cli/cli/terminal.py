@@ -98,7 +98,7 @@ def show_plan(batch: "Batch") -> None:
         return
     for name, command in commands.items():
         print(_plain(f"{name}: {command}"))
-    print(f"{len(commands):,} runs.")
+    print(f"Runs: {len(commands):,}")
 
 
 def show_batch(outcome: "Outcome", options: Common) -> None:
@@ -118,6 +118,8 @@ def show_batch(outcome: "Outcome", options: Common) -> None:
             f"{counts['done']:,} of {counts['runs']:,} runs done, {counts['reused']:,} of them "
             "kept from before."
         )
+        if (outcome.folder / "superseded").exists():
+            _say("Runs whose settings or data have changed since are in superseded/.")
     print(outcome.folder)
 
 

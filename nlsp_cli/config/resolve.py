@@ -1,6 +1,7 @@
 """Parameters from layers: the experiment's own YAML, then the user's, then flags."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -140,7 +141,9 @@ def check(model: type[Checked], settings: Layer) -> Checked:
         if key not in settings:
             raise InputError(f"{flag(key)} is needed.") from None
         if fault["type"].startswith(("less_than", "greater_than", "too_")):
-            reason += " (the limit)"
+            reason = (
+                re.sub(r"\d{13,}", lambda digits: f"{float(digits[0]):g}", reason) + " (the limit)"
+            )
         shown = "an empty value" if fault["input"] is None else repr(fault["input"])[:60]
         reason = reason if fault["type"] == "value_error" else f"{shown} will not do: {reason}"
         raise InputError(f"{settings[key].place}: {reason}.") from None

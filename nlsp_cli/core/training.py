@@ -84,7 +84,8 @@ def train(
     enough = np.broadcast_to(tolerance or np.clip(0.5 / stack.rows, finest, 1e-2), members)
     result = Trained(
         stack.weights.copy(),
-        np.ones((members, groups.max() + 1)) * np.reshape(penalty, (-1, 1)),
+        np.ones((members, groups.max() + 1))
+        * np.minimum(np.reshape(penalty, (-1, 1)), evidence.LARGEST_PENALTY),
         *np.zeros((2, members), int),
         *np.full((5, members, iterations + 1), np.nan),
     )

@@ -62,6 +62,11 @@ def run(params: Params) -> Result:
     _add_out_of_bag(result, data, fit, out_of_bag)
     if with_intervals:
         add_coverage(result, data, scored, params.level)
+        if (reachable := 1 - 2 / (out_of_bag.rows.sum() + 1)) < params.level:
+            result.warnings.append(
+                f"{out_of_bag.rows.sum()} out-of-bag rows support intervals of {reachable:.1%} at "
+                "most, so these are too narrow."
+            )
     elif not sample.classes:
         result.warnings.append(
             "Too few rows were out of the bag to give intervals. Use more members or rows."
@@ -134,8 +139,8 @@ def _add_significance(result: Result, data: Dataset, fit: BaggingFit, level: flo
     found = [f"{names[n]} ({'+' if mean[n] > 0 else '−'})" for n in strongest if significant[n]]
     result.findings |= {"significant_effects": len(found), "independent_blocks": blocks}
     result.answers.append(
-        f"{len(found)} of {counted(len(names), 'average effect')} differ from zero at the "
-        f"two-sided {100 * level:g}% level" + f": {listed(found)}" * bool(found) + "."
+        f"The {100 * level:g}% interval excludes zero for {len(found)} of "
+        f"{counted(len(names), 'average effect')}" + f": {listed(found)}" * bool(found) + "."
     )
     if blocks < FEWEST_BLOCKS:
         caution = (

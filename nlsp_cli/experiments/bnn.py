@@ -82,7 +82,7 @@ def run(params: Params) -> Result:
     _add_settling(result, fit)
     if len(sizes) > 1:
         _add_ranking(result, sizes)
-    if params.ard:
+    if params.ard and found["effective_parameters"] >= 0.5:
         _add_relevance(result, data, fit)
     if params.check_by_cv:
         _add_check(result, data, curve, others["cross-validated"], params.members, len(fits))
@@ -201,8 +201,9 @@ def _add_check(
         "cv_fits": fits[1],
     }
     result.answers.append(
-        f"The evidence's penalty α/β is {figure(penalties[0])}, from {counted(fits[0], 'fit')}. "
-        f"Cross-validation picks {figure(penalties[1])}, from {fits[1]}."
+        f"The evidence's penalty (α/β with the target standardised) is {figure(penalties[0])}, "
+        f"from {counted(fits[0], 'fit')}. Cross-validation picks {figure(penalties[1])}, from "
+        f"{fits[1]}."
         + f" Their test errors are {figure(errors[0])} and {figure(errors[1])}."
         * bool(len(data.test.rows))
     )
@@ -213,5 +214,9 @@ def _add_check(
         Rule("Chosen by the evidence", x=penalties[0], colour=1, dash="solid"),
     ]
     result.figures["cv_check"] = Plot(
-        "Two ways to set the penalty", "Penalty α/β", error_unit(data), marks, log_x=True
+        "Two ways to set the penalty",
+        "Penalty α/β, target standardised",
+        error_unit(data),
+        marks,
+        log_x=True,
     )

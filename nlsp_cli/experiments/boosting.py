@@ -117,7 +117,7 @@ def _add_rounds(result: Result, data: Dataset, fit: BoostingFit, member: str) ->
     }
     result.answers.append(
         f"Boosting trained {counted(len(rounds), member)} and then stopped: "
-        f"{sequence.stop_reason}. The validation rows chose to keep {kept}."
+        f"{sequence.stop_reason}. It keeps {kept}, the last round of least validation error."
     )
     marks: list[Mark] = [
         Line(rounds, errors, name, colour, width=1.4)
@@ -165,7 +165,8 @@ def _add_hard_rows(
     result: Result, data: Dataset, fit: BoostingFit, sample: Sample, wrong: Array | None
 ) -> None:
     weights, lines = fit.sequence.row_weights, data.train.lines
-    hard = np.argsort(-weights, kind="stable")[:HARD_ROWS]
+    heavy = np.argsort(-weights, kind="stable")[:1_000]
+    hard = heavy[:HARD_ROWS]
     result.tables["hard_rows"] = {
         "line": lines[hard],
         **({} if data.train.times is None else {"time": data.train.times[hard]}),
@@ -174,6 +175,9 @@ def _add_hard_rows(
         "predicted": in_words(data.schema, predict(fit.model, sample.inputs[hard])),
         **({} if wrong is None else {"corrupted": wrong[hard]}),
     }
+    if np.ptp(weights) == 0:
+        result.answers.append("No row ends with more weight than another.")
+        return
     advice = (
         "Check that they are right"
         if wrong is None
@@ -183,7 +187,6 @@ def _add_hard_rows(
         f"The {len(hard)} hardest rows end with {weights[hard].sum():.0%} of the weight (lines "
         f"{listed(lines[hard], 6)}). {advice}."
     )
-    heavy = np.argsort(-weights, kind="stable")[:1_000]
     marks: list[Mark] = [
         Points(lines[heavy], len(sample) * weights[heavy], "Training rows", "grey")
     ]

@@ -58,11 +58,13 @@ def run(params: Params) -> Result:
         f"{figure(test[best])}. Repeating the last value scores {figure(persistence)}."
     ]
     if len(orders) > 1:
+        rivals = (
+            f" {len(near)} models, of {near[0]} to {near[-1]} lags, lie within one standard error."
+        )
         answers += [
-            f"That choice looks at the test period, so its error is optimistic: {len(near)} of "
-            "the models, with "
-            f"{near[0]} to {near[-1]} lags, lie within one standard error of it. AIC on the "
-            f"training period alone picks {honest}, which scores "
+            "That choice looks at the test period, so its error is optimistic."
+            + rivals * (len(near) > 1),
+            f"AIC on the training period alone picks {honest}, which scores "
             f"{figure(test[orders.index(honest)])}.",
             *grid_edge(best, orders, "--lags") * (lags > 1),
         ]

@@ -76,10 +76,11 @@ def run(params: Params) -> Result:
     best = total.argmin(axis=1)
     answers = [
         f"With subsets of {size:,}, α = {figure(alphas[at])} is best: a normalised test error of "
-        f"{figure(errors[at])}, {relative(errors[at], errors[0])} that at α = {figure(alphas[0])}."
-        + " There is little variance left for decay to remove."
-        * bool(errors[at] > 0.97 * errors[0])
-        for size, errors, at in zip(sizes, total, best)
+        f"{figure(errors[at])}"
+        + f", {relative(errors[at], errors[0])} that at α = {figure(alphas[0])}" * bool(at)
+        + "."
+        + " There is little variance for decay to remove." * bool(scatter < 0.05 * errors[0])
+        for size, errors, at, scatter in zip(sizes, total, best, variance[:, 0])
     ]
     if len(sizes) == 1:
         answers += regimes(alphas, total[0], bias[0], variance[0], "bias² plus noise")

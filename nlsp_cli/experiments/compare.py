@@ -20,8 +20,8 @@ from nlsp_cli.models.registry import CLASSIFIERS, FITTERS, LINEAR, Size
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs.plots import Estimates, Plot, Rule
 from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.studies.model_tables import error_unit
-from nlsp_cli.studies.phrases import figure, relative
+from nlsp_cli.studies.model_tables import error_unit, note_floor
+from nlsp_cli.studies.phrases import counted, figure, relative
 from nlsp_cli.tables.dataset import load
 from nlsp_cli.tables.options import TableParams
 
@@ -116,8 +116,10 @@ def run(params: Params) -> Result:
         model=SavedModel(data.schema, final),
         model_seconds=dict(zip(names, seconds.sum(axis=1).tolist())),
     )
+    if set(names) - set(LINEAR):
+        note_floor(result, data)
     if total := int(networks.sum()):
-        product = f": {params.folds} folds × {params.members} members" * (
+        product = f": {params.folds} folds × {counted(params.members, 'member')}" * (
             total == params.folds * params.members
         )
         result.answers.append(f"The cross-validation trained {total:,} networks{product}.")
@@ -173,17 +175,15 @@ def _verdict(scores: Scores) -> tuple[str, str]:
         f"the error of {nonlinear} is {relative(errors[nonlinear], errors[linear])} that of "
         f"{linear}"
     )
-    if difference + scores.reach(se) < 0:
+    low, high = difference - scores.reach(se), difference + scores.reach(se)
+    comparison += f" ({LEVEL:.0%} interval of the difference: {figure(low)} to {figure(high)})"
+    if high < 0:
         return (
             "yes",
-            f"A nonlinear model is worth it here: {comparison}, by more than the folds vary.",
+            f"A nonlinear model is worth it here: {comparison}.",
         )
     if difference < 0 and errors[nonlinear] < 0.98 * errors[linear]:
-        return (
-            "unclear",
-            f"A nonlinear model is not clearly worth it here: {comparison}, but the folds vary by "
-            "as much.",
-        )
+        return "unclear", f"A nonlinear model is not clearly worth it here: {comparison}."
     return "no", f"A nonlinear model is not worth it here: {comparison}."
 
 

@@ -103,9 +103,7 @@ def run(params: Params) -> Result:
 def _set_validation_aside(data: Dataset, rng: np.random.Generator) -> tuple[Sample, Sample]:
     sample = data.train.sample
     if data.generator:
-        return sample, Sample(
-            *data.generator.draw(round(VALIDATION_SHARE * len(sample)), data.noise, rng)
-        )
+        return sample, Sample(*data.generator.draw(round(VALIDATION_SHARE * len(sample)), rng))
     held = sample.hold_out(VALIDATION_SHARE, rng)
     return sample[~held], sample[held]
 
@@ -138,8 +136,8 @@ def _add_members(
     )
     if not data.schema.classes and count > 1:
         sentence += (
-            f" The gap, {figure(alone.mean() - together[-1])}, is their spread, which cannot be "
-            "negative (eq. 4). For the "
+            f" The gap, {figure(abs(alone.mean() - together[-1]))}, is their spread, which "
+            "cannot be negative (eq. 4). For the "
             f"first two alone (Q3), it is the mean of (ε₁ − ε₂)²/4: {figure(together[1])} against "
             f"{figure(alone[:2].mean())}."
         )
@@ -163,14 +161,14 @@ def _against_truth(
     data: Dataset, params: Params, hidden: int, rng: np.random.Generator
 ) -> tuple[EnsembleErrors, float]:
     """The ensemble on fresh training sets, against the true function; and its chosen member."""
-    generator, rows, noise = data.generator, len(data.train.rows), data.noise
+    generator, rows = data.generator, len(data.train.rows)
     assert generator
-    inputs, truth = generator.draw(TRUTH_ROWS, 0, rng)
+    inputs = generator.draw_inputs(TRUTH_ROWS, rng)
+    truth = generator.truth(inputs)
 
     def repeat(stream: np.random.Generator) -> tuple[Array, float]:
         sample, validation = (
-            Sample(*generator.draw(round(share * rows), noise, stream))
-            for share in (1, VALIDATION_SHARE)
+            Sample(*generator.draw(round(share * rows), stream)) for share in (1, VALIDATION_SHARE)
         )
         committee = fit_ensemble(sample, hidden, params.members, stream, params.alpha).model
         outputs = committee.ballots(inputs)[..., 0]

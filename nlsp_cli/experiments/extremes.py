@@ -74,8 +74,8 @@ def run(params: Params) -> Result:
 
 def _columns(record: Record, params: Params) -> list[Column]:
     table = record.table
-    excluded = {table.column(name, "--exclude").name for name in params.exclude or ()}
-    asked = [table.column(name, "--columns") for name in params.columns or ()]
+    excluded = {column.name for column in table.several(params.exclude, "--exclude")}
+    asked = table.several(params.columns, "--columns")
     columns = {c.name: c for c in asked or record.measurements() if c.name not in excluded}
     if not columns:
         raise InputError(

@@ -17,6 +17,7 @@ class Sample:
     targets: Array  # (N,): values, or class numbers from 0
     classes: int = 0  # 0 for regression
     ordered: bool = False  # in time
+    allow_negative: bool = False
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -31,8 +32,15 @@ class Sample:
 
     @property
     def floor(self) -> float:
-        """The least prediction that makes sense: 0 for a target that is never negative."""
-        return 0.0 if not self.classes and self.targets.min() >= 0 else -np.inf
+        """The least prediction that makes sense: 0 for a target that nears it and never passes.
+
+        One that stays well above 0, as a summer's temperatures do, shows no sign of a bound.
+        """
+        bounded = (
+            not (self.classes or self.allow_negative)
+            and 0 <= self.targets.min() <= self.targets.std()
+        )
+        return 0.0 if bounded else -np.inf
 
     def folds(self, count: int, rng: np.random.Generator) -> Array:
         """Each row's fold: contiguous in time, or else random and stratified by class."""

@@ -71,7 +71,9 @@ def fit_forecaster(
     elif name == "hybrid":
         # Saturating units cannot reach a record high; a line can, and they mend what it leaves.
         line = fit_linear(sample).model
-        left = Sample(sample.inputs, sample.targets - predict(line, sample.inputs))
+        left = Sample(
+            sample.inputs, sample.targets - predict(line, sample.inputs), allow_negative=True
+        )
         # A heavy first penalty lets networks find the linear part first, and here there is none.
         networks = fit_evidence(left, size.hidden, size.members, rng, start=LIGHT_PENALTY).model
         model = Blend((line, networks), np.ones(2))

@@ -53,7 +53,7 @@ def fit_stacking(
     for_members, for_combiner = (sample, sample) if same_rows else (sample[~held], sample[held])
     ensemble = fit_ensemble(for_members, hidden, members, rng, alpha)
     opinions = opinions_of(ensemble.model, for_combiner.inputs)
-    misses = Sample(opinions, for_combiner.targets - opinions.mean(axis=1))
+    misses = Sample(opinions, for_combiner.targets - opinions.mean(axis=1), allow_negative=True)
     combiner = fit_ensemble(misses, COMBINER_HIDDEN, COMBINER_STARTS, rng)
     model = Stacked(ensemble.model, combiner.model)
     return StackingFit(model, members + COMBINER_STARTS, ensemble, len(for_combiner))

@@ -1,11 +1,13 @@
 """Run folders. Each is filled under a hidden name and then renamed, so it is whole or absent."""
 
 import json
+import os
 import shutil
+import sys
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -40,6 +42,28 @@ def staged(parent: Path, files: Mapping[str, bytes]) -> Iterator[Path]:
         yield staging
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Keep other processes out of a folder. The claim ends with this one, however it ends."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems have no locks
+            try:
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(
+                    f"The batch in {folder} is still running. Let it end, or stop it."
+                ) from None
+        yield
+    finally:
+        os.close(handle)
 
 
 def timestamped(parent: Path, name: str) -> Iterator[Path]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.models.base import HasInterval, Model, decide, error, r_squared
-from nlsp_cli.models.linear import fit_linear
+from nlsp_cli.models.linear import LinearModel, fit_linear
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs.plots import Band, Counts, Line, Mark, Plot, Points
 from nlsp_cli.outputs.result import Columns, Result, table_of
@@ -98,10 +98,25 @@ def assess(
     if data.schema.classes:
         _add_confusion(result, data, scored)
     else:
+        if not isinstance(model, LinearModel):
+            note_floor(result, data)
         result.figures["predicted"] = _against_observed(data, name, scored)
         if shown := fit_plot(data, name, model, scored):
             result.figures["fit"] = shown
     return result, scored
+
+
+def note_floor(result: Result, data: Dataset) -> None:
+    if data.train.sample.floor < 0:
+        return
+    result.answers.append(
+        f"Predictions are kept from going below 0, as {data.schema.target} never does in training."
+    )
+    if below := int(np.sum(data.test.sample.targets < 0)):
+        result.warnings.append(
+            f"{data.schema.target} is negative in {counted(below, 'held-out row')}. Give "
+            "--allow-negative."
+        )
 
 
 def _error_row(data: Dataset, name: str, train: float, test: float) -> dict[str, Any]:
@@ -112,8 +127,8 @@ def _error_row(data: Dataset, name: str, train: float, test: float) -> dict[str,
 def _verdict(data: Dataset, own: dict[str, Any], linear: dict[str, Any]) -> str:
     if not len(data.test.rows):
         return (
-            f"No rows were held out. The training error, {figure(own['train_error'])}, flatters "
-            "the model."
+            f"No held-out rows were scored. The training error, {figure(own['train_error'])}, "
+            "flatters the model."
         )
     opening = f"On {counted(len(data.test.rows), 'held-out row')}, {own['model']}"
     if data.schema.classes:
@@ -121,6 +136,8 @@ def _verdict(data: Dataset, own: dict[str, Any], linear: dict[str, Any]) -> str:
             f"{opening} misclassifies {own['test_error']:.1%}, and the linear baseline "
             f"{linear['test_error']:.1%}."
         )
+    if min(own["test_r2"], linear["test_r2"]) > 1 - 1e-12:
+        return f"{opening} is exact, and so is the linear baseline."
     skill = f" (R² {own['test_r2']:.3f} against {linear['test_r2']:.3f})" * bool(
         np.isfinite(own["test_r2"])
     )

@@ -14,10 +14,12 @@ COMMENT_MARKS = ("#", "%")
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?"
+WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? "
 DATE = re.compile(
-    rf"(?:\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}|\d{{4}}[-/]\d\d?|\d\d?[-/]\d{{4}}|\d{{4}}[- ]?q[1-4]"
+    rf"(?:{WEEKDAY})?(?:\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}|\d{{4}}[-/m]\d{{1,3}}|\d\d?[-/]\d{{4}}"
+    rf"|\d{{4}}[- ]?(?:q[1-4]|{_MONTH})|\d{{8}}[t: ]\d{{4,6}}z?"
     rf"|(?:\d{{1,4}}\.?[-/ ]?)?{_MONTH}[-/ ]?(?:\d\d?,? )?\d{{2,4}})"
-    rf"(?:(?:,? +|t){_CLOCK} ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?",
+    rf"(?:(?:,? +|t)(?:{_CLOCK}|\d\d) ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?",
     re.IGNORECASE,
 )
 CLOCK = re.compile(_CLOCK, re.IGNORECASE)
@@ -28,26 +30,39 @@ _NUMBER = re.compile(
 )
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.*[°%/²³µ^].*|deg.*|y{2,4}\W?m.*|dd\W.*|hh\W?mm.*|-+|units?|text|count"
-    r"|(?:[\d.]+ ?)?(?:[kcmd]?m|[hk]?pa|mb(?:ar)?|[km]?g|[km]?[wjvl]"
-    r"|[cfksh]|hrs?|hours?|min|sec|days?"
-    r"|years?|yr|pp[mb]|in(?:ch(?:es)?)?|ft|kts?|knots|mph|o[ck]tas?|pct|percent|celsius|utc|usd|eur)",
+    r"[(\[].*[)\]]|[^\s(\[]*[°%/²³µ^]\S*|[°º] ?\w"
+    r"|deg(rees?)?[ _]?\w{0,10}|y{2,4}\W?m.*|dd\W.*|hh\W?mm.*|-+"
+    r"|(?:[\d.]+ ?)?(?:[kcmd]m|[hk]?pa|mb(?:ar)?|[km][gwjvl]|(?:milli|centi|kilo)?met(?:er|re)s?"
+    r"|pp[mb]|inch(?:es)?|ft|kts?|knots|mph|o[ck]tas?|pct|percent|celsius|kelvin|utc|usd|eur|psu|ntu"
+    r"|smp|avg|tot)",
     re.IGNORECASE,
+)
+# Units that are as often the names of columns.
+_LETTER_UNIT = re.compile(r"(?:[\d.]+ ?)?[cfkshmgwjvl]|in", re.IGNORECASE)
+_WORD_UNIT = re.compile(
+    r"hrs?|hours?|min|max|sec|days?|years?|yr|mo|dy|mn|ts|rn|units?|text|count", re.IGNORECASE
 )
 
 
 def split(line: str, separator: str) -> list[str]:
     """A line's cells, stripped. The separator " " stands for any run of spaces and tabs."""
-    if '"' not in line:
-        return [cell.strip() for cell in line.split(None if separator == " " else separator)] or [
-            ""
-        ]
     line = " ".join(line.split()) if separator == " " else line
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:  # a quoted cell too long to be anything but prose
         return [line]
     return [cell.strip() for cell in cells]
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip().startswith(COMMENT_MARKS)
+
+
+def is_label(cell: str) -> bool:
+    """`Station:` opens metadata, never a row."""
+    return cell.endswith((":", "="))
 
 
 def is_value(cell: str) -> bool:
@@ -62,12 +77,18 @@ def shared_unit(sample: list[str]) -> str:
     """The unit, such as ` mm`, that follows the number in every one of these cells."""
     found = [re.fullmatch(r".*\d( ?[^\d\s]{2,8}| [^\d\s])", cell[:64]) for cell in sample]
     units = {match[1] if match else "" for match in found}
-    return units.pop() if len(units) == 1 and _UNIT.fullmatch(min(units).strip()) else ""
+    return min(units) if len(units) == 1 and are_units([min(units).strip()]) else ""
 
 
 def are_units(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell]
-    return 2 * sum(bool(_UNIT.fullmatch(cell[:64])) for cell in filled) > len(filled)
+    """Whether half of the cells are units, some beyond doubt; or all are single-letter ones."""
+    filled = [cell[:64] for cell in cells if cell]
+    sure, letters, words = (
+        sum(map(bool, map(form.fullmatch, filled))) for form in (_UNIT, _LETTER_UNIT, _WORD_UNIT)
+    )
+    if not sure:
+        return letters > 0 and letters + words >= len(filled)
+    return 2 * (sure + letters + words) >= len(filled)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

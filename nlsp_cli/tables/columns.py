@@ -10,9 +10,11 @@ from nlsp_cli.core import Array
 from nlsp_cli.tables import cells, dates
 from nlsp_cli.tables.table import Column
 
-LARGEST_NUMBER = 1e100
+# Squares of squares of these still fit in a float.
+SMALLEST_COLUMN, LARGEST_NUMBER = 1e-60, 1e60
 LOW_CODES = (-99999.0, -9999.99, -9999.9, -9999.0, -999.99, -999.9, -999.0, -99.99, -99.9, -99.0)
-HIGH_CODES = (99999.0, 9999.9, 9999.0, 999.9)
+HIGH_CODES = (99999.0, 9999.9, 9999.0, 999.9, 999.0)
+FILL_SIZE = 1e19  # netCDF and its kin fill gaps with 1e20, 9.97e36 and the like
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,10 @@ class ColumnReader:
             strings, sample = strings.str.removesuffix(unit), [c.removesuffix(unit) for c in sample]
         if dates.look_like_dates(sample, self.date_format):
             values, ambiguity = dates.parse(strings.mask(marks), self.date_format)
-            column, problem = Column(name, "date", by_row(values)), "is not a date like the others"
+            column, problem = (
+                Column(name, "date", by_row(values)),
+                "is not a date in the form that was found (see --date-format)",
+            )
         elif 2 * sum(cells.is_value(_ungrouped(c)) and ":" not in c for c in sample) >= max(
             len(sample), 1
         ):
@@ -112,6 +117,15 @@ class ColumnReader:
                 "--missing."
             )
             return replace(column, fault=self._fault(column.name, row, problem))
+        if 0 < (largest := np.fmax.reduce(np.abs(values))) < SMALLEST_COLUMN:
+            problem = (
+                f"no value reaches {SMALLEST_COLUMN:g}, the limit. Give the column in "
+                "smaller units."
+            )
+            return replace(
+                column,
+                fault=self._fault(column.name, int(np.argmax(np.abs(values) == largest)), problem),
+            )
         if not column.fault and (days := dates.from_digits(values, column.name)) is not None:
             return replace(column, kind="date", values=days)
         return column
@@ -124,7 +138,12 @@ def _ungrouped(cell: str) -> str:
 def _missing_code(values: Array) -> float | None:
     """A customary code such as -999, where it lies far outside the rest of its column."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    if low in LOW_CODES:
+    for fill in (low, high):
+        if FILL_SIZE < abs(fill) < np.inf and 0 < np.abs(values[np.abs(values) < abs(fill)]).max(
+            initial=0
+        ) < 1e-8 * abs(fill):
+            return fill
+    if round(low, 3) in LOW_CODES:  # single precision writes -99.9 as -99.900002
         rest = values[values > low / 1.02]  # -99.9 and -99.99 may both be in use
         if not len(rest):
             return low

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.serial import is_sorted
 from nlsp_cli.errors import InputError
 from nlsp_cli.tables import cells
 
@@ -15,16 +16,17 @@ DAY_FORMS = (
     *(f"%Y{mark}%m{mark}%d" for mark in "-/."),
     *(f"%d{mark}%m{mark}{year}" for mark in "/-." for year in ("%Y", "%y")),
     *(f"%m{mark}%d{mark}{year}" for mark in "/-" for year in ("%Y", "%y")),
-    *("%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y"),
+    *("%m.%d.%Y", "%y-%m-%d", "%y/%m/%d", "%Y-%m", "%Y/%m", "%YM%m", "%m/%Y", "%m-%Y"),
     *(
         form.replace("%b", month)
         for month in ("%b", "%B")
         for form in (
             *("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %y", "%d/%b/%Y", "%d. %b %Y", "%d%b%Y"),
-            *("%b %d, %Y", "%b %d %Y", "%Y-%b-%d", "%b %Y", "%b-%Y", "%b-%y"),
+            *("%b %d, %Y", "%b %d %Y", "%Y-%b-%d", "%b %Y", "%b-%Y", "%b-%y", "%Y %b", "%Y-%b"),
         )
     ),
 )
+COMPACT_FORMS = ("%Y%m%dT%H%M", "%Y%m%dT%H%M%S", "%Y%m%d:%H%M", "%Y%m%d %H%M")
 CLOCK_FORMS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 DIGIT_COUNTS = (6, 8, 10, 12, 14)  # YYYYMM to YYYYMMDDhhmmss
 ZONE = r"(?<=\d:\d\d)((?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
@@ -52,35 +54,53 @@ def parse(strings: pd.Series, date_format: str | None) -> tuple[Array, Ambiguity
     """Distinct strings in the one form that fits the most of them."""
     if date_format and np.isfinite(values := seconds(strings, date_format)).any():
         return values, None
-    present = strings.dropna()
-    example = next((cell for cell in present if cells.DATE.fullmatch(cell)), "")
+    example = next((cell for cell in strings.dropna() if cells.DATE.fullmatch(cell)), "")
+    if re.match(cells.WEEKDAY, example, re.IGNORECASE):
+        return parse(strings.str.replace(f"(?i)^{cells.WEEKDAY}", "", regex=True), None)
+    if ":" in example and (midnight := strings.str.contains(r"[ T]24:00")).any():
+        values, ambiguity = parse(strings.str.replace(r"(?<=[ T])24:00", "00:00", regex=True), None)
+        return values + 86400 * midnight.to_numpy(), ambiguity
     if re.fullmatch(r"\d{4}[- ]?[qQ]\d", example):
         parts = strings.str.extract(r"^(\d{4})[- ]?[qQ]([1-4])$").astype(float)
         return from_parts([parts[0].to_numpy(), 3 * parts[1].to_numpy() - 2]), None
-    if re.match(r"\d{4}-\d\d-\d\d", example):
+    if re.fullmatch(r"\d{4}-\d{3}", example):
+        return seconds(strings, "%Y-%j"), None
+    if re.match(r"\d{4}-\d\d-\d\d", example) and example[-1] not in "mM":
         return _iso(strings, zoned=bool(re.search(ZONE, example))), None
+    return _likeliest_form(strings, example)
 
-    gap = re.search(r"(,? +)\d\d?:", example)
+
+def _likeliest_form(strings: pd.Series, example: str) -> tuple[Array, Ambiguity]:
+    present, gap = strings.dropna(), re.search(r"(,? +)\d\d?:", example)
     forms = (
-        [day + gap[1] + clock for day in DAY_FORMS for clock in CLOCK_FORMS] if gap else DAY_FORMS
+        [day + gap[1] + clock for day in DAY_FORMS for clock in CLOCK_FORMS]
+        if gap
+        else DAY_FORMS + COMPACT_FORMS
     )
     probe = present.iloc[:: max(1, len(present) // 20)]
     readings = {
         form: seconds(strings, form) for form in forms if np.isfinite(seconds(probe, form)).any()
     }
     if not readings:
-        return np.full(len(strings), np.nan), (
-            int(present.index[0]),
-            "is a date in an unknown form. Give --date-format, such as %d/%m/%Y.",
-        )
-    form = max(readings, key=lambda form: np.isfinite(readings[form]).sum())
-    values = readings[form]
-    for rival, other in readings.items():
-        differ = np.isfinite(values) & (other != values)
-        if differ.any() and np.isfinite(other).sum() == np.isfinite(values).sum():
-            advice = f"may be day first or month first. Give --date-format '{form}' or '{rival}'."
+        advice = "is a date in an unknown form. Give --date-format, such as %d/%m/%Y."
+        return np.full(len(strings), np.nan), (int(present.index[0]), advice)
+    most = max(np.isfinite(values).sum() for values in readings.values())
+    readings = {
+        form: _mend_centuries(values) if "%y" in form else values
+        for form, values in readings.items()
+        if np.isfinite(values).sum() == most
+    }
+    if any(form.startswith("%d.") for form in readings):  # by custom, dots put the day first
+        readings = {form: values for form, values in readings.items() if not form.startswith("%m.")}
+    if any(form.startswith("%y") for form in readings):
+        # Mistaking the year for the day throws a record out of order once a month has passed.
+        readings = {f: v for f, v in readings.items() if is_sorted(v[np.isfinite(v)])} or readings
+    (form, values), *rivals = readings.items()
+    for rival, other in rivals:
+        if (differ := np.isfinite(values) & (other != values)).any():
+            advice = f"can be read two ways. Give --date-format '{form}' or '{rival}'."
             return values, (int(differ.argmax()), advice)
-    return (_mend_centuries(values) if "%y" in form else values), None
+    return values, None
 
 
 def _iso(strings: pd.Series, zoned: bool) -> Array:
@@ -117,6 +137,12 @@ def from_digits(numbers: Array, name: str) -> Array | None:
         "date ?(time)?|datum|timestamp", name, re.IGNORECASE
     ):
         return np.round((numbers - SPREADSHEET_1970) * 86400)
+    if (
+        1e8 < low <= high < 5e9
+        and re.fullmatch(r"(unix|epoch)\W?\w*|time(stamp)?", name, re.IGNORECASE)
+        and not 1.9e9 < low < 2.1e9
+    ):
+        return numbers  # seconds from 1970; YYYYMMDDhh falls in the range left out
     if not 1e5 <= low <= high < 1e14:
         return None
     first, last = str(int(low)), str(int(high))

@@ -1,11 +1,12 @@
 """Data sets drawn from a known function, so that errors can be measured against the truth."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nlsp_cli.core import Array, time_averaging
+from nlsp_cli.tables.options import DataParams
 from nlsp_cli.tables.table import Column, Table
 
 FIRST_DAY = float(np.datetime64("1901-01-01", "s").astype(int))
@@ -20,12 +21,12 @@ class Generator:
     noise: float
     daily: bool = False
 
-    def draw(self, rows: int, noise: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    def draw(self, rows: int, rng: np.random.Generator) -> tuple[Array, Array]:
         inputs = self.draw_inputs(rows, rng)
-        return inputs, self.truth(inputs) + noise * rng.standard_normal(rows)
+        return inputs, self.truth(inputs) + self.noise * rng.standard_normal(rows)
 
-    def table(self, name: str, rows: int, noise: float, rng: np.random.Generator) -> Table:
-        inputs, targets = self.draw(rows, noise, rng)
+    def table(self, name: str, rows: int, rng: np.random.Generator) -> Table:
+        inputs, targets = self.draw(rows, rng)
         columns = [Column(n, "number", v) for n, v in zip((*self.names, "y"), (*inputs.T, targets))]
         if self.daily:
             columns.append(Column("date", "date", FIRST_DAY + 86400.0 * np.arange(rows)))
@@ -62,3 +63,12 @@ GENERATORS = {
         daily=True,
     ),
 }
+
+
+def generator_of(params: DataParams) -> Generator | None:
+    """The generator that `--data` names, with the rows and the noise that were asked for."""
+    usual = GENERATORS.get(params.data.lower())
+    if usual is None:
+        return None
+    noise = usual.noise if params.noise is None else params.noise
+    return replace(usual, rows=params.rows or usual.rows, noise=noise)

@@ -83,6 +83,11 @@ class TableParams(RelationParams):
         None, description="regression or classification. A text target means classification."
     )
 
+    allow_negative: bool = Field(
+        False,
+        description="Let networks and ensembles predict below 0 even if no training target is.",
+    )
+
     @model_validator(mode="after")
     def _one_way_to_hold_out(self) -> Self:
         if (

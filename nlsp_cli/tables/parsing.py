@@ -16,8 +16,13 @@ from nlsp_cli.tables.text import Lines
 COMMENT_LINE = re.compile(rb"^[ \t]*[#%].*$", re.MULTILINE)
 
 
-def parse(lines: Lines, layout: Layout, name: str) -> tuple[pd.DataFrame, Array]:
-    """The cells, as numbers or strings, and each row's line from 1. Empty rows are dropped."""
+def parse(
+    lines: Lines, layout: Layout, name: str, as_text: list[int]
+) -> tuple[pd.DataFrame, Array, Array]:
+    """The cells, each row's line from 1, and the lines of dropped rows that held only separators.
+
+    Columns come as numbers or strings; those of `as_text` always as strings.
+    """
     body, start = _body(lines, layout)
 
     def wrong_length(number: int, count: int) -> InputError:
@@ -44,7 +49,7 @@ def parse(lines: Lines, layout: Layout, name: str) -> tuple[pd.DataFrame, Array]
     if len(fields(layout.first)) > layout.width + 1:
         raise wrong_length(layout.first, len(fields(layout.first)))
     try:
-        frame = _read(body, start, layout)
+        frame = _read(body, start, layout, as_text)
     except pd.errors.ParserError as error:
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
             raise wrong_length(layout.first + int(found[1]) - 1, int(found[2])) from None
@@ -69,7 +74,8 @@ def parse(lines: Lines, layout: Layout, name: str) -> tuple[pd.DataFrame, Array]
         kept = np.array(
             [keep or not _is_comment(lines[n], layout) for keep, n in zip(kept, numbers.tolist())]
         )
-    return (frame, numbers + 1) if kept.all() else (frame[kept], numbers[kept] + 1)
+    hollow = [n + 1 for n in numbers[~kept].tolist() if len(row := fields(n)) > 1 and not any(row)]
+    return frame if kept.all() else frame[kept], numbers[kept] + 1, np.array(hollow, int)
 
 
 def _is_comment(line: str, layout: Layout) -> bool:
@@ -94,8 +100,8 @@ def _body(lines: Lines, layout: Layout) -> tuple[bytes, int]:
     return body, start
 
 
-def _read(body: bytes, start: int, layout: Layout) -> pd.DataFrame:
-    def read(as_text: list[int]) -> pd.DataFrame:
+def _read(body: bytes, start: int, layout: Layout, as_text: list[int]) -> pd.DataFrame:
+    def read(strings: list[int]) -> pd.DataFrame:
         stream = io.BytesIO(body)
         stream.seek(start)
         return pd.read_csv(
@@ -104,7 +110,7 @@ def _read(body: bytes, start: int, layout: Layout) -> pd.DataFrame:
             decimal="," if layout.decimal == "," != layout.separator else ".",
             header=None,
             names=range(layout.width + 1),  # the spare column catches a row that is too long
-            dtype=dict.fromkeys(as_text, str) or None,
+            dtype=dict.fromkeys(strings, str) or None,
             keep_default_na=False,
             na_values=cells.MISSING,
             skip_blank_lines=False,
@@ -112,7 +118,7 @@ def _read(body: bytes, start: int, layout: Layout) -> pd.DataFrame:
         )
 
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        frame = read([])
+        frame = read(as_text)
     # Truth values, and columns that turn to text part of the way down, are wanted as written.
     mixed = [column for column, kind in frame.dtypes.items() if kind in (object, bool)]
-    return read(mixed) if mixed else frame
+    return read(as_text + mixed) if mixed else frame

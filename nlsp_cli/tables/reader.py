@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import Counter
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -12,11 +13,12 @@ from nlsp_cli.errors import InputError, listed
 from nlsp_cli.tables import text
 from nlsp_cli.tables.bundled import BUNDLED
 from nlsp_cli.tables.columns import ColumnReader
-from nlsp_cli.tables.generated import GENERATORS
-from nlsp_cli.tables.layout import SEPARATORS, Layout, find_layout
+from nlsp_cli.tables.generated import GENERATORS, generator_of
+from nlsp_cli.tables.layout import Layout, find_layout
 from nlsp_cli.tables.options import DataParams, Reading
 from nlsp_cli.tables.parsing import parse
-from nlsp_cli.tables.table import Column, Table
+from nlsp_cli.tables.row_shape import SEPARATORS
+from nlsp_cli.tables.table import Column, Table, folded
 from nlsp_cli.tables.text import Lines
 
 MOST_BYTES = 1_000_000_000
@@ -24,10 +26,10 @@ MOST_BYTES = 1_000_000_000
 
 def open_data(params: DataParams) -> Table:
     """The table that `--data` names."""
-    if generator := GENERATORS.get(params.data.lower()):
-        noise = generator.noise if params.noise is None else params.noise
-        rng = np.random.default_rng([params.seed, 1])
-        return generator.table(params.data.lower(), params.rows or generator.rows, noise, rng)
+    if generator := generator_of(params):
+        return generator.table(
+            params.data.lower(), generator.rows, np.random.default_rng([params.seed, 1])
+        )
     if params.rows is not None or params.noise is not None:
         raise InputError(f"--rows and --noise are for the generated sets: {listed(GENERATORS)}.")
     return read_table(params.data, params)
@@ -64,9 +66,10 @@ def read_table(
 
 
 def _from_workbook(raw: bytes, name: str, options: Reading, remembered: tuple[str, ...]) -> Table:
-    """The first sheet with a table of numbers; sheets of notes before it are passed over."""
-    options = options.model_copy(update={"separator": ","})
-    failure = InputError(f"{name} has no sheet with a table of numbers.")
+    """The sheet with the largest table of numbers; the first, among equals."""
+    # The workbook's own numbers have points, whatever mark its text cells use.
+    options = options.model_copy(update={"separator": ",", "decimal": None})
+    failure, found = InputError(f"{name} has no sheet with a table of numbers."), []
     for sheet, lines in text.sheets(raw, name, options.sheet):
         try:
             layout = find_layout(lines, options, name)
@@ -74,26 +77,38 @@ def _from_workbook(raw: bytes, name: str, options: Reading, remembered: tuple[st
             failure = error
             continue
         if options.sheet or layout.has_values:
-            # The workbook's own numbers have points, whatever mark its text cells use.
-            table = _from_lines(
-                lines,
-                replace(layout, decimal=None),
-                name,
-                options.model_copy(update={"decimal": None}),
-                remembered,
-            )
-            return replace(
-                table,
-                name=f"{name}, sheet {sheet!r}",
-                layout=table.layout.replace("commas", "workbook"),
-            )
-    raise failure
+            found.append((sheet, lines, replace(layout, decimal=None)))
+    if not found:
+        raise failure
+    sheet, lines, layout = max(found, key=lambda each: each[2].end - each[2].first)
+    table = _from_lines(lines, layout, name, options, remembered)
+    others = f" (the longest of {len(found)}; see --sheet)" * (len(found) > 1)
+    return replace(
+        table,
+        name=f"{name}, sheet {sheet!r}{others}",
+        layout=table.layout.replace("commas", "workbook"),
+    )
+
+
+def _dated_places(layout: Layout, options: Reading) -> list[int]:
+    """The column that `--date-format` is for, which must be read as written, zeros and all."""
+    if not options.date_format:
+        return []
+    names = [folded(name) for name in layout.names or ()]
+    wanted = (
+        folded(options.time[0])
+        if options.time
+        else next((n for n in names if "date" in n or "time" in n), "1")
+    )
+    if wanted in names:
+        return [names.index(wanted)]
+    return [place for place in range(layout.width) if str(place + 1) == wanted]
 
 
 def _from_lines(
     lines: Lines, layout: Layout, name: str, options: Reading, remembered: tuple[str, ...]
 ) -> Table:
-    frame, numbers = parse(lines, layout, name)
+    frame, numbers, hollow = parse(lines, layout, name, _dated_places(layout, options))
     if not len(frame):
         raise InputError(f"{name} has a header but no rows.")
     headings = layout.names or [""] * layout.width
@@ -101,14 +116,13 @@ def _from_lines(
     # Blank margins are no part of the table, but a blank column inside it keeps its position.
     places = range(min(filled, default=0), max(filled, default=0) + 1)
     names = [headings[place] or f"column {position}" for position, place in enumerate(places, 1)]
-    if len(set(names)) < len(names):
-        twice = next(each for position, each in enumerate(names) if each in names[:position])
-        raise InputError(
-            f"{name}, line {(layout.header_line or 0) + 1}: two columns are named {twice!r}."
-        )
+    counts = Counter(names)
+    names = [each + f" (column {n})" * (counts[each] > 1) for n, each in enumerate(names, 1)]
 
     blank = [Column(each, "empty", np.empty(0)) for each in names]
-    table = Table(name, blank, numbers, layout.names is not None, _describe(layout, len(lines)))
+    table = Table(
+        name, blank, numbers, layout.names is not None, hollow, _describe(layout, len(lines))
+    )
     relevant = [
         code for code in remembered if "=" not in code or table.named(code.rpartition("=")[0])
     ]

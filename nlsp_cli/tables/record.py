@@ -12,7 +12,7 @@ from nlsp_cli.tables.reader import open_data
 from nlsp_cli.tables.readout import Source, complete_rows
 from nlsp_cli.tables.selection import Schema
 from nlsp_cli.tables.table import Column, Table
-from nlsp_cli.tables.time_columns import find_time
+from nlsp_cli.tables.time_columns import counted_steps, find_time
 from nlsp_cli.tables.timeline import Calendar, Timeline, label
 
 SHEET_YEARS = ("1700", "1920", "1979")  # first, last for training, last for testing
@@ -31,12 +31,12 @@ class Record:
         found = find_time(table, options)
         if found.rejection:
             raise InputError(found.rejection)
-        if needs_time and found.timeline is None:
+        timeline = found.timeline or counted_steps(table)
+        if needs_time and not timeline.columns:
             raise InputError(
                 f"{table.name} has no time column, and this command follows the calendar. "
                 "Name one with --time: a column of dates, or several such as year,month,day."
             )
-        timeline = found.timeline or Timeline(np.arange(1.0, len(table) + 1))
         rows = np.flatnonzero(timeline.present)
         rows = rows[np.argsort(timeline.values[rows], kind="stable")]
         return cls(

@@ -47,14 +47,15 @@ def require_variation(values: Array, name: str) -> None:
 
 
 def is_counter(column: Column) -> bool:
-    """Whole numbers that rise or fall by one, or, under a name such as `id`, never repeat."""
+    """Whole numbers that count up or down with few skips, or never repeat in an `id` column."""
     values = column.values
     if column.kind != "number" or len(values) < 3 or (values[:100] % 1 != 0).any():
         return False
     if COUNTER_NAME.fullmatch(folded(column.name)) and not column.name.startswith("column "):
         return len(np.unique(values)) == len(values)
     steps = np.diff(values)
-    return bool((steps == 1).all() or (steps == -1).all())
+    one_way = (steps > 0).all() or (steps < 0).all()
+    return bool(one_way and (steps % 1 == 0).all() and np.mean(np.abs(steps) == 1) >= 0.9)
 
 
 def why_not_predictor(column: Column) -> str | None:
@@ -70,11 +71,11 @@ def predictors_of(
     table: Table, params: RelationParams, target: Column, reserved: tuple[str, ...]
 ) -> tuple[list[Column], dict[str, str]]:
     """The predictors, and why each other column was left out. `reserved` are time and split."""
-    excluded = {table.column(name, "--exclude").name for name in params.exclude or ()}
+    excluded = {column.name for column in table.several(params.exclude, "--exclude")}
     bundled = BUNDLED.get(params.data.lower())
     own = bundled.predictors if bundled and target.name == bundled.target else None
     if names := params.predictors or own:
-        asked = {c.name: c for c in (table.column(name, "--predictors") for name in names)}
+        asked = {c.name: c for c in table.several(names, "--predictors")}
         if target.name in asked:
             raise InputError(
                 f"--predictors: {target.name!r} is the target, so it cannot be a predictor."

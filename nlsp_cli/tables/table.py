@@ -1,6 +1,7 @@
 """A table as it was read: typed columns, and the line that each row came from."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -47,6 +48,7 @@ class Table:
     columns: list[Column]
     lines: Array  # (N,), from 1
     has_header: bool = True
+    hollow_lines: Array = field(default_factory=lambda: np.empty(0, int))  # rows of empty cells
     layout: str = "generated"  # how the file is laid out, in words
     checksum: str | None = None
     seconds: float = 0.0
@@ -78,6 +80,20 @@ class Table:
             )
         )
         raise InputError(f"{flag}: {self.name} has no column {name!r}. {hint}")
+
+    def several(self, names: Sequence[str] | None, flag: str) -> list[Column]:
+        """The columns of a list, in which a name with a comma may have been cut in two."""
+        found, waiting = [], list(names or ())
+        while waiting:
+            joined = (self.named(comma.join(waiting[:2])) for comma in (", ", ","))
+            whole = (
+                next(filter(None, joined), None)
+                if len(waiting) > 1 and not self.named(waiting[0])
+                else None
+            )
+            found.append(whole or self.column(waiting[0], flag))
+            del waiting[: 2 if whole else 1]
+        return found
 
 
 def folded(text: str) -> str:

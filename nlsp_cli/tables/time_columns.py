@@ -1,10 +1,10 @@
 """Which columns give a table's time, and the times that they give."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.serial import is_sorted
@@ -19,9 +19,11 @@ PART_NAMES = (
     r"month|mon|mo|mm|måned|monat|maand|mois|mes",
     r"day|dy|dd|dag|tag|jour|d[ií]a",
     r"hour|hr|hh|time|uur|stunde|heure",
-    r"minute|min",
+    r"minute|min|mm",
 )
 TIME_NAMES = rf"{PART_NAMES[0]}|time|date|decimal[ _]?(date|year)"
+DATE_NAMES = r"date(.?time)?|timestamp|time|datum"
+DAY_OF_YEAR, QUARTER = r"doy|yday|jday|julian.*|day.?of.?year", r"quarter|qtr|q"
 MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -31,22 +33,47 @@ class FoundTime:
     rejection: str | None = None  # why a likely column was not taken
 
 
-def find_time(table: Table, options: Reading) -> FoundTime:
+def find_time(table: Table, options: Reading, excluded: Collection[str] = ()) -> FoundTime:
     """The time that `--time` names, or else the one that the table plainly has."""
     if options.time:
-        columns = [table.column(name, "--time") for name in options.time]
-        timeline = timeline_of(table, columns, options.date_format)
+        timeline = timeline_of(table, table.several(options.time, "--time"))
         if repeat := _repeat(table, timeline):
             raise InputError(repeat)
         return FoundTime(timeline)
-    rejection = None
-    for columns in _candidates(table, options):
-        timeline = timeline_of(table, columns, options.date_format)
+    rejection, columns = None, [column for column in table.columns if column.name not in excluded]
+    for candidate in _candidates(replace(table, columns=columns)) if columns else ():
+        timeline = timeline_of(table, candidate)
         repeat = _repeat(table, timeline)
         if not repeat:
             return FoundTime(timeline)
         rejection = rejection or repeat
+    unread = next(
+        (c for c in columns if c.kind == "text" and re.fullmatch(DATE_NAMES, folded(c.name))), None
+    )
+    if unread and not rejection:
+        rejection = (
+            f"{table.name}: {unread.levels[0]!r} in {unread.name!r} is not a known form of date. "
+            "Give --date-format."
+        )
     return FoundTime(None, rejection)
+
+
+def counted_steps(table: Table) -> Timeline:
+    """For a series without dates: a column that counts its steps, or else the order of the rows."""
+    for column in table.columns:
+        if column.kind == "number" and re.fullmatch(
+            f"{TIME_NAMES}|t|step|day", folded(column.name)
+        ):
+            timeline = Timeline(column.checked().values, (column.name,))
+            if (
+                not len(timeline.repeated())
+                and is_sorted(column.values, 0.9)
+                and len(table.columns) > 1
+            ):
+                return timeline
+    return Timeline(
+        np.arange(1.0, len(table) + 1) + np.searchsorted(table.hollow_lines, table.lines)
+    )
 
 
 def _repeat(table: Table, timeline: Timeline) -> str | None:
@@ -61,17 +88,21 @@ def _repeat(table: Table, timeline: Timeline) -> str | None:
     )
 
 
-def _candidates(table: Table, options: Reading) -> list[list[Column]]:
+def _candidates(table: Table) -> list[list[Column]]:
     """Sets of columns that may be the time, the likeliest first."""
 
     def named(pattern: str) -> Column | None:
-        return next((c for c in table.columns if re.fullmatch(pattern, folded(c.name))), None)
+        matching = [c for c in table.columns if re.fullmatch(pattern, folded(c.name))]
+        # `MM` is the month and `mm`, further on, the minute.
+        return matching[-(pattern == PART_NAMES[-1])] if matching else None
 
     found: list[list[Column]] = []
     hour = next((column for column in table.columns if _clock(column) is not None), None)
-    hour = hour or next((c for c in [named(PART_NAMES[3])] if c and _within(c, 0, 24)), None)
+    hour = hour or next(
+        (c for c in [named(PART_NAMES[3])] if c and _time_of_day(c) is not None), None
+    )
     for column in table.columns:
-        if column.kind == "date":
+        if column.kind == "date" and (column.fault or column.present.mean() > 0.8):
             found += [[column], [column, hour]] if hour else [[column]]
 
     first = table.columns[0]
@@ -79,28 +110,36 @@ def _candidates(table: Table, options: Reading) -> list[list[Column]]:
     ranges = ((1000, 2200), (1, 12), (1, 31), (0, 24), (0, 59))
     taken: list[Column] = []
     for part, (low, high) in zip(parts, ranges):
-        if part is None or not _within(_numbered_months(part), low, high):
+        if (
+            part is None
+            or any(part is other for other in taken)
+            or not _within(_numbered_months(part), low, high)
+        ):
             break
         taken.append(part)
         # Without names, only a full run of months shows that the second column is the month.
         if len(taken) > 1 and (table.has_header or len(np.unique(taken[0].values)) < len(table)):
             found.append(list(taken))
 
-    if options.date_format and first.kind == "number" and not found:
-        found.append([first])
+    year, within = named(PART_NAMES[0]), named(f"{DAY_OF_YEAR}|{QUARTER}")
+    if year and within and _within(year, 1000, 2200) and _within(within, 1, 366):
+        found.append([year, within])
     by_name = named(TIME_NAMES)
     if by_name and by_name.kind == "number" and _are_years(by_name.values):
         found.append([by_name])
-    elif first.kind == "number" and _are_years(first.values) and len(table) > 2:
-        steps = np.abs(np.diff(first.values))
-        if (
-            is_sorted(first.values, 0.9)
-            and np.mean(np.isclose(steps, np.median(steps), rtol=0.1)) > 0.7
-            and 0 < np.median(steps) <= 1
-            and first.values[first.present].min() >= 1500
-        ):
-            found.append([first])
+    elif first.kind == "number" and len(table) > 2 and _run_like_years(first.values[first.present]):
+        found.append([first])
     return found
+
+
+def _run_like_years(values: Array) -> bool:
+    """Under any name or none: recent years in order, a year, a quarter or a month apart."""
+    if len(values) < 3 or not (
+        values.min() >= 1500 and values.max() <= 2101 and is_sorted(values, 0.9)
+    ):
+        return False
+    steps = np.abs(np.diff(values))
+    return any(np.mean(np.isclose(steps, step, rtol=0.1)) > 0.7 for step in (1, 1 / 4, 1 / 12))
 
 
 def _within(column: Column, low: int, high: int) -> bool:
@@ -140,23 +179,25 @@ def _clock(column: Column) -> Array | None:
     return _from_levels(column, numbers)
 
 
-def timeline_of(table: Table, columns: list[Column], date_format: str | None = None) -> Timeline:
+def timeline_of(table: Table, columns: list[Column]) -> Timeline:
     names = tuple(column.checked().name for column in columns)
     first, *rest = columns
-    if first.kind == "date" and len(rest) <= 1:
-        clocks = [3600 * c.values if c.kind == "number" else _clock(c) for c in rest]
-        if all(clock is not None for clock in clocks):
-            return Timeline.of_seconds(sum(clocks, first.values), names)  # type: ignore[arg-type]
+    if first.kind == "date" and not rest:
+        return Timeline.of_seconds(first.values, names)
+    if first.kind == "date" and len(rest) == 1 and (clock := _time_of_day(rest[0])) is not None:
+        return Timeline.of_seconds(first.values + clock, names)
     parts = [_numbered_months(column) for column in columns]
     if len(parts) > 6 or any(part.kind != "number" for part in parts):
         raise InputError(
             f"--time: {listed(map(repr, names))} in {table.name} does not hold dates, years or "
             "year,month,day numbers. For dates in an unusual form, give --date-format."
         )
+    if rest and np.fmax.reduce(first.values) < 100:
+        raise InputError(
+            f"--time: {first.name!r} must come first and hold years in full, such as 1998."
+        )
     if rest:
-        seconds = dates.from_parts([part.values for part in parts])
-    elif date_format:
-        seconds = dates.seconds(pd.Series([f"{value:.0f}" for value in first.values]), date_format)
+        seconds = _from_columns(parts)
     elif _are_years(first.values):
         seconds = _from_years(first.values)
     else:
@@ -168,6 +209,32 @@ def timeline_of(table: Table, columns: list[Column], date_format: str | None = N
             f"{table.name}, line {table.lines[row]}: there is no such date as {written}."
         )
     return Timeline.of_seconds(seconds, names)
+
+
+def _time_of_day(column: Column) -> Array | None:
+    """Seconds after midnight, from clock times, hours, or numbers such as 1330."""
+    if column.kind != "number":
+        return _clock(column)
+    if np.fmax.reduce(column.values) <= 24:
+        return 3600 * column.values
+    hours, minutes = np.divmod(column.values, 100)
+    return (
+        3600 * hours + 60 * minutes
+        if _within(column, 0, 2400) and np.nanmax(minutes) < 60
+        else None
+    )
+
+
+def _from_columns(parts: list[Column]) -> Array:
+    """A year, then a month and a day, or a day of the year, or a quarter; then any clock."""
+    year, second, *rest = (part.values for part in parts)
+    if re.fullmatch(QUARTER, folded(parts[1].name)):
+        return dates.from_parts([year, 3 * second - 2, *rest])
+    if not re.fullmatch(DAY_OF_YEAR, folded(parts[1].name)) and np.fmax.reduce(second) <= 53:
+        return dates.from_parts([year, second, *rest])
+    ones = np.ones_like(year)
+    seconds = dates.from_parts([year, ones, ones, *rest[:3]]) + 86400 * (second - 1)
+    return np.where((second >= 1) & (second <= 366), seconds, np.nan)
 
 
 def _from_years(years: Array) -> Array:

@@ -67,18 +67,8 @@ class Calendar:
         times = timeline.values
         if len(times) < 2:
             raise InputError(f"{file} has too few rows for a series: {len(times)}.")
-        if timeline.dated and np.diff(times.astype("datetime64[s]")).min() >= np.timedelta64(
-            27, "D"
-        ):
-            # Mid-month and end-of-month stamps are uneven in days, but even in months.
-            months = times.astype("datetime64[M]")
-            if (
-                np.diff(months).min() > np.timedelta64(0, "M")
-                and len(np.unique(np.diff(times))) > 1
-            ):
-                times = months
-            if times.dtype == months.dtype and not (np.diff(times).astype(int) % 12).any():
-                times = times.astype("datetime64[Y]")
+        if timeline.dated:
+            times = _coarsened(times)
         gaps = np.diff(times)
         spacings, counts = np.unique(
             gaps if timeline.dated else gaps.astype(np.float32), return_counts=True
@@ -87,7 +77,10 @@ class Calendar:
         if not timeline.dated:
             step = np.median(gaps[gaps.astype(np.float32) == step])
         multiples = gaps / step
-        uneven = (np.abs(multiples - np.round(multiples)) > 0.02) | (multiples < 0.5)
+        slack = (
+            0.15 if times.dtype == "datetime64[D]" and step >= np.timedelta64(7, "D") else 0.02
+        )  # a day late
+        uneven = (np.abs(multiples - np.round(multiples)) > slack) | (multiples < 0.5)
         if uneven.any():
             row = int(uneven.argmax()) + 1
             raise InputError(
@@ -149,6 +142,23 @@ class Calendar:
                 f"{flag} {text!r} is not a time in this record. Write it like {example}."
             ) from None
         return int(np.searchsorted(self.times.astype("datetime64[s]"), end))
+
+
+def _coarsened(times: Array) -> Array:
+    """Stamps that are uneven as written can be even in days, months or years.
+
+    So it is with a daily reading whose hour moves, or with the middle or the end of each month.
+    """
+    for unit, hours in (("D", 20), ("M", 27 * 24), ("Y", 360 * 24)):
+        coarse, gaps = times.astype(f"datetime64[{unit}]"), np.diff(times.astype("datetime64[s]"))
+        distinct = (np.diff(coarse).astype(np.int64) > 0).all()
+        if (
+            gaps.min() >= np.timedelta64(hours, "h")
+            and distinct
+            and (unit == "Y" or (gaps % gaps.min()).any())
+        ):
+            times = coarse if np.can_cast(coarse.dtype, times.dtype) else times
+    return times
 
 
 def _duration(step: np.generic) -> str:

@@ -64,6 +64,11 @@ class Windows:
             raise InputError(
                 f"{flag} {text} is shorter than the record's step, one {calendar.step_name}."
             )
+        if not by_month and calendar.start.dtype in ("datetime64[M]", "datetime64[Y]"):
+            raise InputError(
+                f"{flag} {text}: this record counts in months. Use month, season, year or a "
+                "number of steps."
+            )
         origin = {"season": -1, "week": MONDAY}.get(unit, 0)  # winter starts in December
         period = (calendar.times.astype(kind).astype(np.int64) - origin) // length
         edges = (np.arange(period[0], period[-1] + 2) * length + origin).astype(kind)

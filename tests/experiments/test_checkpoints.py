@@ -49,15 +49,21 @@ def test_sunspot_errors_match_the_course():
     assert (result.findings["recommended_lags"], result.findings["training_choice_lags"]) == (9, 8)
 
 
-@pytest.mark.parametrize("gaps", ["blank cells", "absent rows", "blank lines"])
+@pytest.mark.parametrize(
+    "gaps", ["blank cells", "absent rows", "blank lines", "empty rows", "steps"]
+)
 def test_lags_never_bridge_a_gap(gaps, write):
     frame = pd.DataFrame({"year": range(1900, 1930), "y": [1.0, -1.0] * 15})
     frame.loc[[4, 11, 18], "y"] = np.nan
     lone_column = frame.y.to_csv(index=False).replace('""', "")
-    content = {"blank cells": frame, "absent rows": frame.dropna(), "blank lines": lone_column}[
-        gaps
-    ]
-    result = compute("checkpoint 4.2", data=write(content), lags=1)
+    content = {
+        "blank cells": frame,
+        "absent rows": frame.dropna(),
+        "blank lines": lone_column,
+        "empty rows": frame.assign(year=frame.y),
+        "steps": frame.assign(year=range(30)).dropna(),
+    }[gaps]
+    result = compute("checkpoint 4.2", data=write(content), target="y", lags=1)
     assert_allclose(result.tables["weights"]["value"], [0, -1], atol=1e-12)
     assert result.findings["rows_lost_to_gaps"] == 3
 

@@ -32,11 +32,9 @@ def test_units_do_not_matter(model, curved, write):
 @pytest.mark.parametrize("model", MODELS)
 def test_held_out_targets_change_no_prediction(model, curved, write):
     curved["train"] = np.arange(200) < 150
-    changed = curved.assign(y=np.where(curved.train, curved.y, 50 - curved.y))
+    changed = curved.assign(y=np.where(curved.train, curved.y, 50 - curved.y.cumsum()))
     first, second = (
-        compute(
-            model, data=write(frame), target="y", split_column="train", order="shuffled"
-        ).tables["predictions"]
+        compute(model, data=write(frame), target="y", split_column="train").tables["predictions"]
         for frame in (curved, changed)
     )
     assert all((first[column] == second[column]).all() for column in first if column != "observed")
@@ -145,6 +143,15 @@ def test_intervals_widen_with_the_noise_and_effects_are_found(write, rng):
     effects = pd.DataFrame(result.tables["significance"])
     assert effects.significant.tolist() == [True, False]
     assert effects.low[0] < 2 < effects.high[0]
+
+
+def test_a_target_that_merely_stayed_positive_has_no_floor(write, rng):
+    x = np.r_[rng.uniform(10, 20, 80), rng.uniform(-10, 0, 20)]
+    data = write({"x": x, "y": x + rng.normal(size=100)})
+    assert (
+        compute("bagging", data=data, target="y", model="linear", order="time").findings["test_r2"]
+        > 0.8
+    )
 
 
 def test_rain_is_never_negative():

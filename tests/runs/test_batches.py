@@ -12,6 +12,7 @@ import pytest
 
 from nlsp_cli.batch import workers
 from nlsp_cli.errors import InputError
+from nlsp_cli.outputs.folders import claimed
 from nlsp_cli.outputs.report import write_report
 
 BATCH = """
@@ -112,7 +113,8 @@ def test_failures_are_recorded_and_a_resume_follows_changes(nlsp, write, rng):
         ]["reused"]
         == 0
     )
-    assert len(list((folder / "superseded").iterdir())) == 5
+    assert len(list(folder.glob("superseded/*/errors.csv"))) == 5
+    assert len(list(folder.glob("superseded/*/results.csv"))) == 1
 
 
 @pytest.mark.parametrize(
@@ -125,6 +127,12 @@ def test_failures_are_recorded_and_a_resume_follows_changes(nlsp, write, rng):
 def test_a_mistake_in_the_last_entry_starts_nothing(last, message, nlsp, write):
     assert message in nlsp("run", write(f"{BATCH}  - {last}\n", "batch.yaml"), status=2).stderr
     assert not Path("outputs").exists()
+
+
+def test_a_running_batch_cannot_be_resumed(nlsp, write):
+    folder = Path(write(BATCH, "running/batch.yaml")).parent
+    with claimed(folder):
+        assert "still running" in nlsp("run", "--resume", folder, status=2).stderr
 
 
 def test_an_unreachable_scheduler_gets_a_message(monkeypatch):

@@ -50,6 +50,16 @@ def test_serial_rows_hold_out_their_end(write, autoregressive):
     assert "serially correlated" in data.source.lines[0]
 
 
+def test_an_excluded_date_is_not_the_time_and_a_name_may_hold_a_comma(write, rng):
+    columns = {
+        "born": np.datetime64("1950-01-01") + rng.permutation(30),
+        "Rain, mm": rng.random(30),
+        "y": rng.random(30),
+    }
+    data = dataset(write(columns), target="y", exclude="born", predictors="Rain, mm")
+    assert (data.train.sample.ordered, data.schema.terms) == (False, ["Rain, mm"])
+
+
 def test_the_read_out_counts_what_was_dropped(write):
     data = dataset(write("x,y\n5,1\n,2\n3,-999\n7,4\n2,3\n8,0\n"), target="y", test_fraction=0)
     assert "4 rows used, 2 dropped" in data.source.lines[0]

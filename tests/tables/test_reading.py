@@ -46,6 +46,9 @@ SAME_TABLE = {
     "quoted decimal commas": 'x,y\n"1","10,5"\n"2","20"\n"4","−3"\n',
     "tabs": "x\ty\r\n1\t10.5\r\n2\t20\r\n4\t-3\r\n",
     "spaces": "My data\n  x     y\n-----------\n  1  10.5\n  2    20\n  4    -3\n",
+    "names, units and processing": f'"logger","7"\n"x","y"\n"Deg C","%"\n"Avg","Smp"\n{ROWS}',
+    "metadata of the same shape": f"lat,lon\n59.9,10.7\n\nx,y\n{ROWS}\n\n\n",
+    "summary rows": f"x,y\n{ROWS}\nMean,9.2\nSD,11.5\n",
     "old Mac": "x,y\r1,10.5\r2,20\r4,-3\r",
 }
 
@@ -92,6 +95,30 @@ def test_a_workbook_with_notes_all_round(tmp_path):
         read("book.xlsx", sheet="Date")
 
 
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("Lake A, Norway\nflow (m3/s),RH (%)\n1.5,2\n2.5,1\n", ["flow (m3/s)", "RH (%)"], 2),
+        ("Sunspots\nyear,count\n1700,5.5\n1701,11\n", ["year", "count"], 2),
+        ("site,no3\nA,<0.1\nB,2.5\nC,3.1\n", ["site", "no3"], 3),
+        ("site,y\nA: wet,1\nB,2\nSE,3\nD: dry,4\nZ,\n", ["site", "y"], 5),
+        ("site,y\nA,1\nSE,2\nTotal,3\nSD,1\n", ["site", "y"], 2),
+        ("country,1990,2000\nNO,1.5,2.5\nSE,2.5,3.1\n", ["country", "1990", "2000"], 2),
+        ("0,1\n1.9,0.3\n0.1,2.8\n", ["0", "1"], 2),
+        ("0,1\n1,2.5\n2,3.5\n", ["column 1", "column 2"], 3),
+        ("t,flag,flag\n1,a,b\n2,a,b\n", ["t", "flag (column 2)", "flag (column 3)"], 2),
+    ],
+)
+def test_names_and_rows_that_could_be_taken_for_each_other(text, names, rows, write):
+    table = reader.read_table(write(text))
+    assert ([column.name for column in table.columns], len(table)) == (names, rows)
+
+
+@pytest.mark.parametrize("fill", ["9.96921e36", "-99.90000153", "999.0"])
+def test_fill_values_are_missing(fill, write):
+    assert_array_equal(read(write(f"t\n10.5\n{fill}\n12\n"))["t"], [10.5, np.nan, 12])
+
+
 def test_row_names_without_a_heading(write):
     table = reader.read_table(write('"x" "y"\n"3" 1.5 10\n"7" 2.5 20\n"8" 0.5 40\n'))
     assert table.columns[0].row_names
@@ -118,7 +145,7 @@ def test_a_quoted_line_break_keeps_later_line_numbers(write):
         ('x,y\n1,2\n3,"4\n5,6\n7,8\n', "line 3.*quotation"),
         ('x,y\n1,"1,234"\n2,"2,345"\n', "--decimal"),
         ("rain\n8,3\n9,1\n7,2\n", "--decimal"),
-        ("x,x\n1,2\n", "two columns"),
+        ("x,y\n1e-170,1\n3e-170,2\n", "limit"),
         ("", "empty"),
         ("x,y\n", "no rows"),
         (bytes(range(256)) * 4, "binary"),

@@ -31,6 +31,10 @@ def record(write):
         "%d %b %Y",
         "%B %d, %Y",
         "%d-%b-%y",
+        "%Y%m%dT0000",
+        "%a %d %b %Y",
+        "%Y-%j",
+        "%Y-%m-%d 12:00 AM",
         "%Y-%m-%dT00:00+02:00",
     ],
 )
@@ -45,6 +49,24 @@ def test_dates_in_several_columns_with_or_without_names(record):
     )
     assert_array_equal(
         record("".join(f"{day:%Y\t%m\t%d}\t0.5\n" for day in DAYS)).calendar.times, DAYS
+    )
+
+
+@pytest.mark.parametrize("form", ["%y%m%d", "%d%m%Y"])
+def test_a_given_format_applies_to_the_digits_as_written(form, record):
+    days = pd.date_range("2005-01-01", periods=9)
+    assert_array_equal(
+        record({"date": days.strftime(form), "y": 0.5}, date_format=form).calendar.times, days
+    )
+
+
+def test_a_year_with_its_day_and_a_date_with_its_clock(record):
+    assert_array_equal(
+        record({"YEAR": DAYS.year, "DOY": DAYS.dayofyear, "y": 0.5}).calendar.times, DAYS
+    )
+    hours = pd.date_range("2020-01-01", periods=30, freq="h")
+    assert_array_equal(
+        record({"date": hours.date, "time": hours.strftime("%H%M"), "y": 0.5}).calendar.times, hours
     )
 
 
@@ -87,6 +109,7 @@ def test_rows_are_sorted_and_gaps_kept(record):
         ("date,y\n2020-01-01,1\n2020-01-08,2\n2020-01-15,3\n2020-01-18,3\n", "line 5.*irregular"),
         ("date,y\n2020-02-28,1\n2020-02-29,2\n2020-02-30,3\n", "line 4.*2020-02-30"),
         ("x,y\n1,2\n5,3\n", "--time"),
+        ("date,y\nweek one,2\nweek two,3\n", "--date-format"),
     ],
 )
 def test_faults_in_time_are_named(text, message, record):
