@@ -1,6 +1,7 @@
 """Bagging, Q4's 750 networks, stump boosting and the time-averaging study."""
 
 import os
+from functools import partial
 
 import numpy as np
 
@@ -26,7 +27,8 @@ def sklearn_bagging(name: str, count: int, rows: int, hidden: int, members: int)
 def our_mlp(name: str, count: int, rows: int, hidden: int, members: int) -> Score:
     from nlsp_cli.models.networks import fit_ensemble
 
-    return over_splits(ours(fit_ensemble, hidden, members, ordered=True), name, count, rows)
+    like_nnet = partial(fit_ensemble, alpha=0.05)
+    return over_splits(ours(like_nnet, hidden, members, ordered=True), name, count, rows)
 
 
 def three_classes(rows: int) -> tuple[np.ndarray, ...]:

@@ -29,6 +29,7 @@ runs:
     experiment: compare
     data: el-nino
     models: [mlp]
+    alpha: 0.05
     folds: 25
     members: 30
   - {name: bagging, title: Bagging rainfall in Seattle, experiment: bagging}

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from nlsp_cli import parallel
-from nlsp_cli.config.fields import Choice, Folds, Hidden, Members, Several
+from nlsp_cli.config.fields import Alpha, Choice, Folds, Hidden, Members, Several
 from nlsp_cli.core import Array
 from nlsp_cli.core.intervals import t_multiplier
 from nlsp_cli.core.network import Architecture
@@ -42,6 +42,9 @@ class Params(TableParams):
     folds: Folds = Field(description="Cross-validation folds.")
     members: Members
     hidden: Hidden
+    alpha: Alpha | None = Field(
+        description="A fixed penalty for mlp; by default it stops early instead."
+    )
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Scores:
 
 def run(params: Params) -> Result:
     data = load(params, fewest=10, usual_fraction=0)
-    sample, size = data.train.sample, Size(params.hidden, params.members)
+    sample, size = data.train.sample, Size(params.hidden, params.members, params.alpha)
     names = _model_names(params, sample)
     folds = sample.folds(params.folds, np.random.default_rng(params.seed))
 

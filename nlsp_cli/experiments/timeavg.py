@@ -180,7 +180,7 @@ def _answers(
     if len(rows) == 1:
         return [answer + "."]
     if last["gain_high"] < first["gain_low"]:
-        verdict = "averaging has made the relation more nearly linear"
+        verdict = "less nonlinearity shows after averaging"
     elif last["gain_low"] > first["gain_high"]:
         verdict = "here averaging brings the nonlinearity out of the noise"
     else:

@@ -153,12 +153,14 @@ def fit_ensemble(
 ) -> NetworkFit:
     """Networks from random starts, averaged.
 
-    With a penalty `alpha` each is trained to its minimum. Without one, each stops early on its
+    With a penalty `alpha` each is trained until it converges. Without one, each stops early on its
     own random fifth of the rows, taken in stretches if they are ordered.
     """
     trainer = Trainer(sample, hidden)
     if alpha is not None:
-        return trainer.fit(members, rng, penalty=alpha, tolerance=1e-4, steep=True)
+        return trainer.fit(
+            members, rng, penalty=alpha, tolerance=None if alpha else 1e-4, steep=True
+        )
     pieces = min(20, len(sample)) if sample.ordered else len(sample)
     piece = np.arange(len(sample)) * pieces // len(sample)
     validation = member_rows(members, len(sample), bool)

@@ -22,6 +22,7 @@ CLASSIFIERS = ("linear", "mlp", "bagging", "boosting")
 class Size:
     hidden: int
     members: int
+    alpha: float | None = None  # for `mlp`, which stops early without it
 
 
 FITTERS: dict[str, Callable[[Sample, Size, np.random.Generator], Fit[Model]]] = {
@@ -29,7 +30,9 @@ FITTERS: dict[str, Callable[[Sample, Size, np.random.Generator], Fit[Model]]] = 
     "stepwise": lambda sample, size, rng: penalised.fit_stepwise(sample),
     "ridge": lambda sample, size, rng: penalised.fit_ridge(sample, rng),
     "lasso": lambda sample, size, rng: penalised.fit_lasso(sample, rng),
-    "mlp": lambda sample, size, rng: fit_ensemble(sample, size.hidden, size.members, rng),
+    "mlp": lambda sample, size, rng: fit_ensemble(
+        sample, size.hidden, size.members, rng, size.alpha
+    ),
     "bnn": lambda sample, size, rng: fit_evidence(sample, size.hidden, size.members, rng),
     "bagging": lambda sample, size, rng: fit_bagging(sample, size.hidden, size.members, rng),
     "stacking": lambda sample, size, rng: fit_stacking(sample, size.hidden, size.members, rng),

@@ -64,7 +64,12 @@ def short(cell: Any) -> str:
 def preview(table: Columns, highlight: int | None = None) -> dict[str, Any]:
     """A table's first columns, on rows from all through it and the highlighted one."""
     length = _length(table)
-    rows = set(np.linspace(0, length - 1, min(length, PREVIEW_ROWS)).round().astype(int).tolist())
+    rows = set(
+        np.linspace(0, length - 1, length if length <= 2 * PREVIEW_ROWS else PREVIEW_ROWS)
+        .round()
+        .astype(int)
+        .tolist()
+    )
     shown = sorted(rows | ({highlight} if highlight is not None else set()))
     names = list(table)[:PREVIEW_COLUMNS]
     return {
