@@ -17,6 +17,7 @@ from nlsp_cli.config.yaml_file import Section
 from nlsp_cli.errors import InputError
 
 MOST_RUNS = 10_000
+MOST_GRID_POINTS = 3_000_000
 BATCH_ONLY = ("out", "jobs", "json", "quiet", "dry_run")
 
 
@@ -138,6 +139,11 @@ def _jobs(
     for place, point in enumerate(itertools.product(*sweep.values()), 1):
         params = resolve.resolve(experiment, *layers, flags, dict(zip(sweep, point)))
         values = params.model_dump(mode="json")
+        points = sum(len(value) for value in values.values() if isinstance(value, list))
+        if points * math.prod(map(len, sweep.values())) > MOST_GRID_POINTS:
+            raise InputError(
+                f"its runs × their grids' points are past the limit of {MOST_GRID_POINTS:,}."
+            )
         swept = {key: _cell(values[key]) for key in sweep}
         suffix = f"_{place:03}" if sweep else ""
         jobs.append(Job(name + suffix, name, experiment, params, swept, _title(entry)))

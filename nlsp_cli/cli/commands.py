@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,6 +14,9 @@ from nlsp_cli.config.fields import Common
 from nlsp_cli.errors import InputError
 from nlsp_cli.outputs import folders
 from nlsp_cli.tables.options import Reading
+
+if TYPE_CHECKING:
+    from nlsp_cli.batch.plan import Batch
 
 USUAL_OUT = Path(Common.model_fields["out"].default)
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
@@ -110,35 +113,37 @@ def run_file(
     if file is None and resume is None:
         raise InputError("Name a config or a batch file, or give --resume FOLDER.")
     section = yaml_file.read(file or running.saved_plan(resume or Path()))
-    if not (plan.is_batch(section) or resume or scheduler or report):
-        experiment = resolve.experiment_named(section)
-        return _run_one(
-            experiment, resolve.resolve(experiment, resolve.from_section(section), overrides)
-        )
+    if plan.is_batch(section) or resume or scheduler or report:
+        _run_batch(plan.read_batch(section, overrides), resume, scheduler, report)
+    else:
+        name = resolve.experiment_named(section)
+        _run_one(name, resolve.resolve(name, resolve.from_section(section), overrides))
 
-    batch = plan.read_batch(section, overrides)
+
+def _run_batch(
+    batch: "Batch", resume: Path | None, scheduler: str | None, report: Path | None
+) -> None:
+    from nlsp_cli.batch.running import run_batch
+    from nlsp_cli.outputs.report import check_destination, write_report
+
     if batch.options.dry_run:
-        return terminal.show_plan(batch)
+        terminal.show_plan(batch)
+        return
     if report:
-        from nlsp_cli.outputs.report import check_destination
-
         check_destination(report)
-    with terminal.progress_bar(not batch.options.quiet) as progress:
-        try:
-            outcome = running.run_batch(batch, resume, scheduler, progress)
-        except KeyboardInterrupt as interrupt:
-            print(*getattr(interrupt, "__notes__", ()), file=sys.stderr)
-            raise
+    try:
+        with terminal.progress_bar(not batch.options.quiet) as progress:
+            outcome = run_batch(batch, resume, scheduler, progress)
+    except KeyboardInterrupt as interrupt:
+        print(*getattr(interrupt, "__notes__", ()), file=sys.stderr)
+        raise
     terminal.show_batch(outcome, batch.options)
     if outcome.failures:
         raise typer.Exit(1)
     if report:
-        from nlsp_cli.outputs.report import write_report
-
         page = write_report([outcome.folder], Path(batch.options.out), report)
         if not batch.options.as_json:
             print(page)
-    return None
 
 
 def report(

@@ -15,8 +15,9 @@ from nlsp_cli.models.base import Model, r_squared
 from nlsp_cli.outputs.plots import Estimates, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.studies.members import member_table, size_plot, stop_warnings
-from nlsp_cli.studies.model_tables import add_coverage, assess, error_unit
+from nlsp_cli.studies.model_tables import add_coverage, assess
 from nlsp_cli.studies.phrases import counted, figure
+from nlsp_cli.studies.scoring import error_unit
 from nlsp_cli.tables.dataset import Dataset, load
 from nlsp_cli.tables.options import TableParams
 

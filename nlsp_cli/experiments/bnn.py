@@ -15,8 +15,10 @@ from nlsp_cli.models.networks import Trainer, check_size, fit_ensemble
 from nlsp_cli.outputs.plots import Band, Estimates, Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result, table_of
 from nlsp_cli.studies.members import member_table, stop_warnings
-from nlsp_cli.studies.model_tables import add_coverage, assess, error_unit, fit_plot
+from nlsp_cli.studies.model_figures import fit_plot
+from nlsp_cli.studies.model_tables import add_coverage, assess
 from nlsp_cli.studies.phrases import counted, figure
+from nlsp_cli.studies.scoring import error_unit
 from nlsp_cli.tables.dataset import Dataset, load
 from nlsp_cli.tables.options import TableParams
 
@@ -70,10 +72,9 @@ def run(params: Params) -> Result:
     result.findings = {**found, **result.findings}
     result.warnings += stop_warnings(fit.trained)
     result.answers.append(
-        f"The evidence sets α = {figure(found['alpha'])} and β = {figure(found['beta'])}: a "
-        "noise SD of "
-        f"{figure(found['noise_sd'])}, and {figure(found['effective_parameters'])} effective "
-        f"parameters among {found['weights']} weights. The log evidence is "
+        f"The evidence sets α = {figure(found['alpha'])} and β = {figure(found['beta'])}: a noise "
+        f"SD of {figure(found['noise_sd'])}, and {figure(found['effective_parameters'])} "
+        f"effective parameters among {found['weights']} weights. The log evidence is "
         f"{found['log_evidence']:,.1f}."
     )
     if found["effective_parameters"] < 0.5:

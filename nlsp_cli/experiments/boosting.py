@@ -14,8 +14,9 @@ from nlsp_cli.models.base import Model, Sample, predict
 from nlsp_cli.models.boosting import BoostingFit, fit_boosting
 from nlsp_cli.outputs.plots import Estimates, Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.studies.model_tables import assess, error_unit, in_words, scored_part
+from nlsp_cli.studies.model_tables import assess
 from nlsp_cli.studies.phrases import counted, figure
+from nlsp_cli.studies.scoring import error_unit, in_words, scored_part
 from nlsp_cli.tables.dataset import Dataset, load
 from nlsp_cli.tables.options import TableParams
 

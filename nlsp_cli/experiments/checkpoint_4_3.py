@@ -47,9 +47,8 @@ def run(params: Params) -> Result:
         findings={"recommended_alpha": alphas[best], "test_error": total[best]},
         answers=[
             f"Recommended: α = {figure(alphas[best])}. The test error there is "
-            f"{figure(total[best])}: bias² "
-            f"{figure(parts.bias2[best])}, variance {figure(parts.variance[best])} and noise "
-            f"{figure(noise[best])}.",
+            f"{figure(total[best])}: bias² {figure(parts.bias2[best])}, variance "
+            f"{figure(parts.variance[best])} and noise {figure(noise[best])}.",
             *regimes(alphas, total, parts.bias2, parts.variance, "bias²"),
             *grid_edge(best, alphas, "--alpha-grid"),
         ],

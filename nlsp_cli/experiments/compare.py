@@ -20,8 +20,9 @@ from nlsp_cli.models.registry import CLASSIFIERS, FITTERS, LINEAR, Size
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs.plots import Estimates, Plot, Rule
 from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.studies.model_tables import error_unit, note_floor
+from nlsp_cli.studies.model_tables import note_floor
 from nlsp_cli.studies.phrases import counted, figure, relative
+from nlsp_cli.studies.scoring import error_unit
 from nlsp_cli.tables.dataset import load
 from nlsp_cli.tables.options import TableParams
 
@@ -108,9 +109,8 @@ def run(params: Params) -> Result:
         },
         answers=[
             f"Over {params.folds} {'contiguous' if sample.ordered else 'random'} folds, "
-            f"{names[best]} has the least "
-            f"error: {figure(table['test_error'][best])} ± {figure(table['test_se'][best])}. It "
-            "is refitted on all those rows and saved.",
+            f"{names[best]} has the least error: {figure(table['test_error'][best])} ± "
+            f"{figure(table['test_se'][best])}. It is refitted on all those rows and saved.",
             verdict,
         ],
         figures={"errors": _plots(scores, table, error_unit(data))},

@@ -13,8 +13,10 @@ from nlsp_cli.models.networks import NetworkFit, check_size, fit_ensemble
 from nlsp_cli.outputs.plots import Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.studies.members import member_table, size_plot, stop_warnings
-from nlsp_cli.studies.model_tables import assess, curve_grid, curve_plot, error_unit, scored_part
+from nlsp_cli.studies.model_figures import curve_grid, curve_plot
+from nlsp_cli.studies.model_tables import assess
 from nlsp_cli.studies.phrases import counted, figure, limit_work, relative
+from nlsp_cli.studies.scoring import error_unit, scored_part
 from nlsp_cli.tables.dataset import Dataset, load
 from nlsp_cli.tables.options import TableParams
 
@@ -136,17 +138,15 @@ def _add_members(
     )
     if not data.schema.classes and count > 1:
         sentence += (
-            f" The gap, {figure(abs(alone.mean() - together[-1]))}, is their spread, which "
-            "cannot be negative (eq. 4). For the "
-            f"first two alone (Q3), it is the mean of (ε₁ − ε₂)²/4: {figure(together[1])} against "
-            f"{figure(alone[:2].mean())}."
+            f" The gap, {figure(abs(alone.mean() - together[-1]))}, is their spread, which cannot "
+            "be negative (eq. 4). For the first two alone (Q3), it is the mean of (ε₁ − ε₂)²/4: "
+            f"{figure(together[1])} against {figure(alone[:2].mean())}."
         )
     result.answers += [
         sentence,
         f"Member {best + 1} validates best, and ranks {np.sum(alone < alone[best]) + 1} of "
-        f"{count} on the {which} rows. "
-        f"Its error, {figure(alone[best])}, is {relative(alone[best], together[-1])} the "
-        "average's.",
+        f"{count} on the {which} rows. Its error, {figure(alone[best])}, is "
+        f"{relative(alone[best], together[-1])} the average's.",
     ]
     rules: list[Mark] = [
         Rule("Mean member", y=alone.mean()),
@@ -194,11 +194,9 @@ def _add_variance(result: Result, errors: EnsembleErrors, chosen: float) -> None
     }
     result.answers.append(
         f"Over fresh training sets, averaging takes the variance error from {figure(variance[0])} "
-        f"to {figure(variance[-1])}, "
-        f"and leaves the bias error at {figure(errors.bias2)}. Eq. 9 would give "
-        f"{figure(errors.uncorrelated[-1])} for "
-        "uncorrelated members; these share their training rows, and correlate by "
-        f"{errors.correlation:.2f}."
+        f"to {figure(variance[-1])}, and leaves the bias error at {figure(errors.bias2)}. Eq. 9 "
+        f"would give {figure(errors.uncorrelated[-1])} for uncorrelated members; these share "
+        f"their training rows, and correlate by {errors.correlation:.2f}."
     )
     result.answers.append(
         "Over those sets, the average's error against the truth is "

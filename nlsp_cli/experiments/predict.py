@@ -10,8 +10,8 @@ from nlsp_cli.errors import InputError, listed
 from nlsp_cli.models.base import Sample
 from nlsp_cli.models.storage import SavedModel, load_model
 from nlsp_cli.outputs.result import Columns, Result
-from nlsp_cli.studies.model_tables import Predictions
 from nlsp_cli.studies.phrases import counted, figure
+from nlsp_cli.studies.scoring import Predictions
 from nlsp_cli.tables import selection
 from nlsp_cli.tables.options import Reading
 from nlsp_cli.tables.reader import read_table

@@ -12,8 +12,9 @@ from nlsp_cli.models.stacking import fit_stacking, opinions_of
 from nlsp_cli.outputs.plots import Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.studies.members import stop_warnings
-from nlsp_cli.studies.model_tables import assess, scored_part
+from nlsp_cli.studies.model_tables import assess
 from nlsp_cli.studies.phrases import figure, relative
+from nlsp_cli.studies.scoring import scored_part
 from nlsp_cli.tables.dataset import load
 from nlsp_cli.tables.options import TableParams
 
@@ -68,9 +69,8 @@ def run(params: Params) -> Result:
         f"{figure(nonlinear)}, is {relative(nonlinear, simple)} the simple one's, "
         f"{figure(simple)}.",
         f"From the simple to the nonlinear average, the bias goes from {figure(bias[-2])} to "
-        f"{figure(bias[-1])} and the "
-        f"error SD from {figure(spread[-2])} to {figure(spread[-1])}. The combiner learnt on "
-        f"{fit.combiner_rows:,} rows that the members "
+        f"{figure(bias[-1])} and the error SD from {figure(spread[-2])} to {figure(spread[-1])}. "
+        f"The combiner learnt on {fit.combiner_rows:,} rows that the members "
         f"{'also trained on' if same_rows else 'never saw'}.",
     ]
     marks: list[Mark] = [

@@ -193,9 +193,8 @@ def _add_answers(
     }
     result.answers.append(
         f"Of {counted(len(rows), 'candidate')}, forward validation inside "
-        f"{series.period(0, series.train_end)} chooses {choice}. "
-        f"Its normalised error on {series.period(series.train_end, series.test_end)} is "
-        f"{figure(overall['test_error'])}."
+        f"{series.period(0, series.train_end)} chooses {choice}. Its normalised error on "
+        f"{series.period(series.train_end, series.test_end)} is {figure(overall['test_error'])}."
     )
     if len(rows) > 1:
         result.answers.append(

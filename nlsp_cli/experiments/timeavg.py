@@ -11,11 +11,11 @@ from nlsp_cli.core import Array, serial, time_averaging
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Sample, predict
 from nlsp_cli.models.linear import fit_linear
-from nlsp_cli.outputs.plots import Band, Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result, table_of
 from nlsp_cli.studies import gain
 from nlsp_cli.studies.gain import FEWEST_SAMPLES, GainParams
 from nlsp_cli.studies.phrases import counted, figure, limit_work
+from nlsp_cli.studies.window_figures import average_panels, gain_plot
 from nlsp_cli.studies.windowed import Relation, Windowed
 from nlsp_cli.tables.options import RelationParams
 from nlsp_cli.tables.windows import parse_window
@@ -24,7 +24,6 @@ QUESTION = (
     "How much of a nonlinear relation is left after averaging over longer and longer windows?"
 )
 USUAL_WINDOWS = {"hour": (1, 24, 168), "day": (1, 7, 30), "month": (1, 3, 12)}
-MOST_PANELS = 3
 
 
 def _window(text: str) -> str:
@@ -117,9 +116,6 @@ def run(params: Params) -> Result:
         }
 
     time_scale = serial.integral_time_scale(memory)
-    panels = [
-        cuts[n] for n in np.unique(np.linspace(0, len(cuts) - 1, MOST_PANELS).round().astype(int))
-    ]
     return Result(
         tables={"errors": table_of(rows)},
         findings={
@@ -131,8 +127,10 @@ def run(params: Params) -> Result:
         },
         answers=_answers(record, cuts, rows, time_scale, "x" if synthetic else record.names[-1]),
         figures={
-            "averages": _panels(record, panels),
-            "gain": _gain_plot(record, rows, params, noise if synthetic else None),
+            "averages": average_panels(record, cuts),
+            "gain": gain_plot(
+                record, rows, params.level, params.autocorrelation, noise if synthetic else None
+            ),
         },
         source=record.source,
     )
@@ -212,91 +210,3 @@ def _answers(
     ]:
         answers.append(f"Incomplete windows left out: {', '.join(left_out)}.")
     return answers
-
-
-def _panels(record: Relation, cuts: list[Windowed]) -> list[Plot]:
-    """The target against its closest predictor at each window, and its density."""
-    finest = cuts[0].averaged - cuts[0].averaged.mean(axis=0)
-    closest = int(
-        np.argmax(
-            np.abs(finest[:, -1] @ finest[:, :-1])
-            / (np.linalg.norm(finest[:, :-1], axis=0) + 1e-300)
-        )
-    )
-    x_name, y_name = record.names[closest], record.names[-1]
-    panels, densities = [], list[Mark]()
-    span = tuple(np.quantile(cuts[0].averaged[:, -1], [0.001, 0.99]))
-    for place, cut in enumerate(cuts):
-        x, y = cut.averaged[:, closest], cut.averaged[:, -1]
-        shown = slice(None, None, -(-len(x) // 2_000))
-        panels.append(
-            Plot(
-                f"({'abc'[place]}) Means over {cut.phrase}",
-                x_name,
-                y_name,
-                [Points(x[shown], y[shown], "", place)],
-            )
-        )
-        counts, edges = np.histogram(
-            y,
-            int(np.clip(np.sqrt(len(y)) / 3, 5, 60)),
-            (max(span[0], y.min()), max(min(span[1], y.max()), span[0], y.min())),
-        )
-        densities.append(
-            Line((edges[1:] + edges[:-1]) / 2, counts / len(y) / np.diff(edges), cut.phrase, place)
-        )
-    return [
-        *panels,
-        Plot(
-            f"({'abcd'[len(panels)]}) Density of {y_name}", y_name, "Probability density", densities
-        ),
-    ]
-
-
-def _gain_plot(
-    record: Relation, rows: list[dict[str, Any]], params: Params, noise: float | None
-) -> Plot:
-    table = {key: np.array(values) for key, values in table_of(rows).items()}
-    steps = table["steps"]
-    marks: list[Mark] = [
-        Rule(y=0, colour="grey"),
-        Points(steps, table["gain"], "Averaged", size=7),
-        Band(steps, table["gain_low"], table["gain_high"], f"{100 * params.level:g}% interval"),
-    ]
-    if noise is None:
-        marks += [
-            Line(steps, table["gain"]),
-            Line(steps, table["control_gain"], "Thinned to the same count", 1, "dashed"),
-            Band(steps, table["control_gain_low"], table["control_gain_high"], "", 1),
-        ]
-    else:
-        every = np.unique(np.geomspace(1, steps[-1], 60).round().astype(int))
-        marks[1:] = [
-            Points(
-                steps,
-                table["gain"],
-                f"Measured, with {100 * params.level:g}% interval",
-                size=6,
-                errors=(table["gain_high"] - table["gain_low"]) / 2,
-            )
-        ]
-        for phi in sorted({0.0, params.autocorrelation}):
-            theory = [np.diff(time_averaging.expected_r2(n, phi, noise))[0] for n in every]
-            marks.append(
-                Line(
-                    every,
-                    theory,
-                    f"Theory, autocorrelation {phi:g}",
-                    "ink",
-                    "solid" if phi == params.autocorrelation else "dotted",
-                    1.2,
-                )
-            )
-    unit = f"Window, in steps of one {record.calendar.step_name}"
-    return Plot(
-        "What a nonlinear fit gains over a linear one",
-        unit,
-        "Gain in R², out of fold",
-        marks,
-        log_x=True,
-    )

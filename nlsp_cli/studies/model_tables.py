@@ -1,68 +1,18 @@
 """Scoring a fitted model: the tables, findings and figures that every model command starts from."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from nlsp_cli.core import Array
-from nlsp_cli.models.base import HasInterval, Model, decide, error, r_squared
+from nlsp_cli.models.base import Model, error, r_squared
 from nlsp_cli.models.linear import LinearModel, fit_linear
 from nlsp_cli.models.storage import SavedModel
-from nlsp_cli.outputs.plots import Band, Counts, Line, Mark, Plot, Points
+from nlsp_cli.outputs.plots import Counts, Plot
 from nlsp_cli.outputs.result import Columns, Result, table_of
+from nlsp_cli.studies.model_figures import against_observed, fit_plot
 from nlsp_cli.studies.phrases import counted, figure, relative
-from nlsp_cli.tables.dataset import Dataset, Part
-from nlsp_cli.tables.selection import Schema
-
-MOST_SHOWN = 150
-
-
-@dataclass(frozen=True)
-class Predictions:
-    values: Array
-    outputs: Array
-    bounds: tuple[Array, Array] | None
-
-    @classmethod
-    def of(cls, model: Model, inputs: Array) -> "Predictions":
-        outputs = model.outputs(inputs)
-        values = decide(outputs)
-        return cls(
-            values,
-            outputs,
-            model.interval(inputs, values) if isinstance(model, HasInterval) else None,
-        )
-
-    def columns(self, schema: Schema, voting: bool) -> Columns:
-        table = {"predicted": in_words(schema, self.values)}
-        if self.bounds:
-            table["low"], table["high"] = self.bounds
-        shares = {f"share_{name}": share for name, share in zip(schema.classes, self.outputs.T)}
-        return table | (shares if voting else {})
-
-    def covers(self, observed: Array) -> Array:
-        assert self.bounds
-        slack = 1e-9 * np.abs(observed)  # an exact fit has bounds of no width
-        return (self.bounds[0] - slack <= observed) & (observed <= self.bounds[1] + slack)
-
-
-def in_words(schema: Schema, values: Array) -> Array:
-    """Class names for class numbers; values as they are."""
-    return np.array(schema.classes, object)[values] if schema.classes else values
-
-
-def scored_part(data: Dataset) -> tuple[Part, str]:
-    """The held-out rows, or the training rows if there are none, and which it is."""
-    return (data.test, "held-out") if len(data.test.rows) else (data.train, "training")
-
-
-def error_unit(data: Dataset) -> str:
-    return (
-        "Share misclassified"
-        if data.schema.classes
-        else f"Mean square error of {data.schema.target}"
-    )
+from nlsp_cli.studies.scoring import Predictions, in_words, scored_part
+from nlsp_cli.tables.dataset import Dataset
 
 
 def assess(
@@ -100,7 +50,7 @@ def assess(
     else:
         if not isinstance(model, LinearModel):
             note_floor(result, data)
-        result.figures["predicted"] = _against_observed(data, name, scored)
+        result.figures["predicted"] = against_observed(data, name, scored)
         if shown := fit_plot(data, name, model, scored):
             result.figures["fit"] = shown
     return result, scored
@@ -174,83 +124,6 @@ def _add_confusion(result: Result, data: Dataset, scored: Predictions) -> None:
     }
     title = f"{data.schema.target} of the {which} rows"
     result.figures["confusion"] = Plot(title, "Predicted", "Observed", [Counts(classes, counts)])
-
-
-def _against_observed(data: Dataset, name: str, scored: Predictions) -> Plot:
-    (part, which), target = scored_part(data), data.schema.target
-    ends = np.array([part.sample.targets.min(), part.sample.targets.max()])
-    marks: list[Mark] = [
-        Points(part.sample.targets, scored.values, f"{which.capitalize()} rows"),
-        Line(ends, ends, "Perfect prediction", "ink", "dashed", 1.1),
-    ]
-    return Plot(
-        f"{name}: predicted against observed", f"Observed {target}", f"Predicted {target}", marks
-    )
-
-
-def curve_grid(data: Dataset) -> Array | None:
-    """Even inputs (G, 1) across a lone numeric predictor, or None if there are more."""
-    if len(data.schema.terms) > 1 or data.schema.predictors[0].levels or data.schema.classes:
-        return None
-    inputs = data.train.sample.inputs
-    return np.linspace(inputs.min(), inputs.max(), 300)[:, None]
-
-
-def curve_plot(data: Dataset, title: str, grid: Array, curves: list[Mark]) -> Plot:
-    """Fitted curves over the training rows, with the truth where it is known."""
-    sample = data.train.sample
-    marks: list[Mark] = [Points(sample.inputs[:, 0], sample.targets, "Training rows", "grey")]
-    if data.generator:
-        marks.append(Line(grid[:, 0], data.generator.truth(grid), "Truth", "ink", "dashed", 2.2))
-    margin = 0.25 * float(np.ptp(sample.targets))
-    limits = (sample.targets.min() - margin, sample.targets.max() + margin)
-    return Plot(title, data.schema.terms[0], data.schema.target, [*marks, *curves], y_limits=limits)
-
-
-def fit_plot(
-    data: Dataset,
-    name: str,
-    model: Model,
-    scored: Predictions,
-    beside: dict[str, Model] | None = None,
-) -> Plot | None:
-    """The fit and its band: along a lone predictor, along time, or in order of size."""
-    marks: list[Mark]
-    if (grid := curve_grid(data)) is not None:
-        along, x = Predictions.of(model, grid), grid[:, 0]
-        marks = [Band(x, *along.bounds, "Prediction interval")] if along.bounds else []
-        marks += [
-            Line(x, other.outputs(grid)[:, 0], label, 1, width=1.1)
-            for label, other in (beside or {}).items()
-        ]
-        return curve_plot(
-            data, f"{name}: the fit", grid, [*marks, Line(x, along.values, name, 0, width=2.4)]
-        )
-
-    part, which = scored_part(data)
-    count = len(part.rows)
-    if part.sample.ordered:
-        rows = np.arange(max(0, count - MOST_SHOWN), count)
-        x, x_name = (part.rows[rows], "Row") if part.times is None else (part.times[rows], "Time")
-        title = f"{name}: the last {len(rows)} {which} rows"
-    elif scored.bounds:
-        rows = np.argsort(scored.values)[
-            np.unique(np.linspace(0, count - 1, MOST_SHOWN).astype(int))
-        ]
-        x, x_name = np.arange(1, len(rows) + 1), "Rows, in order of their prediction"
-        title = f"{name}: {len(rows)} {which} rows"
-    else:
-        return None
-    marks = (
-        [Band(x, scored.bounds[0][rows], scored.bounds[1][rows], "Prediction interval")]
-        if scored.bounds
-        else []
-    )
-    marks += [
-        Line(x, scored.values[rows], "Predicted", width=1.3),
-        Points(x, part.sample.targets[rows], "Observed", "ink", size=3),
-    ]
-    return Plot(title, x_name, data.schema.target, marks)
 
 
 def add_coverage(result: Result, data: Dataset, scored: Predictions, level: float) -> None:

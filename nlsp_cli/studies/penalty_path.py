@@ -11,8 +11,9 @@ from nlsp_cli.models.linear import fit_linear
 from nlsp_cli.models.penalised import PathFit, fit_stepwise
 from nlsp_cli.outputs.plots import Band, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.studies.model_tables import assess, error_unit
+from nlsp_cli.studies.model_tables import assess
 from nlsp_cli.studies.phrases import counted, figure, grid_edge, limit_work
+from nlsp_cli.studies.scoring import error_unit
 from nlsp_cli.tables.dataset import Dataset, load
 from nlsp_cli.tables.options import TableParams
 

@@ -16,7 +16,8 @@ from nlsp_cli.tables.readout import Source, complete_rows
 from nlsp_cli.tables.selection import Predictor, Schema
 from nlsp_cli.tables.splitting import Split, split_rows
 from nlsp_cli.tables.table import Column, Table, folded
-from nlsp_cli.tables.time_columns import find_time, timeline_of
+from nlsp_cli.tables.time_columns import find_time
+from nlsp_cli.tables.time_values import timeline_of
 from nlsp_cli.tables.timeline import Timeline
 
 FEWEST_ROWS = 3

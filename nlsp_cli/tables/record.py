@@ -15,6 +15,7 @@ from nlsp_cli.tables.table import Column, Table
 from nlsp_cli.tables.time_columns import counted_steps, find_time
 from nlsp_cli.tables.timeline import Calendar, Timeline, label
 
+FEWEST_VALUES = 5
 SHEET_YEARS = ("1700", "1920", "1979")  # first, last for training, last for testing
 
 
@@ -94,49 +95,56 @@ def load_series(params: SeriesParams, sheet_split: bool) -> Series:
     table, calendar = record.table, record.calendar
     target = selection.target_of(table, params) or _only_series(record)
     values = record.on_calendar(target, "--target")
-    span = f"{label(calendar.times[0])} to {label(calendar.times[-1])}"
-
-    first, last_training, last_tested = SHEET_YEARS
-    as_sheet = (
-        sheet_split
-        and calendar.step_name == "year"
-        and span[:4] <= first
-        and span[-4:] >= last_tested
-    )
-    train_text = params.train_end or (last_training if as_sheet and not params.test_end else None)
-    train_end = calendar.count_until(train_text, "--train-end") if train_text else None
-    test_end = (
-        calendar.count_until(params.test_end, "--test-end") if params.test_end else len(calendar)
-    )
-    if as_sheet:
-        sheet_train, sheet_test = (calendar.count_until(year, "") for year in SHEET_YEARS[1:])
-        if not params.test_end and train_end is not None and train_end < sheet_test:
-            test_end = sheet_test
-        if train_end is None and test_end > sheet_train:
-            train_end = sheet_train
-    present = np.flatnonzero(np.isfinite(values[:test_end]))
-    if len(present) < 5:
-        limit = f"up to --test-end {params.test_end}" if params.test_end else "in all"
-        raise InputError(
-            f"Too few rows: {target.name!r} has {len(present)} values {limit} ({span}); 5 "
-            "are needed."
-        )
-    usual_end = int(present[len(present) * 4 // 5])
-    train_end = usual_end if train_end is None else train_end
-    if not present[1] < train_end <= present[-1]:
-        raise InputError(
-            f"--train-end {train_text} leaves nothing to "
-            f"{'test' if train_end > present[1] else 'train'} on: the record runs from {span}"
-            + f", and --test-end is {params.test_end}" * bool(params.test_end)
-            + f". Try --train-end {label(calendar.times[usual_end - 1])}."
-        )
-    selection.require_variation(values[present[present < train_end]], target.name)
+    train_end, test_end = _split(values, calendar, params, sheet_split)
+    training = values[:train_end]
+    selection.require_variation(training[np.isfinite(training)], target.name)
     edges = (label(calendar.times[end - 1]) for end in (train_end, test_end))
     source = record.source(
         [target], "Target: {}. Training to {}, testing to {}.".format(target.name, *edges)
     )
     schema = Schema(target.name, (), (), selection.codes_by_name(table, params.missing))
     return Series(target.name, values, calendar, train_end, test_end, source, schema)
+
+
+def _split(
+    values: Array, calendar: Calendar, params: SeriesParams, sheet_split: bool
+) -> tuple[int, int]:
+    """Where training and testing end, in steps."""
+    first, last = label(calendar.times[0]), label(calendar.times[-1])
+    train_end = calendar.count_until(params.train_end, "--train-end") if params.train_end else None
+    test_end = (
+        calendar.count_until(params.test_end, "--test-end") if params.test_end else len(values)
+    )
+    if (
+        sheet_split
+        and calendar.step_name == "year"
+        and first <= SHEET_YEARS[0]
+        and last >= SHEET_YEARS[2]
+    ):
+        sheet_train, sheet_test = (calendar.count_until(year, "") for year in SHEET_YEARS[1:])
+        if not params.test_end and (train_end or 0) < sheet_test:
+            test_end = sheet_test
+        if train_end is None and test_end > sheet_train:
+            train_end = sheet_train
+
+    present = np.flatnonzero(np.isfinite(values[:test_end]))
+    span = f"the record runs from {first} to {last}"
+    if params.test_end:
+        span += f", and --test-end is {params.test_end}"
+    if len(present) < FEWEST_VALUES:
+        raise InputError(
+            f"Too few rows: {len(present)} values, where {FEWEST_VALUES} are needed; {span}."
+        )
+    usual_end = int(present[len(present) * 4 // 5])
+    if train_end is None:
+        return usual_end, test_end
+    if not present[1] < train_end <= present[-1]:
+        raise InputError(
+            f"--train-end {params.train_end or SHEET_YEARS[1]} leaves nothing to "
+            f"{'test' if train_end > present[1] else 'train'} on: {span}. "
+            f"Try --train-end {label(calendar.times[usual_end - 1])}."
+        )
+    return train_end, test_end
 
 
 def _only_series(record: Record) -> Column:

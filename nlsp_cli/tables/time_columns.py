@@ -1,4 +1,4 @@
-"""Which columns give a table's time, and the times that they give."""
+"""Which columns give a table's time."""
 
 import re
 from collections.abc import Collection
@@ -9,9 +9,18 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.core.serial import is_sorted
 from nlsp_cli.errors import InputError, listed
-from nlsp_cli.tables import cells, dates
 from nlsp_cli.tables.options import Reading
 from nlsp_cli.tables.table import Column, Table, folded
+from nlsp_cli.tables.time_values import (
+    DAY_OF_YEAR,
+    QUARTER,
+    are_years,
+    clock_times,
+    is_within,
+    numbered_months,
+    time_of_day,
+    timeline_of,
+)
 from nlsp_cli.tables.timeline import Timeline, label
 
 PART_NAMES = (
@@ -23,8 +32,6 @@ PART_NAMES = (
 )
 TIME_NAMES = rf"{PART_NAMES[0]}|time|date|decimal[ _]?(date|year)"
 DATE_NAMES = r"date(.?time)?|timestamp|time|datum"
-DAY_OF_YEAR, QUARTER = r"doy|yday|jday|julian.*|day.?of.?year", r"quarter|qtr|q"
-MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 @dataclass(frozen=True)
@@ -97,9 +104,9 @@ def _candidates(table: Table) -> list[list[Column]]:
         return matching[-(pattern == PART_NAMES[-1])] if matching else None
 
     found: list[list[Column]] = []
-    hour = next((column for column in table.columns if _clock(column) is not None), None)
+    hour = next((column for column in table.columns if clock_times(column) is not None), None)
     hour = hour or next(
-        (c for c in [named(PART_NAMES[3])] if c and _time_of_day(c) is not None), None
+        (c for c in [named(PART_NAMES[3])] if c and time_of_day(c) is not None), None
     )
     for column in table.columns:
         if column.kind == "date" and (column.fault or column.present.mean() > 0.8):
@@ -113,7 +120,7 @@ def _candidates(table: Table) -> list[list[Column]]:
         if (
             part is None
             or any(part is other for other in taken)
-            or not _within(_numbered_months(part), low, high)
+            or not is_within(numbered_months(part), low, high)
         ):
             break
         taken.append(part)
@@ -122,10 +129,10 @@ def _candidates(table: Table) -> list[list[Column]]:
             found.append(list(taken))
 
     year, within = named(PART_NAMES[0]), named(f"{DAY_OF_YEAR}|{QUARTER}")
-    if year and within and _within(year, 1000, 2200) and _within(within, 1, 366):
+    if year and within and is_within(year, 1000, 2200) and is_within(within, 1, 366):
         found.append([year, within])
     by_name = named(TIME_NAMES)
-    if by_name and by_name.kind == "number" and _are_years(by_name.values):
+    if by_name and by_name.kind == "number" and are_years(by_name.values):
         found.append([by_name])
     elif first.kind == "number" and len(table) > 2 and _run_like_years(first.values[first.present]):
         found.append([first])
@@ -140,113 +147,3 @@ def _run_like_years(values: Array) -> bool:
         return False
     steps = np.abs(np.diff(values))
     return any(np.mean(np.isclose(steps, step, rtol=0.1)) > 0.7 for step in (1, 1 / 4, 1 / 12))
-
-
-def _within(column: Column, low: int, high: int) -> bool:
-    values = column.values[column.present]
-    return column.kind == "number" and bool(
-        ((values >= low) & (values <= high) & (values % 1 == 0)).all()
-    )
-
-
-def _are_years(values: Array) -> bool:
-    return bool(np.fmin.reduce(values) >= 1000 and np.fmax.reduce(values) <= 2200)
-
-
-def _from_levels(column: Column, numbers: list[float]) -> Array:
-    return np.array([*numbers, np.nan])[np.nan_to_num(column.values, nan=-1).astype(int)]
-
-
-def _numbered_months(column: Column) -> Column:
-    names = [level[:3].lower() for level in column.levels[:100]]
-    if column.kind != "text" or len(column.levels) > 100 or not set(names) <= set(MONTH_NAMES):
-        return column
-    return Column(
-        column.name, "number", _from_levels(column, [MONTH_NAMES.index(n) + 1 for n in names])
-    )
-
-
-def _clock(column: Column) -> Array | None:
-    """Seconds after midnight, from a column of times of day."""
-    if column.kind != "text" or not all(map(cells.CLOCK.fullmatch, column.levels)):
-        return None
-    numbers = []
-    for level in column.levels:
-        hour, minute, second, *_ = (*map(int, re.findall(r"\d+", level)), 0)
-        if level[-1] in "mM":
-            hour = hour % 12 + 12 * (level[-2] in "pP")
-        numbers.append(3600.0 * hour + 60 * minute + second)
-    return _from_levels(column, numbers)
-
-
-def timeline_of(table: Table, columns: list[Column]) -> Timeline:
-    names = tuple(column.checked().name for column in columns)
-    first, *rest = columns
-    if first.kind == "date" and not rest:
-        return Timeline.of_seconds(first.values, names)
-    if first.kind == "date" and len(rest) == 1 and (clock := _time_of_day(rest[0])) is not None:
-        return Timeline.of_seconds(first.values + clock, names)
-    parts = [_numbered_months(column) for column in columns]
-    if len(parts) > 6 or any(part.kind != "number" for part in parts):
-        raise InputError(
-            f"--time: {listed(map(repr, names))} in {table.name} does not hold dates, years or "
-            "year,month,day numbers. For dates in an unusual form, give --date-format."
-        )
-    if rest and np.fmax.reduce(first.values) < 100:
-        raise InputError(
-            f"--time: {first.name!r} must come first and hold years in full, such as 1998."
-        )
-    if rest:
-        seconds = _from_columns(parts)
-    elif _are_years(first.values):
-        seconds = _from_years(first.values)
-    else:
-        return Timeline(first.values, names)
-    complete = np.all([part.present for part in parts], axis=0)
-    for row in np.flatnonzero(complete & np.isnan(seconds))[:1]:
-        written = ", ".join(f"{part.name} {part.values[row]:.12g}" for part in parts)
-        raise InputError(
-            f"{table.name}, line {table.lines[row]}: there is no such date as {written}."
-        )
-    return Timeline.of_seconds(seconds, names)
-
-
-def _time_of_day(column: Column) -> Array | None:
-    """Seconds after midnight, from clock times, hours, or numbers such as 1330."""
-    if column.kind != "number":
-        return _clock(column)
-    if np.fmax.reduce(column.values) <= 24:
-        return 3600 * column.values
-    hours, minutes = np.divmod(column.values, 100)
-    return (
-        3600 * hours + 60 * minutes
-        if _within(column, 0, 2400) and np.nanmax(minutes) < 60
-        else None
-    )
-
-
-def _from_columns(parts: list[Column]) -> Array:
-    """A year, then a month and a day, or a day of the year, or a quarter; then any clock."""
-    year, second, *rest = (part.values for part in parts)
-    if re.fullmatch(QUARTER, folded(parts[1].name)):
-        return dates.from_parts([year, 3 * second - 2, *rest])
-    if not re.fullmatch(DAY_OF_YEAR, folded(parts[1].name)) and np.fmax.reduce(second) <= 53:
-        return dates.from_parts([year, second, *rest])
-    ones = np.ones_like(year)
-    seconds = dates.from_parts([year, ones, ones, *rest[:3]]) + 86400 * (second - 1)
-    return np.where((second >= 1) & (second <= 366), seconds, np.nan)
-
-
-def _from_years(years: Array) -> Array:
-    """Fractional years, read at the record's own spacing: 1700.5 among years is the year 1700."""
-    whole, fraction = np.divmod(years, 1)
-    distinct = np.unique(years[np.isfinite(years)])
-    spacing = float(np.median(np.diff(distinct))) if len(distinct) > 1 else 1.0
-    if spacing > 0.07:
-        months_each = min((1, 2, 3, 4, 6, 12), key=lambda months: abs(months - 12 * spacing))
-        # The margin lets 1958.08, rounded down from the first of February, be February.
-        month = np.minimum((12 * fraction + 0.1) // months_each * months_each, 12 - months_each)
-        return dates.from_parts([whole, month + 1])
-    start, end = (dates.from_parts([year, np.ones_like(year)]) for year in (whole, whole + 1))
-    unit = 86400 if spacing > 0.002 else 3600 if spacing > 1e-4 else 1
-    return start + (fraction * (end - start) / unit + 0.25) // 1 * unit

@@ -9,7 +9,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError
 
-MOST_STEPS = 50_000_000
+MOST_STEPS = 10_000_000
 SECONDS = {"week": 604_800, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 MONTHS = {"year": 12, "quarter": 3, "month": 1}
 

@@ -121,6 +121,7 @@ def test_failures_are_recorded_and_a_resume_follows_changes(nlsp, write, rng):
     ("last", "message"),
     [
         ("{experiment: lasso, folds: 1}", "Entry 3"),
+        ("{experiment: lasso, alpha_grid: 'log:1:9:9000', sweep: {seed: '1:5000'}}", "limit"),
         ("{experiment: lasso, sweep: {seed: '1:5000', folds: '2:500'}}", "limit is 10,000"),
     ],
 )
