@@ -111,21 +111,15 @@ class ColumnReader:
             found[f"{code:g}"] = int(np.count_nonzero(values == code))
             values = np.where(values == code, np.nan, values)
         column = replace(column, values=values, missing_codes=found)
-        for row in np.flatnonzero(np.abs(values) > LARGEST_NUMBER)[:1]:
+        largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
+        if largest > LARGEST_NUMBER or 0 < largest < SMALLEST_COLUMN:
             problem = (
-                f"{values[row]:g} is past the limit of {LARGEST_NUMBER:g}. Mend it, or give "
+                f"the column's largest size, {largest:g}, is outside the limits of "
+                f"{SMALLEST_COLUMN:g} to {LARGEST_NUMBER:g}. Mend it, change its units, or give "
                 "--missing."
             )
+            row = int(np.argmax(np.abs(values) == largest))
             return replace(column, fault=self._fault(column.name, row, problem))
-        if 0 < (largest := np.fmax.reduce(np.abs(values))) < SMALLEST_COLUMN:
-            problem = (
-                f"no value reaches {SMALLEST_COLUMN:g}, the limit. Give the column in "
-                "smaller units."
-            )
-            return replace(
-                column,
-                fault=self._fault(column.name, int(np.argmax(np.abs(values) == largest)), problem),
-            )
         if not column.fault and (days := dates.from_digits(values, column.name)) is not None:
             return replace(column, kind="date", values=days)
         return column

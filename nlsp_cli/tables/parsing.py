@@ -114,7 +114,7 @@ def _read(body: bytes, start: int, layout: Layout, as_text: list[int]) -> pd.Dat
             keep_default_na=False,
             na_values=cells.MISSING,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            skipinitialspace=body.find(b" ", start) >= 0,  # it costs a sixth of the time
         )
 
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):

@@ -98,7 +98,7 @@ def sheets(raw: bytes, name: str, wanted: str | None) -> Iterator[tuple[str, Lin
         for sheet in (
             book.sheet_names if wanted is None else [_sheet(book.sheet_names, wanted, name)]
         ):
-            cells = book.parse(sheet, header=None, dtype=object, na_filter=False)
+            cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
             # A line break inside a cell would put lines out of step with the sheet's rows.
             cells = cells.map(
                 lambda cell: " ".join(cell.split()) if isinstance(cell, str) else cell

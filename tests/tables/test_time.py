@@ -62,7 +62,7 @@ def test_a_given_format_applies_to_the_digits_as_written(form, record):
 
 def test_a_year_with_its_day_and_a_date_with_its_clock(record):
     assert_array_equal(
-        record({"YEAR": DAYS.year, "DOY": DAYS.dayofyear, "y": 0.5}).calendar.times, DAYS
+        record({"YEAR": DAYS.year, "DOY": DAYS.day_of_year, "y": 0.5}).calendar.times, DAYS
     )
     hours = pd.date_range("2020-01-01", periods=30, freq="h")
     assert_array_equal(
