@@ -28,7 +28,7 @@ def settings(experiment: str, shape: str) -> dict[str, str]:
         (rows, columns), rng = SHAPES[shape], np.random.default_rng(7)
         x = lfilter([0.7], [1, -0.7], rng.standard_normal((rows, columns)), axis=0)
         y = np.abs(x[:, 0]) + np.tanh(x[:, 1] * x[:, 2]) + x[:, 3] + 0.5 * rng.standard_normal(rows)
-        frame = pd.DataFrame(x, np.datetime64("1800-01-01") + np.arange(rows)).add_prefix("x")
+        frame = pd.DataFrame(x, pd.date_range("1800-01-01", periods=rows)).add_prefix("x")
         frame["y"] = pd.qcut(y, 20, [f"class {n}" for n in range(20)]) if shape == "classes" else y
         if shape == "gappy":
             frame = frame.mask(rng.random(frame.shape) < 0.002).sample(frac=0.99, random_state=0)

@@ -38,7 +38,7 @@ def block_length(series: Array) -> float:
     correlations = autocorrelation(series, widest)
     quiet = np.abs(correlations[:-1]) < 2 * np.sqrt(np.log10(rows) / rows)
     starts = np.flatnonzero(np.lib.stride_tricks.sliding_window_view(quiet, run).all(axis=1))
-    width = min(2 * starts[0], widest) if len(starts) else widest
+    width = min(2 * int(starts[0]), widest) if len(starts) else widest
     lags = np.arange(1, width + 1)
     tapered = 2 * np.minimum(1, 2 * (1 - lags / width)) * correlations[lags]
     ratio = (lags @ tapered) / max(abs(1 + tapered.sum()), 1e-9)

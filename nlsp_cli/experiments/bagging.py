@@ -103,7 +103,7 @@ def _add_out_of_bag(result: Result, data: Dataset, fit: BaggingFit, out_of_bag: 
     skill = ""
     if not sample.classes:
         result.findings["oob_r2"] = r2 = r_squared(error, sample.targets[out_of_bag.rows])
-        skill = f" (R² {r2:.3f})"
+        skill = f" (R² {r2:.3f})" if np.isfinite(r2) else ""
     result.answers.append(
         f"The out-of-bag error is {figure(error)}{skill}, from members that neither drew a row "
         "nor stopped on it."

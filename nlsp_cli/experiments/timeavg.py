@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from nlsp_cli.config.fields import Several, Text, Whole
 from nlsp_cli.config.grids import expand
 from nlsp_cli.core import Array, serial, time_averaging
+from nlsp_cli.core.scaling import is_constant
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Sample, predict
 from nlsp_cli.models.linear import fit_linear
@@ -76,6 +77,12 @@ def run(params: Params) -> Result:
         else Relation.load(params)
     )
     cuts = _cut(record, params)
+    for cut in cuts:
+        if is_constant(cut.averaged[:, -1]):
+            raise InputError(
+                f"--windows {cut.name}: {record.names[-1]!r} has the same mean in every window, "
+                "so there is nothing to predict."
+            )
     cycle = record.seasonal_terms() if params.deseasonalize else None
     studies = [cut.means(cycle) for cut in cuts]
     # With the truth known there is no call for a control, and a parabola is the exact model.

@@ -77,7 +77,7 @@ class ColumnReader:
                 name, int(np.argmax(places == place)), f"{strings[place]!r} {advice}"
             )
             return replace(column, fault=fault)
-        for row in np.flatnonzero(filled & ~column.present)[:1]:
+        for row in np.flatnonzero(filled & ~column.present)[:1].tolist():
             cell = strings[places[row]][:60]
             advice = f"{cell!r} {problem}. Mend it, or if it means missing give --missing {cell!r}."
             return replace(column, fault=self._fault(name, row, advice))
@@ -131,7 +131,7 @@ def _ungrouped(cell: str) -> str:
 
 def _missing_code(values: Array) -> float | None:
     """A customary code such as -999, where it lies far outside the rest of its column."""
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
     for fill in (low, high):
         if FILL_SIZE < abs(fill) < np.inf and 0 < np.abs(values[np.abs(values) < abs(fill)]).max(
             initial=0

@@ -169,6 +169,9 @@ def from_parts(parts: list[Array]) -> Array:
     valid &= (year % 1 + month % 1 + day % 1 == 0) & (hour >= 0) & (hour <= 24)
     valid &= (minute >= 0) & (minute < 60) & (second >= 0) & (second < 60)
     months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype("datetime64[M]")
-    start, end = (edge.astype("datetime64[s]").astype(np.int64) for edge in (months, months + 1))
+    start, end = (
+        edge.astype("datetime64[s]").astype(np.int64)
+        for edge in (months, months + np.timedelta64(1, "M"))
+    )
     midnight = start + (day - 1) * 86400
     return np.where(valid & (midnight < end), midnight + hour * 3600 + minute * 60 + second, np.nan)

@@ -55,10 +55,10 @@ def parse(
             raise wrong_length(layout.first + int(found[1]) - 1, int(found[2])) from None
         raise open_quote() from None
 
-    numbers = np.arange(layout.first, layout.first + len(frame))
+    numbers: Array = np.arange(layout.first, layout.first + len(frame))
     if len(frame) < layout.end - layout.first:  # a quotation mark has swallowed some lines
         raise open_quote()
-    for row in np.flatnonzero(frame.pop(layout.width).notna())[:1]:
+    for row in np.flatnonzero(frame.pop(layout.width).notna())[:1].tolist():
         raise wrong_length(numbers[row], layout.width + 1)
 
     # pandas pads a short row in silence, so look at each row whose last cell is missing.
@@ -74,7 +74,9 @@ def parse(
         kept = np.array(
             [keep or not _is_comment(lines[n], layout) for keep, n in zip(kept, numbers.tolist())]
         )
-    hollow = [n + 1 for n in numbers[~kept].tolist() if len(row := fields(n)) > 1 and not any(row)]
+    hollow = [
+        n + 1 for n in numbers[~kept].tolist() if len(empty := fields(n)) > 1 and not any(empty)
+    ]
     return frame if kept.all() else frame[kept], numbers[kept] + 1, np.array(hollow, int)
 
 

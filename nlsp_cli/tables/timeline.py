@@ -135,7 +135,11 @@ class Calendar:
             moment = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text.strip().removesuffix(".0"))
             if not re.fullmatch(r"\d{4}(-\d\d){0,2}([T ]\d\d(:\d\d){0,2})?", moment):
                 raise ValueError(moment)
-            end = (np.datetime64(moment) + 1).astype("datetime64[s]")
+            period = np.datetime64(
+                moment
+            )  # its unit is as fine as the text: a year, a month, a day
+            one = np.ones((), period.dtype.name.replace("datetime", "timedelta"))
+            end = (period + one).astype("datetime64[s]")
         except ValueError:
             example = label(self.times[len(self) * 4 // 5])
             raise InputError(

@@ -93,6 +93,12 @@ def test_incomplete_windows_are_left_out_and_counted(write, rng):
     assert table["incomplete"] == [3, 1, 3]
 
 
+def test_a_target_that_averages_to_a_constant_is_refused(write, rng):
+    data = write(daily("2000", 100, x=rng.normal(size=100), y=[1, -1] * 50))
+    with pytest.raises(InputError, match="--windows 2"):
+        compute("timeavg", data=data, target="y", windows="1,2")
+
+
 def test_deseasonalizing_removes_a_shared_cycle(write, rng):
     cycle = 5 * np.sin(2 * np.pi * np.arange(2_000) / 365.25)
     data = write(

@@ -52,7 +52,7 @@ def test_serial_rows_hold_out_their_end(write, autoregressive):
 
 def test_an_excluded_date_is_not_the_time_and_a_name_may_hold_a_comma(write, rng):
     columns = {
-        "born": np.datetime64("1950-01-01") + rng.permutation(30),
+        "born": rng.permutation(30).astype("datetime64[D]"),
         "Rain, mm": rng.random(30),
         "y": rng.random(30),
     }
