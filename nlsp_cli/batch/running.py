@@ -74,7 +74,7 @@ def run_batch(
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"Interrupted. To go on: nlsp run --resume {folder}")
             raise
-    return _sum_up(batch, folder, summaries, reasons, reused, time.perf_counter() - began)
+        return _sum_up(batch, folder, summaries, reasons, reused, time.perf_counter() - began)
 
 
 def _reopen(folder: Path, jobs: list[Job], plan: bytes) -> dict[str, dict[str, Any]]:
