@@ -22,3 +22,8 @@ def listed(names: Iterable[object], most: int = 10) -> str:
     every = [str(name) for name in names]
     rest = f" and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(every[:most]) + rest
+
+
+def printable(text: str) -> str:
+    """Text with spaces for control codes, which a terminal would act on."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

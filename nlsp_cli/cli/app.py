@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from nlsp_cli import __version__, catalog
-from nlsp_cli.errors import InputError, suggestion
+from nlsp_cli.errors import InputError, printable, suggestion
 
 TOOLS = {
     "inspect": "Show how a file is read.",
@@ -106,5 +106,5 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    print("Error: " + "".join(c if c.isprintable() else " " for c in message), file=sys.stderr)
+    print(f"Error: {printable(message)}", file=sys.stderr)
     sys.exit(status)

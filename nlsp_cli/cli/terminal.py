@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from nlsp_cli import parallel
 from nlsp_cli.config.fields import Common
+from nlsp_cli.errors import printable
 from nlsp_cli.outputs import folders
 from nlsp_cli.outputs.csv_tables import preview, short
 from nlsp_cli.outputs.result import table_of
@@ -16,10 +17,6 @@ if TYPE_CHECKING:
     from nlsp_cli.batch.running import Outcome
 
 PATIENCE_SECONDS = 1.0
-
-
-def _plain(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def _console(stderr: bool = False) -> Any:
@@ -32,7 +29,7 @@ def _console(stderr: bool = False) -> Any:
 
 def _say(text: str, style: str = "", stderr: bool = False) -> None:
     console = _console(stderr)
-    console.print(_plain(text), style=style, soft_wrap=not console.is_terminal)
+    console.print(printable(text), style=style, soft_wrap=not console.is_terminal)
 
 
 def _show_table(shown: dict[str, Any]) -> None:
@@ -53,11 +50,14 @@ def _show_table(shown: dict[str, Any]) -> None:
             break
         wordy = any(cell[:1].isalpha() for cell in cells)
         table.add_column(
-            Text(_plain(name)), justify="left" if wordy else "right", max_width=40, overflow="fold"
+            Text(printable(name)),
+            justify="left" if wordy else "right",
+            max_width=40,
+            overflow="fold",
         )
     for number, row in enumerate(shown["rows"]):
         style = "bold cyan" if number == shown["highlight"] else None
-        table.add_row(*(Text(_plain(cell)) for cell in row[: len(table.columns)]), style=style)
+        table.add_row(*(Text(printable(cell)) for cell in row[: len(table.columns)]), style=style)
     console.print(table)
     if shown["length"] > len(shown["rows"]):
         _say(f"{len(shown['rows'])} of the {shown['length']:,} rows of {shown['name']}", "dim")
@@ -97,7 +97,7 @@ def show_plan(batch: "Batch") -> None:
         print(folders.to_json(commands), end="")
         return
     for name, command in commands.items():
-        print(_plain(f"{name}: {command}"))
+        print(printable(f"{name}: {command}"))
     print(f"Runs: {len(commands):,}")
 
 

@@ -53,6 +53,7 @@ def run(params: Params) -> Result:
             f"test_{suffix}": values[..., 1].ravel(),
         }
 
+    shown = sorted({0, models - 1})  # the smallest model and the full one
     crossover, expected = _crossover(sizes, errors[..., 1]), _crossover(sizes, theory[..., 1])
     answers = [_who_wins(models, sizes, crossover, expected)] if models > 1 else []
     answers += [
@@ -65,13 +66,12 @@ def run(params: Params) -> Result:
             if k + 1 == models
             else "the noise variance plus what the omitted inputs explain."
         )
-        for k in sorted({0, models - 1})
+        for k in shown
     ]
     heavy_tails = (
         f"For N ≤ {models + 4} the full model's test error has infinite variance, so its standard "
         "error there understates the scatter."
     )
-    shown = sorted({0, models - 1})
     return Result(
         tables={"errors": table},
         findings={

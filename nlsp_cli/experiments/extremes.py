@@ -74,7 +74,7 @@ def run(params: Params) -> Result:
 
 def _columns(record: Record, params: Params) -> list[Column]:
     table = record.table
-    excluded = {column.name for column in table.several(params.exclude, "--exclude")}
+    excluded = selection.excluded_names(table, params)
     asked = table.several(params.columns, "--columns")
     columns = {c.name: c for c in asked or record.measurements() if c.name not in excluded}
     if not columns:

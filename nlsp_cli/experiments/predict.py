@@ -113,9 +113,7 @@ def _add_observed(
         return
     if classes:
         text = target.as_text()
-        shown = np.array([*text.levels, None], object)[
-            np.nan_to_num(text.values, nan=-1).astype(int)
-        ]
+        shown = text.by_level(text.levels, object)
         observed = selection.level_numbers(target, classes)
     else:
         shown = observed = target.values

@@ -100,9 +100,8 @@ def _verdict(data: Dataset, own: dict[str, Any], linear: dict[str, Any]) -> str:
 
 def _prediction_table(data: Dataset, model: Model, made: dict[str, Predictions]) -> Columns:
     parts = {key: getattr(data, key) for key in made}
-    timed = len(
-        {None if part.times is None else part.times.dtype.kind for part in parts.values()} - {None}
-    ) == 1 and all(part.times is not None for part in parts.values())
+    kinds = {None if part.times is None else part.times.dtype.kind for part in parts.values()}
+    timed = len(kinds) == 1 and None not in kinds
     pieces = [
         {
             "time" if timed else "row": part.times if timed else part.rows,

@@ -63,20 +63,18 @@ def gain_plot(
 ) -> Plot:
     table = {key: np.array(values) for key, values in table_of(rows).items()}
     steps = table["steps"]
-    marks: list[Mark] = [
-        Rule(y=0, colour="grey"),
-        Points(steps, table["gain"], "Averaged", size=7),
-        Band(steps, table["gain_low"], table["gain_high"], f"{100 * level:g}% interval"),
-    ]
+    marks: list[Mark] = [Rule(y=0, colour="grey")]
     if noise is None:
         marks += [
+            Points(steps, table["gain"], "Averaged", size=7),
+            Band(steps, table["gain_low"], table["gain_high"], f"{100 * level:g}% interval"),
             Line(steps, table["gain"]),
             Line(steps, table["control_gain"], "Thinned to the same count", 1, "dashed"),
             Band(steps, table["control_gain_low"], table["control_gain_high"], "", 1),
         ]
     else:
         every = np.unique(np.geomspace(1, steps[-1], 60).round().astype(int))
-        marks[1:] = [
+        marks += [
             Points(
                 steps,
                 table["gain"],

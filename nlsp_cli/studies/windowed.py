@@ -16,10 +16,8 @@ from nlsp_cli.tables.reader import open_data
 from nlsp_cli.tables.readout import Source
 from nlsp_cli.tables.record import Record
 from nlsp_cli.tables.table import Column
-from nlsp_cli.tables.timeline import Calendar
+from nlsp_cli.tables.timeline import SECONDS, YEAR_SECONDS, Calendar
 from nlsp_cli.tables.windows import Windows, parse_window
-
-YEAR_SECONDS, DAY_SECONDS = 31_556_952, 86_400
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ class Relation:
         calendar = self.calendar
         step = calendar.step_seconds if calendar.dated else np.inf
         cycles = [
-            c for c in (YEAR_SECONDS, DAY_SECONDS) if 3 * step < c < len(calendar) * step / 1.9
+            c for c in (YEAR_SECONDS, SECONDS["day"]) if 3 * step < c < len(calendar) * step / 1.9
         ]
         if not cycles:
             raise InputError(

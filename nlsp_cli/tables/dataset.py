@@ -55,7 +55,7 @@ def load(
     table = open_data(params)
     target = _target(table, params, classification)
     _require_rows(len(table), fewest, f"{table.name} has {len(table)}")
-    excluded = {column.name for column in table.several(params.exclude, "--exclude")}
+    excluded = selection.excluded_names(table, params)
     found = find_time(table, params, {target.name, *excluded})
     timeline = found.timeline
     marker = [table.column(params.split_column, "--split-column")] if params.split_column else []

@@ -82,10 +82,9 @@ def parse(
 
 def _is_comment(line: str, layout: Layout) -> bool:
     """Among the rows, `#N/A` or `#12` can also open a row of the right length."""
-    line = line.lstrip()
-    if not line.startswith(cells.COMMENT_MARKS):
+    if not cells.is_comment(line):
         return False
-    row = cells.split(line, layout.separator)
+    row = cells.split(line.lstrip(), layout.separator)
     return len(row) != layout.width or not re.fullmatch(
         r"#(N/A|[A-Z/0]+[!?]|\w*\d\w*)|%\w+", row[0]
     )

@@ -67,11 +67,15 @@ def why_not_predictor(column: Column) -> str | None:
     return "constant" if not column.fault and is_constant(column.values[column.present]) else None
 
 
+def excluded_names(table: Table, params: RelationParams) -> set[str]:
+    return {column.name for column in table.several(params.exclude, "--exclude")}
+
+
 def predictors_of(
     table: Table, params: RelationParams, target: Column, reserved: tuple[str, ...]
 ) -> tuple[list[Column], dict[str, str]]:
     """The predictors, and why each other column was left out. `reserved` are time and split."""
-    excluded = {column.name for column in table.several(params.exclude, "--exclude")}
+    excluded = excluded_names(table, params)
     bundled = BUNDLED.get(params.data.lower())
     own = bundled.predictors if bundled and target.name == bundled.target else None
     if names := params.predictors or own:
@@ -176,7 +180,7 @@ def level_numbers(column: Column, levels: tuple[str, ...]) -> Array:
     known = {folded(level): place for place, level in enumerate(levels)}
     exact = {level: place for place, level in enumerate(levels)}
     places = [exact.get(level, known.get(folded(level), np.nan)) for level in text.levels]
-    return np.array([*places, np.nan], float)[np.nan_to_num(text.values, nan=-1).astype(int)]
+    return text.by_level(places)
 
 
 def matching(table: Table, name: str, flag: str) -> Column:

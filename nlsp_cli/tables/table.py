@@ -32,6 +32,10 @@ class Column:
             raise InputError(self.fault)
         return self
 
+    def by_level(self, meanings: Sequence[object], dtype: type = float) -> Array:
+        """Each row's entry in `meanings`, one for each level; NaN or None where it is missing."""
+        return np.array([*meanings, None], dtype)[np.nan_to_num(self.values, nan=-1).astype(int)]
+
     def as_text(self) -> "Column":
         """The same column as categories."""
         if self.kind == "text":

@@ -25,17 +25,11 @@ def are_years(values: Array) -> bool:
     return bool(np.fmin.reduce(values) >= 1000 and np.fmax.reduce(values) <= 2200)
 
 
-def _from_levels(column: Column, numbers: list[float]) -> Array:
-    return np.array([*numbers, np.nan])[np.nan_to_num(column.values, nan=-1).astype(int)]
-
-
 def numbered_months(column: Column) -> Column:
     names = [level[:3].lower() for level in column.levels[:100]]
     if column.kind != "text" or len(column.levels) > 100 or not set(names) <= set(MONTH_NAMES):
         return column
-    return Column(
-        column.name, "number", _from_levels(column, [MONTH_NAMES.index(n) + 1 for n in names])
-    )
+    return Column(column.name, "number", column.by_level([MONTH_NAMES.index(n) + 1 for n in names]))
 
 
 def clock_times(column: Column) -> Array | None:
@@ -48,7 +42,7 @@ def clock_times(column: Column) -> Array | None:
         if level[-1] in "mM":
             hour = hour % 12 + 12 * (level[-2] in "pP")
         numbers.append(3600.0 * hour + 60 * minute + second)
-    return _from_levels(column, numbers)
+    return column.by_level(numbers)
 
 
 def timeline_of(table: Table, columns: list[Column]) -> Timeline:

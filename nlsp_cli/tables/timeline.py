@@ -11,6 +11,7 @@ from nlsp_cli.errors import InputError
 
 MOST_STEPS = 10_000_000
 SECONDS = {"week": 604_800, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
+YEAR_SECONDS = 31_556_952  # on average
 MONTHS = {"year": 12, "quarter": 3, "month": 1}
 
 
@@ -124,7 +125,7 @@ class Calendar:
         """Steps in the shortest natural cycle: a day, a week or a year. 1 where there is none."""
         if not self.dated:
             return 1
-        cycles = (86_400, 604_800, 31_556_952)
+        cycles = (SECONDS["day"], SECONDS["week"], YEAR_SECONDS)
         return next((round(c / self.step_seconds) for c in cycles if c >= 2 * self.step_seconds), 1)
 
     def count_until(self, text: str, flag: str) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.core.time_averaging import window_statistic
 from nlsp_cli.errors import InputError
-from nlsp_cli.tables.timeline import SECONDS, Calendar
+from nlsp_cli.tables.timeline import SECONDS, YEAR_SECONDS, Calendar
 
 PERIOD_MONTHS = {"month": 1, "season": 3, "year": 12}
 SEASONS = ("DJF", "MAM", "JJA", "SON")
@@ -60,7 +60,7 @@ class Windows:
         by_month = unit in PERIOD_MONTHS
         kind = "datetime64[M]" if by_month else "datetime64[s]"
         length = amount * (PERIOD_MONTHS[unit] if by_month else SECONDS[unit])
-        if length * (2_629_746 if by_month else 1) < calendar.step_seconds:
+        if length * (YEAR_SECONDS // 12 if by_month else 1) < calendar.step_seconds:
             raise InputError(
                 f"{flag} {text} is shorter than the record's step, one {calendar.step_name}."
             )
