@@ -83,7 +83,7 @@ def sklearn_study() -> Score:
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    from nlsp_cli.tables.reader import data_path
+    from nlsp_cli.reading.reader import data_path
 
     os.environ["PYTHONWARNINGS"] = "ignore"
     networks = make_pipeline(StandardScaler(), sklearn_networks(8, MEMBERS, bootstrap=False))

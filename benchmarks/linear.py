@@ -76,7 +76,7 @@ def million_rows() -> str:
 
 
 def our_reader() -> Score:
-    from nlsp_cli.tables.reader import read_table
+    from nlsp_cli.reading.reader import read_table
 
     path = million_rows()
     return best_of(3, lambda: len(read_table(path)))[0], None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.validation import contiguous_folds
+from nlsp_cli.core.splits import contiguous_folds
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Split:
 
 
 def bundled(name: str) -> Array:
-    from nlsp_cli.tables.bundled import BUNDLED
-    from nlsp_cli.tables.reader import read_table
+    from nlsp_cli.bundled import BUNDLED
+    from nlsp_cli.reading.reader import read_table
 
     table, known = read_table(name), BUNDLED[name]
     columns = np.column_stack(
@@ -41,7 +41,7 @@ def splits(name: str, count: int, rows: int = 0) -> Iterator[Split]:
     """Fresh draws of a generated set, or the folds of a real one."""
     rng = np.random.default_rng(2027)
     if name in ("sine", "friedman"):
-        from nlsp_cli.tables.generated import GENERATORS
+        from nlsp_cli.datasets.generated import GENERATORS
 
         generator = GENERATORS[name]
         for _ in range(count):

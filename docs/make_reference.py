@@ -12,7 +12,7 @@ from nlsp_cli.cli.app import TOOLS
 from nlsp_cli.cli.flags import ordered_fields, shown_default
 from nlsp_cli.config.fields import Common
 from nlsp_cli.config.resolve import defaults, fields_of, flag
-from nlsp_cli.tables.options import SeriesParams, TableParams
+from nlsp_cli.datasets.options import SeriesParams, TableParams
 
 OPENING = """# Command reference
 

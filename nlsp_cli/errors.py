@@ -27,3 +27,8 @@ def listed(names: Iterable[object], most: int = 10) -> str:
 def printable(text: str) -> str:
     """Text with spaces for control codes, which a terminal would act on."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def limit_work(amount: float, most: float, what: str) -> None:
+    if amount > most:
+        raise InputError(f"{what} comes to {amount:,.0f}; the limit is {most:,.0f}.")

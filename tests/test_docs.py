@@ -12,7 +12,7 @@ import pytest
 
 from nlsp_cli import catalog
 from nlsp_cli.config import resolve
-from nlsp_cli.tables.reader import data_path
+from nlsp_cli.reading.reader import data_path
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -43,10 +43,9 @@ def test_the_core_needs_only_numpy_and_scipy():
 @pytest.mark.parametrize(
     ("layer", "forbidden"),
     [
-        ("experiments", (*TERMINAL, *WRITERS, "matplotlib", "pathlib", "nlsp_cli.experiments")),
-        ("studies", (*TERMINAL, *WRITERS, "matplotlib", "pathlib", "nlsp_cli.experiments")),
+        ("experiments", (*TERMINAL, *WRITERS, "matplotlib", "pathlib")),
         ("models", (*TERMINAL, "pandas", "nlsp_cli.outputs", "nlsp_cli.studies")),
-        ("tables", (*TERMINAL, "nlsp_cli.outputs", "nlsp_cli.studies")),
+        ("reading", (*TERMINAL, "nlsp_cli.outputs", "nlsp_cli.studies")),
         ("outputs", (*TERMINAL, "matplotlib.pyplot", "nlsp_cli.studies")),
         ("batch", TERMINAL),
         (".", (*PEERS, "click")),

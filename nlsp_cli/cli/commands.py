@@ -13,7 +13,7 @@ from nlsp_cli.config import resolve, yaml_file
 from nlsp_cli.config.fields import Common
 from nlsp_cli.errors import InputError
 from nlsp_cli.outputs import folders
-from nlsp_cli.tables.options import Reading
+from nlsp_cli.reading.options import Reading
 
 if TYPE_CHECKING:
     from nlsp_cli.batch.plan import Batch
@@ -80,7 +80,7 @@ def inspect_file(
     as_json: Json = False,
     **settings: Any,
 ) -> None:
-    from nlsp_cli.tables.inspection import inspect
+    from nlsp_cli.datasets.inspection import inspect
 
     options = resolve.check(
         Reading, resolve.from_flags(flags.given(settings, Reading, context.args))

@@ -12,11 +12,11 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from nlsp_cli import catalog
+from nlsp_cli.bundled import BUNDLED
 from nlsp_cli.config import yaml_file
 from nlsp_cli.config.fields import Common, Parameters
 from nlsp_cli.config.yaml_file import Section
 from nlsp_cli.errors import InputError, suggestion
-from nlsp_cli.tables.bundled import BUNDLED
 
 CONFIG_FORMAT = 1
 DATA_KEYS = ("data", "test_data")

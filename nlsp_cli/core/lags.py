@@ -55,3 +55,11 @@ def aic_order(series: Array, orders: Sequence[int]) -> int:
     rss = np.cumsum(squares[::-1])[::-1][np.array(orders) + 1]
     floor = 1e-20 * squares.sum() + 1e-300
     return orders[int(np.argmin(rows * np.log(np.maximum(rss, floor)) + 2 * np.array(orders)))]
+
+
+def most_lags(values: Array, rows: int, rows_for_each_lag: float = 0) -> int:
+    """The most lags that leave this many rows of a stretch of the series."""
+    past = np.sort(unbroken_past(values)[np.isfinite(values)])
+    lags = np.arange(1, 1_001)
+    left = len(past) - np.searchsorted(past, lags)
+    return int(np.count_nonzero(left >= np.maximum(rows, rows_for_each_lag * lags)))

@@ -14,7 +14,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.active_set import ActiveSet, gram_rows
 from nlsp_cli.core.least_squares import least_squares
 from nlsp_cli.core.ridge import path_errors
-from nlsp_cli.core.validation import Curve
+from nlsp_cli.core.splits import Curve
 
 
 def default_alphas(inputs: Array, targets: Array, count: int = 100) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.core.least_squares import Spectrum
 from nlsp_cli.core.scaling import Scaler
-from nlsp_cli.core.validation import Curve
+from nlsp_cli.core.splits import Curve
 
 BLOCK_ROWS = 512
 

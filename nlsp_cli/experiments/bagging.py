@@ -8,18 +8,18 @@ from pydantic import Field
 from nlsp_cli.config.fields import Choice, Hidden, Level, Members, RowCount
 from nlsp_cli.core.intervals import member_interval
 from nlsp_cli.core.training import Trained
+from nlsp_cli.datasets.dataset import Dataset, load
+from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.errors import listed
+from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.models import bagging
 from nlsp_cli.models.bagging import BaggingFit, OutOfBag
 from nlsp_cli.models.base import Model, r_squared
+from nlsp_cli.outputs.members import member_table, size_plot, stop_warnings
+from nlsp_cli.outputs.model_tables import add_coverage, assess
 from nlsp_cli.outputs.plots import Estimates, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.studies.members import member_table, size_plot, stop_warnings
-from nlsp_cli.studies.model_tables import add_coverage, assess
-from nlsp_cli.studies.phrases import counted, figure
-from nlsp_cli.studies.scoring import error_unit
-from nlsp_cli.tables.dataset import Dataset, load
-from nlsp_cli.tables.options import TableParams
+from nlsp_cli.phrases import counted, rounded
 
 QUESTION = (
     "What does an ensemble trained on bootstrap samples predict, how sure is it, and which "
@@ -105,7 +105,7 @@ def _add_out_of_bag(result: Result, data: Dataset, fit: BaggingFit, out_of_bag: 
         result.findings["oob_r2"] = r2 = r_squared(error, sample.targets[out_of_bag.rows])
         skill = f" (R² {r2:.3f})" if np.isfinite(r2) else ""
     result.answers.append(
-        f"The out-of-bag error is {figure(error)}{skill}, from members that neither drew a row "
+        f"The out-of-bag error is {rounded(error)}{skill}, from members that neither drew a row "
         "nor stopped on it."
         + f" {counted(unscored, 'row')} had no such member, and are left out of it."
         * bool(unscored)

@@ -7,20 +7,20 @@ from nlsp_cli import parallel
 from nlsp_cli.config.fields import Grid, HiddenSize, Level, Members
 from nlsp_cli.core import Array
 from nlsp_cli.core.network import Architecture
-from nlsp_cli.core.validation import Curve
+from nlsp_cli.core.splits import Curve
+from nlsp_cli.datasets.dataset import Dataset, load
+from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.errors import listed
+from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.models.base import Model, Sample, error
 from nlsp_cli.models.bayesian import BayesianFit, fit_bayesian
 from nlsp_cli.models.networks import Trainer, check_size, fit_ensemble
+from nlsp_cli.outputs.members import member_table, stop_warnings
+from nlsp_cli.outputs.model_figures import fit_plot
+from nlsp_cli.outputs.model_tables import add_coverage, assess
 from nlsp_cli.outputs.plots import Band, Estimates, Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.studies.members import member_table, stop_warnings
-from nlsp_cli.studies.model_figures import fit_plot
-from nlsp_cli.studies.model_tables import add_coverage, assess
-from nlsp_cli.studies.phrases import counted, figure
-from nlsp_cli.studies.scoring import error_unit
-from nlsp_cli.tables.dataset import Dataset, load
-from nlsp_cli.tables.options import TableParams
+from nlsp_cli.phrases import counted, rounded
 
 QUESTION = (
     "Can a network's weight penalty be set from the training data alone, and how sure are its "
@@ -72,8 +72,9 @@ def run(params: Params) -> Result:
     result.findings = {**found, **result.findings}
     result.warnings += stop_warnings(fit.trained)
     result.answers.append(
-        f"The evidence sets α = {figure(found['alpha'])} and β = {figure(found['beta'])}: a noise "
-        f"SD of {figure(found['noise_sd'])}, and {figure(found['effective_parameters'])} "
+        f"The evidence sets α = {rounded(found['alpha'])} and β = {rounded(found['beta'])}: "
+        f"a noise SD of {rounded(found['noise_sd'])}, and "
+        f"{rounded(found['effective_parameters'])} "
         f"effective parameters among {found['weights']} weights. The log evidence is "
         f"{found['log_evidence']:,.1f}."
     )
@@ -202,10 +203,10 @@ def _add_check(
         "cv_fits": fits[1],
     }
     result.answers.append(
-        f"The evidence's penalty (α/β with the target standardised) is {figure(penalties[0])}, "
-        f"from {counted(fits[0], 'fit')}. Cross-validation picks {figure(penalties[1])}, from "
+        f"The evidence's penalty (α/β with the target standardised) is {rounded(penalties[0])}, "
+        f"from {counted(fits[0], 'fit')}. Cross-validation picks {rounded(penalties[1])}, from "
         f"{fits[1]}."
-        + f" Their test errors are {figure(errors[0])} and {figure(errors[1])}."
+        + f" Their test errors are {rounded(errors[0])} and {rounded(errors[1])}."
         * bool(len(data.test.rows))
     )
     marks: list[Mark] = [

@@ -8,17 +8,17 @@ from pydantic import Field
 
 from nlsp_cli.config.fields import Choice, Hidden, Whole
 from nlsp_cli.core import Array
+from nlsp_cli.datasets.dataset import Dataset, load
+from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.errors import listed
+from nlsp_cli.evaluation.predictions import error_unit, in_words, scored_part
 from nlsp_cli.models.bagging import fit_bagging
 from nlsp_cli.models.base import Model, Sample, predict
 from nlsp_cli.models.boosting import BoostingFit, fit_boosting
+from nlsp_cli.outputs.model_tables import assess
 from nlsp_cli.outputs.plots import Estimates, Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.studies.model_tables import assess
-from nlsp_cli.studies.phrases import counted, figure
-from nlsp_cli.studies.scoring import error_unit, in_words, scored_part
-from nlsp_cli.tables.dataset import Dataset, load
-from nlsp_cli.tables.options import TableParams
+from nlsp_cli.phrases import counted, rounded
 
 QUESTION = (
     "Does training each member on what the last ones got wrong help, and what if those rows are "
@@ -139,7 +139,7 @@ def _add_damage(result: Result, data: Dataset, count: int) -> None:
     damage = {name: errors[f"{name}_corrupted"] - errors[name] for name in ("boosting", "bagging")}
     result.findings |= {f"{name}_damage": change for name, change in damage.items()}
     changes = " and ".join(
-        f"{name}'s from {figure(errors[name])} to {figure(errors[f'{name}_corrupted'])}"
+        f"{name}'s from {rounded(errors[name])} to {rounded(errors[f'{name}_corrupted'])}"
         for name in damage
     )
     worse = max(damage, key=damage.__getitem__)

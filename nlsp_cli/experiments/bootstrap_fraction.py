@@ -7,9 +7,9 @@ from nlsp_cli import parallel
 from nlsp_cli.config.fields import Common, Grid, Repetitions, RowCount
 from nlsp_cli.core.bootstrap import share_drawn, simulate_share_drawn
 from nlsp_cli.core.simulation import chunk_sizes
+from nlsp_cli.errors import limit_work
 from nlsp_cli.outputs.plots import Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.studies.phrases import limit_work
 
 QUESTION = "What share of N rows appears in an average bootstrap sample, and what does it tend to?"
 

@@ -7,9 +7,10 @@ from nlsp_cli import parallel
 from nlsp_cli.config.fields import Grid, RowCount, Simulated
 from nlsp_cli.core import Array
 from nlsp_cli.core.simulation import LinearTruth, chunk_sizes, learning_errors
+from nlsp_cli.errors import limit_work
 from nlsp_cli.outputs.plots import Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Columns, Result
-from nlsp_cli.studies.phrases import counted, figure, limit_work
+from nlsp_cli.phrases import counted, rounded
 
 QUESTION = (
     "How do the training and test errors of a linear model change as its training set grows, "
@@ -58,9 +59,9 @@ def run(params: Params) -> Result:
     answers = [_who_wins(models, sizes, crossover, expected)] if models > 1 else []
     answers += [
         f"With {counted(k + 1, 'input')}, training and test error go from "
-        f"{figure(errors[0, k, 0])} and {figure(errors[0, k, 1])} at N = {sizes[0]:,} to "
-        f"{figure(errors[-1, k, 0])} and {figure(errors[-1, k, 1])} at N = {sizes[-1]:,}. Their "
-        f"common limit is {figure(truth.noise_floor(k + 1))}, "
+        f"{rounded(errors[0, k, 0])} and {rounded(errors[0, k, 1])} at N = {sizes[0]:,} to "
+        f"{rounded(errors[-1, k, 0])} and {rounded(errors[-1, k, 1])} at N = {sizes[-1]:,}. Their "
+        f"common limit is {rounded(truth.noise_floor(k + 1))}, "
         + (
             "the noise variance."
             if k + 1 == models

@@ -7,14 +7,14 @@ from nlsp_cli.config.fields import Alpha, Grid, Lag
 from nlsp_cli.core import Array
 from nlsp_cli.core.lags import aic_order, lag_factors, past_values, usable
 from nlsp_cli.core.least_squares import weight_decay
+from nlsp_cli.datasets.options import SeriesParams
+from nlsp_cli.datasets.record import Series, load_series
 from nlsp_cli.models.linear import LinearModel
 from nlsp_cli.models.storage import SavedModel
+from nlsp_cli.outputs import lagged
 from nlsp_cli.outputs.plots import Line, Plot, Rule
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.studies import lagged
-from nlsp_cli.studies.phrases import counted, figure, grid_edge
-from nlsp_cli.tables.options import SeriesParams
-from nlsp_cli.tables.record import Series, load_series
+from nlsp_cli.phrases import counted, grid_edge, rounded
 
 QUESTION = "How many past values should a linear model use to predict the next one?"
 MOST_USUAL_LAGS = 100
@@ -55,7 +55,7 @@ def run(params: Params) -> Result:
 
     answers = [
         f"Recommended: {counted(lags, 'lag')}, with a normalised test error of "
-        f"{figure(test[best])}. Repeating the last value scores {figure(persistence)}."
+        f"{rounded(test[best])}. Repeating the last value scores {rounded(persistence)}."
     ]
     if len(orders) > 1:
         rivals = (
@@ -65,13 +65,13 @@ def run(params: Params) -> Result:
             "That choice looks at the test period, so its error is optimistic."
             + rivals * (len(near) > 1),
             f"AIC on the training period alone picks {honest}, which scores "
-            f"{figure(test[orders.index(honest)])}.",
+            f"{rounded(test[orders.index(honest)])}.",
             *grid_edge(best, orders, "--lags") * (lags > 1),
         ]
     if train[-1] < train[best] and orders[-1] not in near:
         answers.append(
-            f"With {orders[-1]} lags the training error falls to {figure(train[-1])} while "
-            f"the test error rises to {figure(test[-1])}: the model overfits."
+            f"With {orders[-1]} lags the training error falls to {rounded(train[-1])} while "
+            f"the test error rises to {rounded(test[-1])}: the model overfits."
         )
 
     places = usable(values[: series.test_end], lags)

@@ -6,9 +6,10 @@ from pydantic import Field
 from nlsp_cli.config.fields import AlphaGrid, RowCount, Simulated
 from nlsp_cli.core.bias_variance import decompose
 from nlsp_cli.core.simulation import LinearTruth, chunk_sizes
+from nlsp_cli.errors import limit_work
+from nlsp_cli.outputs.decay import decay_plot, regimes
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.studies.decay import decay_plot, regimes
-from nlsp_cli.studies.phrases import figure, grid_edge, limit_work
+from nlsp_cli.phrases import grid_edge, rounded
 
 QUESTION = (
     "How does weight decay trade variance for bias in a linear model fitted to few examples, "
@@ -46,15 +47,15 @@ def run(params: Params) -> Result:
         },
         findings={"recommended_alpha": alphas[best], "test_error": total[best]},
         answers=[
-            f"Recommended: α = {figure(alphas[best])}. The test error there is "
-            f"{figure(total[best])}: bias² {figure(parts.bias2[best])}, variance "
-            f"{figure(parts.variance[best])} and noise {figure(noise[best])}.",
+            f"Recommended: α = {rounded(alphas[best])}. The test error there is "
+            f"{rounded(total[best])}: bias² {rounded(parts.bias2[best])}, variance "
+            f"{rounded(parts.variance[best])} and noise {rounded(noise[best])}.",
             *regimes(alphas, total, parts.bias2, parts.variance, "bias²"),
             *grid_edge(best, alphas, "--alpha-grid"),
         ],
         figures={
             "bias_variance": decay_plot(
-                f"Bias and variance with N = {params.size:,}; α = {figure(alphas[best])} is best",
+                f"Bias and variance with N = {params.size:,}; α = {rounded(alphas[best])} is best",
                 "Mean square error per example",
                 alphas,
                 total,

@@ -9,13 +9,13 @@ from nlsp_cli.core.bias_variance import Decomposition, decompose
 from nlsp_cli.core.lags import past_values
 from nlsp_cli.core.least_squares import with_intercept
 from nlsp_cli.core.simulation import chunk_sizes
-from nlsp_cli.errors import InputError
+from nlsp_cli.datasets.options import SeriesParams
+from nlsp_cli.datasets.record import load_series
+from nlsp_cli.errors import InputError, limit_work
+from nlsp_cli.outputs import lagged
+from nlsp_cli.outputs.decay import decay_plot, regimes
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.studies import lagged
-from nlsp_cli.studies.decay import decay_plot, regimes
-from nlsp_cli.studies.phrases import figure, grid_edge, limit_work, relative
-from nlsp_cli.tables.options import SeriesParams
-from nlsp_cli.tables.record import load_series
+from nlsp_cli.phrases import grid_edge, relative, rounded
 
 QUESTION = (
     "Does the trade between bias and variance show on a real series, when the model is trained "
@@ -75,9 +75,9 @@ def run(params: Params) -> Result:
     total = bias + variance
     best = total.argmin(axis=1)
     answers = [
-        f"With subsets of {size:,}, α = {figure(alphas[at])} is best: a normalised test error of "
-        f"{figure(errors[at])}"
-        + f", {relative(errors[at], errors[0])} that at α = {figure(alphas[0])}" * bool(at)
+        f"With subsets of {size:,}, α = {rounded(alphas[at])} is best: a normalised test error of "
+        f"{rounded(errors[at])}"
+        + f", {relative(errors[at], errors[0])} that at α = {rounded(alphas[0])}" * bool(at)
         + "."
         + " There is little variance for decay to remove." * bool(scatter < 0.05 * errors[0])
         for size, errors, at, scatter in zip(sizes, total, best, variance[:, 0])
@@ -91,7 +91,7 @@ def run(params: Params) -> Result:
     )
     panels = [
         decay_plot(
-            f"Subsets of {sizes[n]:,}; α = {figure(alphas[best[n]])} is best",
+            f"Subsets of {sizes[n]:,}; α = {rounded(alphas[best[n]])} is best",
             "Mean square error / variance",
             alphas,
             total[n],

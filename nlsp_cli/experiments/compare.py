@@ -12,19 +12,19 @@ from nlsp_cli.config.fields import Alpha, Choice, Folds, Hidden, Members, Severa
 from nlsp_cli.core import Array
 from nlsp_cli.core.intervals import t_multiplier
 from nlsp_cli.core.network import Architecture
-from nlsp_cli.core.validation import Curve
+from nlsp_cli.core.splits import Curve
+from nlsp_cli.datasets.dataset import load
+from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.errors import InputError, listed
+from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.models.base import Sample, error, r_squared
 from nlsp_cli.models.networks import check_size
 from nlsp_cli.models.registry import CLASSIFIERS, FITTERS, LINEAR, Size
 from nlsp_cli.models.storage import SavedModel
+from nlsp_cli.outputs.model_tables import note_floor
 from nlsp_cli.outputs.plots import Estimates, Plot, Rule
 from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.studies.model_tables import note_floor
-from nlsp_cli.studies.phrases import counted, figure, relative
-from nlsp_cli.studies.scoring import error_unit
-from nlsp_cli.tables.dataset import load
-from nlsp_cli.tables.options import TableParams
+from nlsp_cli.phrases import counted, relative, rounded
 
 QUESTION = (
     "Which model predicts best on rows that it has not seen, and is a nonlinear one worth it?"
@@ -109,8 +109,8 @@ def run(params: Params) -> Result:
         },
         answers=[
             f"Over {params.folds} {'contiguous' if sample.ordered else 'random'} folds, "
-            f"{names[best]} has the least error: {figure(table['test_error'][best])} ± "
-            f"{figure(table['test_se'][best])}. It is refitted on all those rows and saved.",
+            f"{names[best]} has the least error: {rounded(table['test_error'][best])} ± "
+            f"{rounded(table['test_se'][best])}. It is refitted on all those rows and saved.",
             verdict,
         ],
         figures={"errors": _plots(scores, table, error_unit(data))},
@@ -130,7 +130,7 @@ def run(params: Params) -> Result:
         result.findings["held_out_error"] = held_out = error(final, data.test.sample)
         result.answers.append(
             f"On the {len(data.test.rows):,} rows kept out of every fold, its error is "
-            f"{figure(held_out)}."
+            f"{rounded(held_out)}."
         )
     return result
 
@@ -179,7 +179,7 @@ def _verdict(scores: Scores) -> tuple[str, str]:
         f"{linear}"
     )
     low, high = difference - scores.reach(se), difference + scores.reach(se)
-    comparison += f" ({LEVEL:.0%} interval of the difference: {figure(low)} to {figure(high)})"
+    comparison += f" ({LEVEL:.0%} interval of the difference: {rounded(low)} to {rounded(high)})"
     if high < 0:
         return (
             "yes",

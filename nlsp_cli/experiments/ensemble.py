@@ -8,17 +8,18 @@ from nlsp_cli.config.fields import Alpha, Grid, HiddenSize, Members, Whole
 from nlsp_cli.core import Array
 from nlsp_cli.core.averaging import EnsembleErrors, ensemble_errors
 from nlsp_cli.core.network import Architecture
+from nlsp_cli.datasets.dataset import Dataset, load
+from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.errors import limit_work
+from nlsp_cli.evaluation.predictions import error_unit, scored_part
 from nlsp_cli.models.base import Sample, error
 from nlsp_cli.models.networks import NetworkFit, check_size, fit_ensemble
+from nlsp_cli.outputs.members import member_table, size_plot, stop_warnings
+from nlsp_cli.outputs.model_figures import curve_grid, curve_plot
+from nlsp_cli.outputs.model_tables import assess
 from nlsp_cli.outputs.plots import Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.studies.members import member_table, size_plot, stop_warnings
-from nlsp_cli.studies.model_figures import curve_grid, curve_plot
-from nlsp_cli.studies.model_tables import assess
-from nlsp_cli.studies.phrases import counted, figure, limit_work, relative
-from nlsp_cli.studies.scoring import error_unit, scored_part
-from nlsp_cli.tables.dataset import Dataset, load
-from nlsp_cli.tables.options import TableParams
+from nlsp_cli.phrases import counted, relative, rounded
 
 QUESTION = (
     "Is the average of many networks better than a typical one, or than the one that validates "
@@ -133,19 +134,19 @@ def _add_members(
         "best_member_error": alone[best],
     }
     sentence = (
-        f"The average's {which} error is {figure(together[-1])}; its members' mean error is "
-        f"{figure(alone.mean())}."
+        f"The average's {which} error is {rounded(together[-1])}; its members' mean error is "
+        f"{rounded(alone.mean())}."
     )
     if not data.schema.classes and count > 1:
         sentence += (
-            f" The gap, {figure(abs(alone.mean() - together[-1]))}, is their spread, which cannot "
+            f" The gap, {rounded(abs(alone.mean() - together[-1]))}, is their spread, which cannot "
             "be negative (eq. 4). For the first two alone (Q3), it is the mean of (ε₁ − ε₂)²/4: "
-            f"{figure(together[1])} against {figure(alone[:2].mean())}."
+            f"{rounded(together[1])} against {rounded(alone[:2].mean())}."
         )
     result.answers += [
         sentence,
         f"Member {best + 1} validates best, and ranks {np.sum(alone < alone[best]) + 1} of "
-        f"{count} on the {which} rows. Its error, {figure(alone[best])}, is "
+        f"{count} on the {which} rows. Its error, {rounded(alone[best])}, is "
         f"{relative(alone[best], together[-1])} the average's.",
     ]
     rules: list[Mark] = [
@@ -193,15 +194,15 @@ def _add_variance(result: Result, errors: EnsembleErrors, chosen: float) -> None
         "variance": variance[-1],
     }
     result.answers.append(
-        f"Over fresh training sets, averaging takes the variance error from {figure(variance[0])} "
-        f"to {figure(variance[-1])}, and leaves the bias error at {figure(errors.bias2)}. Eq. 9 "
-        f"would give {figure(errors.uncorrelated[-1])} for uncorrelated members; these share "
+        f"Over fresh training sets, averaging takes the variance error from {rounded(variance[0])} "
+        f"to {rounded(variance[-1])}, and leaves the bias error at {rounded(errors.bias2)}. Eq. 9 "
+        f"would give {rounded(errors.uncorrelated[-1])} for uncorrelated members; these share "
         f"their training rows, and correlate by {errors.correlation:.2f}."
     )
     result.answers.append(
         "Over those sets, the average's error against the truth is "
-        f"{figure(errors.bias2 + variance[-1])}, and that of the member chosen by validation is "
-        f"{figure(chosen)}."
+        f"{rounded(errors.bias2 + variance[-1])}, and that of the member chosen by validation is "
+        f"{rounded(chosen)}."
     )
     marks: list[Mark] = [
         Points(sizes, variance, "Variance error, measured"),

@@ -9,19 +9,19 @@ from pydantic import AfterValidator, Field
 from nlsp_cli.config.fields import Choice, Several, Text
 from nlsp_cli.core import Array
 from nlsp_cli.core.intervals import central
+from nlsp_cli.datasets import selection
+from nlsp_cli.datasets.options import RelationParams
+from nlsp_cli.datasets.record import Record
+from nlsp_cli.datasets.sources import open_data
+from nlsp_cli.datasets.windowed import Relation, as_given
+from nlsp_cli.datasets.windows import Windows, period_names
 from nlsp_cli.errors import InputError, listed
+from nlsp_cli.evaluation import gain
+from nlsp_cli.evaluation.gain import FEWEST_SAMPLES, GainParams
 from nlsp_cli.outputs.plots import Estimates, Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.studies import gain
-from nlsp_cli.studies.gain import FEWEST_SAMPLES, GainParams
-from nlsp_cli.studies.phrases import counted, figure
-from nlsp_cli.studies.windowed import Relation
-from nlsp_cli.tables import selection
-from nlsp_cli.tables.options import RelationParams
-from nlsp_cli.tables.reader import open_data
-from nlsp_cli.tables.record import Record
-from nlsp_cli.tables.table import Column
-from nlsp_cli.tables.windows import Windows, period_names
+from nlsp_cli.phrases import counted, rounded
+from nlsp_cli.reading.table import Column
 
 QUESTION = (
     "What are the extremes of each year, season or month, and do they keep more nonlinearity "
@@ -103,8 +103,8 @@ def _indices(record: Record, columns: list[Column], windows: Windows, params: Pa
 
     blank = np.isnan(indices[..., 0]).any(axis=1)
     answers = [
-        f"The {statistic} of {name} runs from {figure(np.nanmin(series))} "
-        f"({periods[np.nanargmin(series)]}) to {figure(np.nanmax(series))} "
+        f"The {statistic} of {name} runs from {rounded(np.nanmin(series))} "
+        f"({periods[np.nanargmin(series)]}) to {rounded(np.nanmax(series))} "
         f"({periods[np.nanargmax(series)]})."
         for place, name in enumerate(names)
         for statistic, series in zip(statistics, indices[:, place].T)
@@ -176,7 +176,7 @@ def _add_gains(result: Result, relation: Relation, windows: Windows, params: Par
         return
     statistics = list(dict.fromkeys(["mean", *params.statistics]))
     records = [
-        gain.as_given(windows.reduce(relation.values, relation.present, name)[kept])
+        as_given(windows.reduce(relation.values, relation.present, name)[kept])
         for name in statistics
     ]
     gains = gain.measure_gains(records, params.networks, params.folds, params.seed)

@@ -1,9 +1,9 @@
 """The lasso (notes, eq. 15)."""
 
 from nlsp_cli.errors import listed
+from nlsp_cli.experiments.penalty_path import PathParams, study_path
 from nlsp_cli.models.penalised import fit_lasso
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.studies.penalty_path import PathParams, study_path
 
 QUESTION = (
     "Which predictors does the lasso keep, and does it predict better than least squares or "

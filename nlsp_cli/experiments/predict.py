@@ -6,19 +6,19 @@ from pydantic import Field
 from nlsp_cli.config.fields import Common, Text
 from nlsp_cli.core import Array
 from nlsp_cli.core.lags import past_values, unbroken_past
+from nlsp_cli.datasets import selection
+from nlsp_cli.datasets.readout import Source, coded_missing
+from nlsp_cli.datasets.record import Record
+from nlsp_cli.datasets.time_columns import find_time
 from nlsp_cli.errors import InputError, listed
+from nlsp_cli.evaluation.predictions import Predictions
 from nlsp_cli.models.base import Sample
 from nlsp_cli.models.storage import SavedModel, load_model
 from nlsp_cli.outputs.result import Columns, Result
-from nlsp_cli.studies.phrases import counted, figure
-from nlsp_cli.studies.scoring import Predictions
-from nlsp_cli.tables import selection
-from nlsp_cli.tables.options import Reading
-from nlsp_cli.tables.reader import read_table
-from nlsp_cli.tables.readout import Source, coded_missing
-from nlsp_cli.tables.record import Record
-from nlsp_cli.tables.table import Table
-from nlsp_cli.tables.time_columns import find_time
+from nlsp_cli.phrases import counted, rounded
+from nlsp_cli.reading.options import Reading
+from nlsp_cli.reading.reader import read_table
+from nlsp_cli.reading.table import Table
 
 QUESTION = "What does a run's saved model predict for each row of another file?"
 
@@ -127,6 +127,6 @@ def _add_observed(
         result.findings["error"] = error
         result.answers.append(
             f"Against the {known.sum():,} observed values, the "
-            f"{'share misclassified' if classes else 'mean square error'} is {figure(error)}. "
+            f"{'share misclassified' if classes else 'mean square error'} is {rounded(error)}. "
             "That is honest only for rows that the model did not train on."
         )

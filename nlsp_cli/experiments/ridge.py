@@ -1,8 +1,8 @@
 """Ridge regression (notes, eqs. 13 and 14)."""
 
+from nlsp_cli.experiments.penalty_path import PathParams, study_path
 from nlsp_cli.models.penalised import fit_ridge
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.studies.penalty_path import PathParams, study_path
 
 QUESTION = (
     "Does shrinking every coefficient predict better than least squares or stepwise selection?"

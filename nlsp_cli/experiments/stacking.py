@@ -7,16 +7,16 @@ from pydantic import Field
 
 from nlsp_cli.config.fields import Alpha, Choice, Hidden, Members
 from nlsp_cli.core import Array
+from nlsp_cli.datasets.dataset import load
+from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.evaluation.predictions import scored_part
 from nlsp_cli.models.base import predict
 from nlsp_cli.models.stacking import fit_stacking, opinions_of
+from nlsp_cli.outputs.members import stop_warnings
+from nlsp_cli.outputs.model_tables import assess
 from nlsp_cli.outputs.plots import Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.studies.members import stop_warnings
-from nlsp_cli.studies.model_tables import assess
-from nlsp_cli.studies.phrases import figure, relative
-from nlsp_cli.studies.scoring import scored_part
-from nlsp_cli.tables.dataset import load
-from nlsp_cli.tables.options import TableParams
+from nlsp_cli.phrases import relative, rounded
 
 QUESTION = "Can a network that takes the members' outputs as its inputs beat their simple average?"
 
@@ -66,10 +66,11 @@ def run(params: Params) -> Result:
     result.findings |= {"winner": winner, "average_error": simple}
     result.answers += [
         f"The {winner} average wins on the {which} rows: the nonlinear one's error, "
-        f"{figure(nonlinear)}, is {relative(nonlinear, simple)} the simple one's, "
-        f"{figure(simple)}.",
-        f"From the simple to the nonlinear average, the bias goes from {figure(bias[-2])} to "
-        f"{figure(bias[-1])} and the error SD from {figure(spread[-2])} to {figure(spread[-1])}. "
+        f"{rounded(nonlinear)}, is {relative(nonlinear, simple)} the simple one's, "
+        f"{rounded(simple)}.",
+        f"From the simple to the nonlinear average, the bias goes from {rounded(bias[-2])} to "
+        f"{rounded(bias[-1])} and the error SD from "
+        f"{rounded(spread[-2])} to {rounded(spread[-1])}. "
         f"The combiner learnt on {fit.combiner_rows:,} rows that the members "
         f"{'also trained on' if same_rows else 'never saw'}.",
     ]

@@ -9,20 +9,21 @@ from nlsp_cli.config.fields import Choice, Grid, Hidden, Lag, Level, Members, Se
 from nlsp_cli.core import Array
 from nlsp_cli.core.lags import past_values
 from nlsp_cli.core.network import Architecture
-from nlsp_cli.errors import InputError, listed
+from nlsp_cli.datasets.options import SeriesParams
+from nlsp_cli.datasets.record import SHEET_YEARS, Series, load_series
+from nlsp_cli.errors import InputError, limit_work, listed
+from nlsp_cli.evaluation import forecasting
+from nlsp_cli.evaluation.forecasting import Candidate
 from nlsp_cli.models.base import predict
 from nlsp_cli.models.forecasters import Transform
 from nlsp_cli.models.networks import check_size
 from nlsp_cli.models.registry import Size
 from nlsp_cli.models.storage import SavedModel
+from nlsp_cli.outputs import lagged
+from nlsp_cli.outputs.outlook import Outlook, add_forecast
 from nlsp_cli.outputs.plots import Mark, Plot, Points
 from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.studies import forecasting, lagged
-from nlsp_cli.studies.forecasting import Candidate
-from nlsp_cli.studies.outlook import Outlook, add_forecast
-from nlsp_cli.studies.phrases import counted, figure, limit_work
-from nlsp_cli.tables.options import SeriesParams
-from nlsp_cli.tables.record import SHEET_YEARS, Series, load_series
+from nlsp_cli.phrases import counted, rounded
 
 QUESTION = (
     "How well can a series be forecast when lags, transform and model are all chosen without "
@@ -194,20 +195,20 @@ def _add_answers(
     result.answers.append(
         f"Of {counted(len(rows), 'candidate')}, forward validation inside "
         f"{series.period(0, series.train_end)} chooses {choice}. Its normalised error on "
-        f"{series.period(series.train_end, series.test_end)} is {figure(overall['test_error'])}."
+        f"{series.period(series.train_end, series.test_end)} is {rounded(overall['test_error'])}."
     )
     if len(rows) > 1:
         result.answers.append(
             f"The single best by validation, {rows[0]['model']}, scores "
-            f"{figure(rows[0]['test_error'])}. The best in "
-            f"hindsight, {hindsight['model']}, scores {figure(hindsight['test_error'])}, but only "
+            f"{rounded(rows[0]['test_error'])}. The best in "
+            f"hindsight, {hindsight['model']}, scores {rounded(hindsight['test_error'])}, but only "
             "the test period could have picked it."
         )
     marks = {"persistence": "Repeating the last value"}
     if _is_sheets_task(series):
         marks[f"linear-{SHEET_LAGS}"] = f"The sheet's linear model with {SHEET_LAGS} lags"
     if found := [
-        f"{marks[row['model']]} scores {figure(row['test_error'])}."
+        f"{marks[row['model']]} scores {rounded(row['test_error'])}."
         for row in rows
         if row["model"] in marks
     ]:

@@ -9,17 +9,17 @@ from nlsp_cli.config.fields import Several, Text, Whole
 from nlsp_cli.config.grids import expand
 from nlsp_cli.core import Array, serial, time_averaging
 from nlsp_cli.core.scaling import is_constant
-from nlsp_cli.errors import InputError
+from nlsp_cli.datasets.options import RelationParams
+from nlsp_cli.datasets.windowed import Relation, Windowed
+from nlsp_cli.datasets.windows import parse_window
+from nlsp_cli.errors import InputError, limit_work
+from nlsp_cli.evaluation import gain
+from nlsp_cli.evaluation.gain import FEWEST_SAMPLES, GainParams
 from nlsp_cli.models.base import Sample, predict
 from nlsp_cli.models.linear import fit_linear
 from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.studies import gain
-from nlsp_cli.studies.gain import FEWEST_SAMPLES, GainParams
-from nlsp_cli.studies.phrases import counted, figure, limit_work
-from nlsp_cli.studies.window_figures import average_panels, gain_plot
-from nlsp_cli.studies.windowed import Relation, Windowed
-from nlsp_cli.tables.options import RelationParams
-from nlsp_cli.tables.windows import parse_window
+from nlsp_cli.outputs.window_figures import average_panels, gain_plot
+from nlsp_cli.phrases import counted, rounded
 
 QUESTION = (
     "How much of a nonlinear relation is left after averaging over longer and longer windows?"
@@ -205,9 +205,9 @@ def _answers(
             )
         )
     answers.append(
-        f"The integral time scale of {name} is {figure(time_scale)} in steps of one "
+        f"The integral time scale of {name} is {rounded(time_scale)} in steps of one "
         f"{record.calendar.step_name}, so a mean over {cuts[-1].phrase} is "
-        f"worth {figure(last['effective_observations'])} independent values. The skewness of "
+        f"worth {rounded(last['effective_observations'])} independent values. The skewness of "
         f"{record.names[-1]} goes from {first['skewness']:.2f} to {last['skewness']:.2f}."
     )
     if left_out := [

@@ -14,7 +14,7 @@ from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Sample, decide, predict
 from nlsp_cli.models.bayesian import fit_evidence
-from nlsp_cli.models.committee import Committee
+from nlsp_cli.models.ensemble import Committee
 from nlsp_cli.models.networks import MOST_WEIGHTS, Networks, Trainer, member_rows
 
 

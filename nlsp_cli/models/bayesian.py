@@ -11,7 +11,7 @@ from nlsp_cli.core.intervals import t_multiplier
 from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Sample, row_blocks
-from nlsp_cli.models.committee import Committee
+from nlsp_cli.models.ensemble import Committee
 from nlsp_cli.models.networks import NetworkFit, Networks, Trainer
 
 MOST_COVARIANCE_NUMBERS = 100_000_000

@@ -10,7 +10,7 @@ from nlsp_cli import parallel
 from nlsp_cli.core import Array
 from nlsp_cli.core.boosting import StumpFinder, Stumps, reweight
 from nlsp_cli.models.base import Fit, Sample, predict
-from nlsp_cli.models.committee import Committee
+from nlsp_cli.models.ensemble import Committee
 from nlsp_cli.models.networks import Networks, Trainer
 
 VALIDATION_SHARE = 0.2

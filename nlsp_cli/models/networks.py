@@ -12,7 +12,7 @@ from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.training import Trained, train
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Sample, row_blocks
-from nlsp_cli.models.committee import Committee
+from nlsp_cli.models.ensemble import Committee
 
 CHUNK_NUMBERS = 3_000_000
 MOST_WEIGHTS = 2_000

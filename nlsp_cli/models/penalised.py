@@ -7,8 +7,8 @@ import numpy as np
 from nlsp_cli.core import Array, lasso, ridge
 from nlsp_cli.core.least_squares import Spectrum, least_squares
 from nlsp_cli.core.scaling import Scaler
+from nlsp_cli.core.splits import Curve
 from nlsp_cli.core.stepwise import stepwise
-from nlsp_cli.core.validation import Curve
 from nlsp_cli.models.base import Fit, Sample
 from nlsp_cli.models.linear import LinearModel
 

@@ -7,7 +7,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Sample
-from nlsp_cli.models.committee import Committee
+from nlsp_cli.models.ensemble import Committee
 from nlsp_cli.models.networks import NetworkFit, Networks, fit_ensemble
 
 COMBINER_HIDDEN = 4

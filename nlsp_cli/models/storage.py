@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 
+from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Model
-from nlsp_cli.tables.selection import Schema
 
 MODEL_FORMAT = 1
 # The only classes that a file can name. Their names and fields are part of the format.
 HOMES = {
     "SavedModel": "models.storage",
-    "Schema": "tables.selection",
-    "Predictor": "tables.selection",
+    "Schema": "datasets.selection",
+    "Predictor": "datasets.selection",
     "Scaler": "core.scaling",
     "Stumps": "core.boosting",
     "ResidualQuantiles": "core.intervals",
     "LinearModel": "models.linear",
-    "Committee": "models.committee",
+    "Committee": "models.ensemble",
     "Networks": "models.networks",
     "BayesianNetworks": "models.bayesian",
     "LinearMembers": "models.bagging",

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from nlsp_cli.outputs.plots import Figure
 
 if TYPE_CHECKING:
+    from nlsp_cli.datasets.readout import Source
     from nlsp_cli.models.storage import SavedModel
-    from nlsp_cli.tables.readout import Source
 
 Columns = dict[str, Any]  # a table: each column's name and its values
 Finding = float | int | str | None

@@ -8,7 +8,7 @@ from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeRegressor
 from statsmodels.tsa.stattools import acf
 
-from nlsp_cli.core import bootstrap, serial, time_averaging, validation
+from nlsp_cli.core import bootstrap, serial, splits, time_averaging
 from nlsp_cli.core.averaging import ensemble_errors
 from nlsp_cli.core.boosting import StumpFinder
 from nlsp_cli.core.simulation import LinearTruth
@@ -48,7 +48,7 @@ def test_out_of_bag_rows_keep_their_distance(rows, block, guard, seed):
 @given(st.lists(st.integers(0, 3), min_size=5, max_size=80), st.floats(0.1, 0.9))
 def test_a_random_split_trains_on_every_class(classes, fraction):
     classes = np.array(classes)
-    held = validation.random_rows(classes, fraction, np.random.default_rng(0))
+    held = splits.random_rows(classes, fraction, np.random.default_rng(0))
     assert set(classes[~held]) == set(classes)
     assert np.abs(np.bincount(classes, held) - fraction * np.bincount(classes)).max() <= 2
 

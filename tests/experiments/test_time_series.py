@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from nlsp_cli import api, catalog
 from nlsp_cli.api import InputError, compute
-from nlsp_cli.tables.reader import data_path
+from nlsp_cli.reading.reader import data_path
 
 
 def daily(start, days, **columns):

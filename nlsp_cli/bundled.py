@@ -1,0 +1,28 @@
+"""The data sets that go by name. Each knows its own target and predictors."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Bundled:
+    target: str
+    predictors: tuple[str, ...] | None = None  # None for the usual default
+    generated: bool = False  # drawn for each run, not kept in a file
+
+
+BUNDLED = {
+    "sunspots": Bundled("sunspots"),
+    "diabetes": Bundled("progression"),
+    "penguins": Bundled(
+        "species", ("bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g")
+    ),
+    "seattle-weather": Bundled("precipitation", ("temp_max", "temp_min", "wind")),
+    # Pressure goes unreported in the worst weather, which is when visibility is of interest.
+    "jfk-weather": Bundled(
+        "visibility", ("temperature", "dew_point", "humidity", "wind_speed", "precipitation")
+    ),
+    "el-nino": Bundled("dec", ("apr", "may", "jun", "jul", "aug", "sep")),
+    "sine": Bundled("y", generated=True),
+    "friedman": Bundled("y", generated=True),
+    "quadratic": Bundled("y", generated=True),
+}

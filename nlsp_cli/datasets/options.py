@@ -1,0 +1,61 @@
+"""The data flags."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from nlsp_cli.config.fields import Choice, Common, Noise, Several, Text, Whole
+from nlsp_cli.reading.options import Reading
+
+
+class DataParams(Reading, Common):
+    data: Text = Field(description="A file, or the name of a bundled set.")
+    target: Text | None = Field(
+        None, description="The column to predict: name, or position from 1."
+    )
+    rows: Whole | None = Field(None, ge=10, le=10_000_000, description="Rows of a generated set.")
+    noise: Noise | None = Field(None, description="Noise SD of a generated set.")
+
+
+class SeriesParams(DataParams):
+    train_end: Text | None = Field(
+        None, description="The last year, date or step whose value is a training target."
+    )
+    test_end: Text | None = Field(None, description="The last year, date or step that is tested.")
+
+
+class RelationParams(DataParams):
+    predictors: Several[Text] | None = Field(
+        None, description="Columns to predict from. By default, the numeric ones."
+    )
+    exclude: Several[Text] | None = Field(None, description="Columns to leave out.")
+
+
+class TableParams(RelationParams):
+    order: Choice[Literal["auto", "time", "shuffled"]] = Field(
+        "auto", description="Whether rows are ordered in time: auto, time or shuffled."
+    )
+    test_data: Text | None = Field(None, description="A file of held-out rows.")
+    test_fraction: float | None = Field(
+        None, ge=0, le=0.9, description="Share of the rows held out; 0.2 by default, 0 for none."
+    )
+    split_column: Text | None = Field(
+        None, description="A column where T, true, 1 or train marks the training rows."
+    )
+    task: Choice[Literal["regression", "classification"]] | None = Field(
+        None, description="regression or classification. A text target means classification."
+    )
+
+    allow_negative: bool = Field(
+        False,
+        description="Let networks and ensembles predict below 0 even if no training target is.",
+    )
+
+    @model_validator(mode="after")
+    def _one_way_to_hold_out(self) -> Self:
+        if (
+            sum(way is not None for way in (self.test_data, self.test_fraction, self.split_column))
+            > 1
+        ):
+            raise ValueError("Give only one of --test-data, --test-fraction and --split-column")
+        return self

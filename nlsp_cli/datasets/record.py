@@ -1,0 +1,162 @@
+"""Columns laid out on their calendar, with NaN in the gaps, for the time-series commands."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.datasets import selection
+from nlsp_cli.datasets.options import SeriesParams
+from nlsp_cli.datasets.readout import Source, complete_rows
+from nlsp_cli.datasets.selection import Schema
+from nlsp_cli.datasets.sources import open_data
+from nlsp_cli.datasets.time_columns import counted_steps, find_time
+from nlsp_cli.datasets.timeline import Calendar, Timeline, label
+from nlsp_cli.errors import InputError
+from nlsp_cli.reading.options import Reading
+from nlsp_cli.reading.table import Column, Table
+
+FEWEST_VALUES = 5
+SHEET_YEARS = ("1700", "1920", "1979")  # first, last for training, last for testing
+
+
+@dataclass(frozen=True)
+class Record:
+    table: Table
+    timeline: Timeline
+    calendar: Calendar
+    rows: Array  # those with a time, in order
+
+    @classmethod
+    def of(cls, table: Table, options: Reading, needs_time: bool) -> "Record":
+        """Without a time column the rows are taken as even steps, if the command allows that."""
+        found = find_time(table, options)
+        if found.rejection:
+            raise InputError(found.rejection)
+        timeline = found.timeline or counted_steps(table)
+        if needs_time and not timeline.columns:
+            raise InputError(
+                f"{table.name} has no time column, and this command follows the calendar. "
+                "Name one with --time: a column of dates, or several such as year,month,day."
+            )
+        rows = np.flatnonzero(timeline.present)
+        rows = rows[np.argsort(timeline.values[rows], kind="stable")]
+        return cls(
+            table, timeline, Calendar.of(timeline[rows], table.lines[rows], table.name), rows
+        )
+
+    def on_calendar(self, column: Column, flag: str) -> Array:
+        values = np.full(len(self.calendar), np.nan)
+        values[self.calendar.places] = selection.require_numbers(column, self.table, flag).values[
+            self.rows
+        ]
+        return values
+
+    def measurements(self) -> list[Column]:
+        """The numeric columns other than the time, counters and constants."""
+        others = (c for c in self.table.columns if c.name not in self.timeline.columns)
+        return [column for column in others if not selection.why_not_predictor(column)]
+
+    def source(self, columns: list[Column], roles: str) -> Source:
+        used = complete_rows(self.table, columns, self.timeline.present)[1]
+        absent = len(self.calendar) - len(self.rows)
+        order = (
+            f"{self.timeline.span()}, ordered in time, one row each {self.calendar.step_name}"
+            if self.timeline.columns
+            else "no time column, so rows are taken as even steps in time"
+        )
+        first = f"{used}; {order}" + f", {absent:,} absent" * bool(absent) + "."
+        return Source([first, roles], self.table.checksum, self.table.seconds, [])
+
+
+@dataclass(frozen=True)
+class Series:
+    """One column, split into training steps [0, train_end) and test steps up to test_end."""
+
+    name: str
+    values: Array
+    calendar: Calendar
+    train_end: int
+    test_end: int
+    source: Source
+    schema: Schema
+
+    @property
+    def variance(self) -> float:
+        """What errors are divided by: the variance (ddof 1) up to the end of the test period."""
+        return float(np.nanvar(self.values[: self.test_end], ddof=1))
+
+    def period(self, first: int, end: int) -> str:
+        return f"{label(self.calendar.times[first])} to {label(self.calendar.times[end - 1])}"
+
+
+def load_series(params: SeriesParams, sheet_split: bool) -> Series:
+    """By default the last fifth is tested; with `sheet_split`, 1921-1979 if the record has them."""
+    record = Record.of(open_data(params), params, needs_time=False)
+    table, calendar = record.table, record.calendar
+    target = selection.target_of(table, params) or _only_series(record)
+    values = record.on_calendar(target, "--target")
+    train_end, test_end = _split(values, calendar, params, sheet_split)
+    training = values[:train_end]
+    selection.require_variation(training[np.isfinite(training)], target.name)
+    edges = (label(calendar.times[end - 1]) for end in (train_end, test_end))
+    source = record.source(
+        [target], "Target: {}. Training to {}, testing to {}.".format(target.name, *edges)
+    )
+    schema = Schema(target.name, (), (), selection.codes_by_name(table, params.missing))
+    return Series(target.name, values, calendar, train_end, test_end, source, schema)
+
+
+def _split(
+    values: Array, calendar: Calendar, params: SeriesParams, sheet_split: bool
+) -> tuple[int, int]:
+    """Where training and testing end, in steps."""
+    first, last = label(calendar.times[0]), label(calendar.times[-1])
+    train_end = calendar.count_until(params.train_end, "--train-end") if params.train_end else None
+    test_end = (
+        calendar.count_until(params.test_end, "--test-end") if params.test_end else len(values)
+    )
+    if (
+        sheet_split
+        and calendar.step_name == "year"
+        and first <= SHEET_YEARS[0]
+        and last >= SHEET_YEARS[2]
+    ):
+        sheet_train, sheet_test = (calendar.count_until(year, "") for year in SHEET_YEARS[1:])
+        if not params.test_end and (train_end or 0) < sheet_test:
+            test_end = sheet_test
+        if train_end is None and test_end > sheet_train:
+            train_end = sheet_train
+
+    present = np.flatnonzero(np.isfinite(values[:test_end]))
+    span = f"the record runs from {first} to {last}"
+    if params.test_end:
+        span += f", and --test-end is {params.test_end}"
+    if len(present) < FEWEST_VALUES:
+        raise InputError(
+            f"Too few rows: {len(present)} values, where {FEWEST_VALUES} are needed; {span}."
+        )
+    usual_end = int(present[len(present) * 4 // 5])
+    if train_end is None:
+        return usual_end, test_end
+    if not present[1] < train_end <= present[-1]:
+        raise InputError(
+            f"--train-end {params.train_end or SHEET_YEARS[1]} leaves nothing to "
+            f"{'test' if train_end > present[1] else 'train'} on: {span}. "
+            f"Try --train-end {label(calendar.times[usual_end - 1])}."
+        )
+    return train_end, test_end
+
+
+def _only_series(record: Record) -> Column:
+    """The one column that can be meant, or the first after the time in a file without names."""
+    columns = record.measurements() or [
+        c
+        for c in record.table.columns
+        if c.kind == "number" and c.name not in record.timeline.columns
+    ]
+    if len(columns) == 1 or (
+        columns and not record.table.has_header and len(record.timeline.columns) == 1
+    ):
+        return columns[0]
+    raise selection.no_target(record.table, record.timeline.columns)

@@ -1,0 +1,210 @@
+"""Which columns are the target and the predictors, and how predictors become numbers."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from nlsp_cli.bundled import BUNDLED
+from nlsp_cli.core import Array
+from nlsp_cli.core.scaling import is_constant
+from nlsp_cli.datasets.options import DataParams, RelationParams
+from nlsp_cli.errors import InputError, listed, suggestion
+from nlsp_cli.reading.table import Column, Table, folded
+
+MOST_LEVELS = 500
+MOST_CELLS = 500_000_000
+COUNTER_NAME = re.compile(r"(.*[ _.])?(id|row|index|idx|n|no|nr|num|obs|case|#)|row.*|column \d+")
+
+
+def target_of(table: Table, params: DataParams) -> Column | None:
+    bundled = BUNDLED.get(params.data.lower())
+    name = params.target or (bundled.target if bundled else None)
+    return table.column(name, "--target").checked() if name else None
+
+
+def no_target(table: Table, besides: tuple[str, ...] = ()) -> InputError:
+    names = [column.name for column in table.columns if column.name not in besides]
+    return InputError(
+        f"--target: name the column of {table.name} to predict, one of: {listed(names, 50)}."
+    )
+
+
+def require_numbers(column: Column, table: Table, flag: str) -> Column:
+    if column.checked().kind != "number":
+        holds = {"text": "text", "date": "dates", "empty": "no values"}[column.kind]
+        raise InputError(
+            f"{flag}: column {column.name!r} of {table.name} holds {holds}, not numbers."
+        )
+    return column
+
+
+def require_variation(values: Array, name: str) -> None:
+    if is_constant(values):
+        raise InputError(
+            f"--target: {name!r} is constant in the training rows, so there is nothing to predict."
+        )
+
+
+def is_counter(column: Column) -> bool:
+    """Whole numbers that count up or down with few skips, or never repeat in an `id` column."""
+    values = column.values
+    if column.kind != "number" or len(values) < 3 or (values[:100] % 1 != 0).any():
+        return False
+    if COUNTER_NAME.fullmatch(folded(column.name)) and not column.name.startswith("column "):
+        return len(np.unique(values)) == len(values)
+    steps = np.diff(values)
+    one_way = (steps > 0).all() or (steps < 0).all()
+    return bool(one_way and (steps % 1 == 0).all() and np.mean(np.abs(steps) == 1) >= 0.9)
+
+
+def why_not_predictor(column: Column) -> str | None:
+    """Why a column is not among the default predictors."""
+    if column.row_names or is_counter(column):
+        return "row counter"
+    if column.kind != "number":
+        return column.kind
+    return "constant" if not column.fault and is_constant(column.values[column.present]) else None
+
+
+def excluded_names(table: Table, params: RelationParams) -> set[str]:
+    return {column.name for column in table.several(params.exclude, "--exclude")}
+
+
+def predictors_of(
+    table: Table, params: RelationParams, target: Column, reserved: tuple[str, ...]
+) -> tuple[list[Column], dict[str, str]]:
+    """The predictors, and why each other column was left out. `reserved` are time and split."""
+    excluded = excluded_names(table, params)
+    bundled = BUNDLED.get(params.data.lower())
+    own = bundled.predictors if bundled and target.name == bundled.target else None
+    if names := params.predictors or own:
+        asked = {c.name: c for c in table.several(names, "--predictors")}
+        if target.name in asked:
+            raise InputError(
+                f"--predictors: {target.name!r} is the target, so it cannot be a predictor."
+            )
+        chosen, reasons = [c for name, c in asked.items() if name not in excluded], {}
+    else:
+        others = [c for c in table.columns if c.name not in {target.name, *reserved, *excluded}]
+        reasons = {column.name: why for column in others if (why := why_not_predictor(column))}
+        chosen = [column for column in others if column.name not in reasons]
+        if not chosen:  # x = 1, 2, 3 with nothing beside it is a design, not a row number
+            chosen = [
+                c for c in others if is_counter(c) and not COUNTER_NAME.fullmatch(folded(c.name))
+            ]
+            reasons = {
+                name: why for name, why in reasons.items() if name not in {c.name for c in chosen}
+            }
+    if not chosen:
+        passed_over = f" (left out: {listed(f'{n}, {w}' for n, w in reasons.items())})" * bool(
+            reasons
+        )
+        raise InputError(
+            f"{table.name} has no predictor for {target.name!r}{passed_over}. Name some with "
+            "--predictors."
+        )
+    for column in chosen:
+        if column.checked().kind in ("date", "empty"):
+            require_numbers(column, table, "--predictors")
+    return chosen, reasons
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A column as a model takes it: one number, or an indicator for each level after the first."""
+
+    name: str
+    levels: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, column: Column, rows: Array) -> "Predictor":
+        """A text column's levels are those of `rows`, in order of appearance."""
+        if column.kind != "text":
+            return cls(column.name)
+        levels = levels_in(column, rows)
+        if len(levels) > MOST_LEVELS:
+            raise InputError(
+                f"--predictors: {column.name!r} has {len(levels):,} different texts; the limit is "
+                f"{MOST_LEVELS}."
+            )
+        return cls(column.name, levels)
+
+    @property
+    def terms(self) -> list[str]:
+        if self.levels is None:
+            return [self.name]
+        return [f"{self.name}={level}" for level in self.levels[len(self.levels) > 1 :]]
+
+    def encode(self, column: Column, table: Table, rows: Array) -> Array:
+        """(N, terms), NaN where the value is missing or a level that training never saw."""
+        if self.levels is None:
+            checked = column if column.kind == "empty" else require_numbers(column, table, "--data")
+            return checked.values[rows, None]
+        places = level_numbers(column, self.levels)[rows, None]
+        indicators = places == np.arange(len(self.levels) > 1, len(self.levels))
+        return np.where(np.isnan(places), np.nan, indicators)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a saved model must know to read new rows as its training rows were read."""
+
+    target: str
+    classes: tuple[str, ...]
+    predictors: tuple[Predictor, ...]
+    missing: tuple[str, ...] = ()
+
+    @property
+    def terms(self) -> list[str]:
+        return [term for predictor in self.predictors for term in predictor.terms]
+
+
+def codes_by_name(table: Table, missing: list[str]) -> tuple[str, ...]:
+    """`--missing` with positions turned into names, so that it holds for other files."""
+    parts = (entry.rpartition("=") for entry in missing)
+    return tuple(
+        f"{table.column(name, '--missing').name}={code}" if name else code
+        for name, _, code in parts
+    )
+
+
+def levels_in(column: Column, rows: Array) -> tuple[str, ...]:
+    places, first_seen = np.unique(column.values[rows], return_index=True)
+    return tuple(column.levels[int(place)] for place in places[np.argsort(first_seen)])
+
+
+def level_numbers(column: Column, levels: tuple[str, ...]) -> Array:
+    """Each row's place among `levels`, NaN for another. Letter case counts only where it must."""
+    text = column.as_text()
+    known = {folded(level): place for place, level in enumerate(levels)}
+    exact = {level: place for place, level in enumerate(levels)}
+    places = [exact.get(level, known.get(folded(level), np.nan)) for level in text.levels]
+    return text.by_level(places)
+
+
+def matching(table: Table, name: str, flag: str) -> Column:
+    """The column of another file that has a name from training."""
+    if found := table.named(name):
+        return found.checked()
+    hint = suggestion(name, (column.name for column in table.columns))
+    raise InputError(
+        f"{flag}: {table.name} lacks the column {name!r}, which the model needs. {hint}"
+    )
+
+
+def design(table: Table, predictors: list[Predictor], rows: Array, flag: str = "--data") -> Array:
+    """The inputs of some rows, with columns matched by name. -> (N, D)."""
+    width = sum(len(predictor.terms) for predictor in predictors)
+    if width * len(rows) > MOST_CELLS:
+        raise InputError(
+            f"{len(rows):,} rows of {width:,} inputs are past the limit of {MOST_CELLS:,} numbers."
+        )
+    exact = {column.name: column for column in table.columns}
+    inputs, at = np.empty((len(rows), width)), 0
+    for predictor in predictors:
+        column = exact.get(predictor.name) or matching(table, predictor.name, flag)
+        encoded = predictor.encode(column, table, rows)
+        inputs[:, at : at + encoded.shape[1]] = encoded
+        at += encoded.shape[1]
+    return inputs

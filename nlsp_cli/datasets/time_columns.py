@@ -1,0 +1,149 @@
+"""Which columns give a table's time."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.serial import is_sorted
+from nlsp_cli.datasets.time_values import (
+    DAY_OF_YEAR,
+    QUARTER,
+    are_years,
+    clock_times,
+    is_within,
+    numbered_months,
+    time_of_day,
+    timeline_of,
+)
+from nlsp_cli.datasets.timeline import Timeline, label
+from nlsp_cli.errors import InputError, listed
+from nlsp_cli.reading.options import Reading
+from nlsp_cli.reading.table import Column, Table, folded
+
+PART_NAMES = (
+    r"years?|yr|yyyy|yy|år|aar|jahr|jaar|ann[ée]e|año|anno|ano",
+    r"month|mon|mo|mm|måned|monat|maand|mois|mes",
+    r"day|dy|dd|dag|tag|jour|d[ií]a",
+    r"hour|hr|hh|time|uur|stunde|heure",
+    r"minute|min|mm",
+)
+TIME_NAMES = rf"{PART_NAMES[0]}|time|date|decimal[ _]?(date|year)"
+DATE_NAMES = r"date(.?time)?|timestamp|time|datum"
+
+
+@dataclass(frozen=True)
+class FoundTime:
+    timeline: Timeline | None = None
+    rejection: str | None = None  # why a likely column was not taken
+
+
+def find_time(table: Table, options: Reading, excluded: Collection[str] = ()) -> FoundTime:
+    """The time that `--time` names, or else the one that the table plainly has."""
+    if options.time:
+        timeline = timeline_of(table, table.several(options.time, "--time"))
+        if repeat := _repeat(table, timeline):
+            raise InputError(repeat)
+        return FoundTime(timeline)
+    rejection, columns = None, [column for column in table.columns if column.name not in excluded]
+    for candidate in _candidates(replace(table, columns=columns)) if columns else ():
+        timeline = timeline_of(table, candidate)
+        repeat = _repeat(table, timeline)
+        if not repeat:
+            return FoundTime(timeline)
+        rejection = rejection or repeat
+    unread = next(
+        (c for c in columns if c.kind == "text" and re.fullmatch(DATE_NAMES, folded(c.name))), None
+    )
+    if unread and not rejection:
+        rejection = (
+            f"{table.name}: {unread.levels[0]!r} in {unread.name!r} is not a known form of date. "
+            "Give --date-format."
+        )
+    return FoundTime(None, rejection)
+
+
+def counted_steps(table: Table) -> Timeline:
+    """For a series without dates: a column that counts its steps, or else the order of the rows."""
+    for column in table.columns:
+        if column.kind == "number" and re.fullmatch(
+            f"{TIME_NAMES}|t|step|day", folded(column.name)
+        ):
+            timeline = Timeline(column.checked().values, (column.name,))
+            if (
+                not len(timeline.repeated())
+                and is_sorted(column.values, 0.9)
+                and len(table.columns) > 1
+            ):
+                return timeline
+    return Timeline(
+        np.arange(1.0, len(table) + 1) + np.searchsorted(table.hollow_lines, table.lines)
+    )
+
+
+def _repeat(table: Table, timeline: Timeline) -> str | None:
+    rows = timeline.repeated()
+    if not len(rows):
+        return None
+    first, second = table.lines[rows]
+    return (
+        f"{table.name}: the time {label(timeline.values[rows[0]])} in "
+        f"{listed(map(repr, timeline.columns))} is given twice, on lines {first} and {second}. "
+        "Keep one row for each time."
+    )
+
+
+def _candidates(table: Table) -> list[list[Column]]:
+    """Sets of columns that may be the time, the likeliest first."""
+
+    def named(pattern: str) -> Column | None:
+        matching = [c for c in table.columns if re.fullmatch(pattern, folded(c.name))]
+        # `MM` is the month and `mm`, further on, the minute.
+        return matching[-(pattern == PART_NAMES[-1])] if matching else None
+
+    found: list[list[Column]] = []
+    hour = next((column for column in table.columns if clock_times(column) is not None), None)
+    hour = hour or next(
+        (c for c in [named(PART_NAMES[3])] if c and time_of_day(c) is not None), None
+    )
+    for column in table.columns:
+        if column.kind == "date" and (column.fault or column.present.mean() > 0.8):
+            found += [[column], [column, hour]] if hour else [[column]]
+
+    first = table.columns[0]
+    parts = [named(pattern) for pattern in PART_NAMES] if table.has_header else table.columns[:4]
+    ranges = ((1000, 2200), (1, 12), (1, 31), (0, 24), (0, 59))
+    taken: list[Column] = []
+    for part, (low, high) in zip(parts, ranges):
+        if (
+            part is None
+            or any(part is other for other in taken)
+            or not is_within(numbered_months(part), low, high)
+        ):
+            break
+        taken.append(part)
+        # Without names, only a full run of months shows that the second column is the month.
+        if len(taken) > 1 and (table.has_header or len(np.unique(taken[0].values)) < len(table)):
+            found.append(list(taken))
+
+    year, within = named(PART_NAMES[0]), named(f"{DAY_OF_YEAR}|{QUARTER}")
+    if year and within and is_within(year, 1000, 2200) and is_within(within, 1, 366):
+        found.append([year, within])
+    by_name = named(TIME_NAMES)
+    if by_name and by_name.kind == "number" and are_years(by_name.values):
+        found.append([by_name])
+    elif first.kind == "number" and len(table) > 2 and _run_like_years(first.values[first.present]):
+        found.append([first])
+    return found
+
+
+def _run_like_years(values: Array) -> bool:
+    """Under any name or none: recent years in order, a year, a quarter or a month apart."""
+    if len(values) < 3 or not (
+        values.min() >= 1500 and values.max() <= 2101 and is_sorted(values, 0.9)
+    ):
+        return False
+    steps = np.abs(np.diff(values))
+    return any(np.mean(np.isclose(steps, step, rtol=0.1)) > 0.7 for step in (1, 1 / 4, 1 / 12))

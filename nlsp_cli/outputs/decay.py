@@ -1,0 +1,36 @@
+"""The figure and the answers that the two bias-variance experiments share."""
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.outputs.plots import Line, Mark, Plot, Region, Rule
+from nlsp_cli.phrases import relative, rounded
+
+
+def decay_plot(title: str, unit: str, alphas: Array, total: Array, parts: dict[str, Array]) -> Plot:
+    """Errors against decay, with the regimes on either side of the best one shaded."""
+    best = int(total.argmin())
+    marks: list[Mark] = [Line(alphas, total, "Test error", "ink", width=2.4)]
+    marks += [Line(alphas, part, name, colour) for colour, (name, part) in enumerate(parts.items())]
+    if best > 0:
+        marks.append(Region(alphas[0], alphas[best], "Variance regime", 1))
+    if best < len(alphas) - 1:
+        marks.append(Region(alphas[best], alphas[-1], "Bias regime", 0))
+    marks.append(Rule("Recommended α", x=alphas[best]))
+    top = min(total.max(), 1.5 * max(total[-1], 2 * total[best]))
+    return Plot(title, "Weight decay α", unit, marks, log_x=True, y_limits=(0, 1.05 * top))
+
+
+def regimes(alphas: Array, total: Array, bias: Array, variance: Array, bias_name: str) -> list[str]:
+    """What decay does at each end of the grid."""
+    best = int(np.argmin(total))
+    return [
+        f"At α = {rounded(alphas[end])} the variance is {rounded(variance[end])} and {bias_name} "
+        f"{rounded(bias[end])}: {role}, and the error is {relative(total[end], total[best])} "
+        "the least."
+        for end, role in (
+            (0, "the fit follows each training set, more decay would steady it"),
+            (len(alphas) - 1, "decay pulls every fit towards zero, less would free it"),
+        )
+        if end != best
+    ]

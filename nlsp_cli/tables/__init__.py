@@ -1,1 +1,0 @@
-"""From files and bundled sets to columns, calendars and splits."""

@@ -1,0 +1,117 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from nlsp_cli.datasets.record import Record
+from nlsp_cli.errors import InputError
+from nlsp_cli.reading.options import Reading
+from nlsp_cli.reading.reader import read_table
+
+DAYS = pd.date_range("1968-12-10", periods=40)
+
+
+@pytest.fixture
+def record(write):
+    def load(content, **options):
+        return Record.of(read_table(write(content), Reading(**options)), Reading(**options), True)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%Y%m%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%d %b %Y",
+        "%B %d, %Y",
+        "%d-%b-%y",
+        "%Y%m%dT0000",
+        "%a %d %b %Y",
+        "%Y-%j",
+        "%Y-%m-%d 12:00 AM",
+        "%Y-%m-%dT00:00+02:00",
+    ],
+)
+def test_date_spellings(form, record):
+    assert_array_equal(record({"when": DAYS.strftime(form), "y": range(40)}).calendar.times, DAYS)
+
+
+def test_dates_in_several_columns_with_or_without_names(record):
+    assert_array_equal(
+        record({"Year": DAYS.year, "Month": DAYS.month, "Day": DAYS.day, "y": 0.5}).calendar.times,
+        DAYS,
+    )
+    assert_array_equal(
+        record("".join(f"{day:%Y\t%m\t%d}\t0.5\n" for day in DAYS)).calendar.times, DAYS
+    )
+
+
+@pytest.mark.parametrize("form", ["%y%m%d", "%d%m%Y"])
+def test_a_given_format_applies_to_the_digits_as_written(form, record):
+    days = pd.date_range("2005-01-01", periods=9)
+    assert_array_equal(
+        record({"date": days.strftime(form), "y": 0.5}, date_format=form).calendar.times, days
+    )
+
+
+def test_a_year_with_its_day_and_a_date_with_its_clock(record):
+    assert_array_equal(
+        record({"YEAR": DAYS.year, "DOY": DAYS.day_of_year, "y": 0.5}).calendar.times, DAYS
+    )
+    hours = pd.date_range("2020-01-01", periods=30, freq="h")
+    assert_array_equal(
+        record({"date": hours.date, "time": hours.strftime("%H%M"), "y": 0.5}).calendar.times, hours
+    )
+
+
+def test_day_and_month_are_never_guessed_apart(record):
+    firsts = {"date": [f"01/{month:02}/2020" for month in range(1, 13)], "y": range(12)}
+    with pytest.raises(InputError, match="--date-format"):
+        record(firsts)
+    assert record(firsts, date_format="%d/%m/%Y").calendar.step_name == "month"
+
+
+@pytest.mark.parametrize(
+    ("times", "step", "first"),
+    [
+        (1700.5 + np.arange(30), "year", "1700"),
+        (np.round(1958 + (np.arange(30) + 2.5) / 12, 3), "month", "1958-03"),
+        (np.round(1958 + np.arange(30) / 12, 2), "month", "1958-01"),
+        (pd.date_range("2001-01-31", periods=30, freq="ME"), "month", "2001-01"),
+        (pd.date_range("2001-01-01", periods=30, freq="3h"), "3 hours", "2001-01-01T00:00"),
+        (
+            pd.date_range("2021-10-30 12:00", periods=30, freq="h", tz="Europe/Oslo"),
+            "hour",
+            "2021-10-30T10:00",
+        ),
+    ],
+)
+def test_the_step_of_a_record(times, step, first, record):
+    calendar = record({"time": times, "y": 0.5}).calendar
+    assert (calendar.step_name, str(calendar.times[0]), len(calendar)) == (step, first, 30)
+
+
+def test_rows_are_sorted_and_gaps_kept(record):
+    found = record("date,y\n2020-01-05,5\n2020-01-02,2\n2020-01-01,1\n")
+    assert_array_equal(found.on_calendar(found.table.columns[1], ""), [1, 2, np.nan, np.nan, 5])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("date,y\n2020-01-01,1\n2020-01-02,2\n2020-01-02,3\n", "2020-01-02.*twice.*3 and 4"),
+        ("date,y\n2020-01-01,1\n2020-01-08,2\n2020-01-15,3\n2020-01-18,3\n", "line 5.*irregular"),
+        ("date,y\n2020-02-28,1\n2020-02-29,2\n2020-02-30,3\n", "line 4.*2020-02-30"),
+        ("x,y\n1,2\n5,3\n", "--time"),
+        ("date,y\nweek one,2\nweek two,3\n", "--date-format"),
+    ],
+)
+def test_faults_in_time_are_named(text, message, record):
+    with pytest.raises(InputError, match=message):
+        record(text)
