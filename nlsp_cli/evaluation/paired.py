@@ -1,0 +1,125 @@
+"""The one paired test: does a model lose less than its rival on the same held-out rows?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nlsp_cli.core import Array, serial
+from nlsp_cli.core.intervals import t_multiplier
+from nlsp_cli.datasets.sample import Sample
+
+# Blocks of five time scales hide about a tenth of the variance in the correlation between them.
+TIME_SCALES_PER_BLOCK = 5
+# Fewer blocks leave no power. More add almost none, and miss slow swings such as the seasons.
+FEWEST_BLOCKS, MOST_BLOCKS = 5, 40
+# No row counts for more than this many times the next largest.
+WILD_RATIO = 3.0
+
+
+@dataclass(frozen=True)
+class Advantage:
+    """The rival's mean loss less the model's, so above 0 is better, with a two-sided interval."""
+
+    mean: float
+    se: float
+    low: float
+    high: float
+
+    @property
+    def better(self) -> bool:
+        return self.low > 0
+
+    @property
+    def worse(self) -> bool:
+        return self.high < 0
+
+    def over(self, scale: float) -> "Advantage":
+        """As a share of a positive `scale`. Over the rival's mean loss, it is the skill."""
+        scale = scale if scale > 0 else np.nan
+        return Advantage(self.mean / scale, self.se / scale, self.low / scale, self.high / scale)
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What a nonlinear fit gains, on its linear rival and on the baseline."""
+
+    on_linear: Advantage
+    on_baseline: Advantage
+
+    @property
+    def counts(self) -> bool:
+        """Beating a line that overfits shows nothing, so the baseline must be beaten too."""
+        return self.on_linear.better and self.on_baseline.better
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Which rows' losses move together, and so count as one piece of evidence."""
+
+    ordered: bool = False  # in time: neighbours are taken in blocks
+    groups: Array | None = None  # (N,): rows that share a number are taken together
+    weights: Array | None = None  # (N,): how much each row counts in the mean
+    overlap: int = 1  # rows known to share their errors, such as a forecast's lead
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Pairing":
+        return cls(
+            sample.ordered, getattr(sample, "groups", None), getattr(sample, "weights", None)
+        )
+
+    def test(self, losses: Array, rival: Array, level: float = 0.95, tests: int = 1) -> Advantage:
+        """Student's interval for the mean of rival - losses, over rows, groups or blocks.
+
+        With too few of those to show any scatter, the interval is infinite.
+
+        losses, rival: (N,), the loss of each on the same held-out rows.
+        level: the two-sided level of the interval.
+        tests: how many such intervals must hold at once (Bonferroni).
+        """
+        return self.interval(tamed(rival - losses), 1 - (1 - level) / tests)
+
+    def gain(self, nonlinear: Array, linear: Array, baseline: Array, level: float = 0.95) -> Gain:
+        """Test a nonlinear fit's (N,) losses against the linear fit's and the baseline's."""
+        return Gain(self.test(nonlinear, linear, level), self.test(nonlinear, baseline, level))
+
+    def interval(self, values: Array, level: float = 0.95) -> Advantage:
+        """The mean m of (N,) values, with se² = U/(U - 1) Σ (S - m·W)² / (Σ W)².
+
+        S and W are the weighted sum and the weight of each unit: a row, a group or a block.
+        U = (Σ W)² / Σ W² is the number of equal units that they are worth.
+        """
+        weights = np.ones(len(values)) if self.weights is None else self.weights
+        if not weights.any():
+            return Advantage(np.nan, np.inf, -np.inf, np.inf)
+        mean = float(np.average(values, weights=weights))
+        deviations = weights * (values - mean)
+        unit = self._units(deviations)
+        sums, sizes = np.bincount(unit, deviations), np.bincount(unit, weights)
+        if np.count_nonzero(sizes) < 3:
+            return Advantage(mean, np.inf, -np.inf, np.inf)
+        units = sizes.sum() ** 2 / (sizes @ sizes)
+        se = float(np.sqrt(sums @ sums * units / (units - 1)) / sizes.sum())
+        reach = se * t_multiplier(level, units - 1)
+        return Advantage(mean, se, mean - reach, mean + reach)
+
+    def _units(self, deviations: Array) -> Array:
+        """Each row's unit, numbered from 0. -> (N,)."""
+        unit = np.arange(len(deviations))
+        if self.groups is not None:
+            _, first_rows, group = np.unique(self.groups, return_index=True, return_inverse=True)
+            unit = first_rows.argsort().argsort()[group]  # numbered in order of time
+        if not self.ordered:
+            return unit
+        series = np.bincount(unit, deviations)
+        memory = serial.integral_time_scale(serial.autocorrelation(series, len(series) // 4))
+        blocks = len(series) / (TIME_SCALES_PER_BLOCK * max(memory, self.overlap))
+        blocks = min(np.clip(blocks, FEWEST_BLOCKS, MOST_BLOCKS), len(series) / self.overlap)
+        return unit * int(blocks) // len(series)
+
+
+def tamed(differences: Array) -> Array:
+    """The (N,) differences, with one that dwarfs all the others cut down to near their size."""
+    if len(differences) < 2:
+        return differences
+    limit = WILD_RATIO * np.partition(np.abs(differences), -2)[-2]
+    return np.asarray(np.clip(differences, -limit, limit))
