@@ -1,0 +1,244 @@
+"""Predictive distributions, one for each of N rows, behind a common face.
+
+Parameters are (N,) or scalars. Values given to `cdf`, `above`, `crps` and `pit` broadcast against
+the rows, which lie along the last axis.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import betaln, ndtr, ndtri, stdtr, stdtrit
+
+from nlsp_cli.core import Array
+
+# Integrals over a distribution are taken in panels between these quantiles, within each of which
+# the cdf is smooth enough for three Gauss-Legendre nodes.
+PANEL_EDGES = ndtr(np.linspace(-5, 5, 21))
+NODES = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1])
+NODE_WEIGHTS = np.array([5, 8, 5]) / 18
+HALVINGS = 40  # bisection then fixes a quantile to 1e-12 of its bracket
+
+
+class Distribution(ABC):
+    """A subclass gives `cdf` and `quantile`, and any closed forms that it has."""
+
+    @abstractmethod
+    def cdf(self, values: Array | float) -> Array:
+        """P(Y ≤ value). (…, N) -> (…, N)."""
+
+    @abstractmethod
+    def quantile(self, probability: float) -> Array:
+        """The least value whose cdf reaches the probability. -> (N,)."""
+
+    def mean(self) -> Array:
+        """E[Y] = a + ∫ (1 - F) from the lowest value a. -> (N,)."""
+        edges = self.panel_edges()
+        return edges[0] + _integrate(self.above, edges)
+
+    def quantiles(self, probabilities: Sequence[float] | Array) -> Array:
+        """(Q,) -> (N, Q)."""
+        return np.column_stack([self.quantile(probability) for probability in probabilities])
+
+    def interval(self, level: float) -> tuple[Array, Array]:
+        """The ends of the middle `level` of each distribution. -> (N,), (N,)."""
+        return self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
+
+    def above(self, threshold: Array | float) -> Array:
+        """P(Y > threshold). -> (N,)."""
+        return 1 - self.cdf(threshold)
+
+    def crps(self, observed: Array) -> Array:
+        """The continuous ranked probability score, ∫ (F(x) - [x ≥ y])² dx. (N,) -> (N,)."""
+        edges = np.sort(np.vstack([self.panel_edges(), observed]), axis=0)
+        return _integrate(lambda x: (self.cdf(x) - (x >= observed)) ** 2, edges)
+
+    def pit(self, observed: Array, rng: np.random.Generator) -> Array:
+        """F(y), which is uniform if the distributions are right. (N,) -> (N,).
+
+        Where y itself has a chance, as a dry day does, it is drawn from within the step of F.
+        """
+        below = self.cdf(np.nextafter(np.asarray(observed, float), -np.inf))
+        return below + rng.random(len(below)) * (self.cdf(observed) - below)
+
+    def panel_edges(self) -> Array:
+        """Increasing values that span each distribution. -> (E, N)."""
+        return self.quantiles(PANEL_EDGES).T
+
+
+def _integrate(function: Callable[[Array], Array], edges: Array) -> Array:
+    total = np.zeros(edges.shape[1])
+    for low, high in pairwise(edges):
+        total += (high - low) * (NODE_WEIGHTS @ function(low + NODES[:, None] * (high - low)))
+    return total
+
+
+@dataclass(frozen=True)
+class _LocationScale(Distribution):
+    """Y = location + scale·Z. A scale of 0, as an exact fit has, puts all the chance on a point."""
+
+    location: Array  # (N,)
+    scale: Array | float
+
+    def standardised(self, values: Array | float) -> Array:
+        gap = values - self.location
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            z = np.where((gap == 0) & (self.scale == 0), np.inf, gap / self.scale)
+        return np.clip(z, -1e100, 1e100)  # its square must stay finite
+
+
+@dataclass(frozen=True)
+class Normal(_LocationScale):
+    def cdf(self, values: Array | float) -> Array:
+        return ndtr(self.standardised(values))
+
+    def quantile(self, probability: float) -> Array:
+        return self.location + self.scale * ndtri(probability)
+
+    def mean(self) -> Array:
+        return self.location
+
+    def crps(self, observed: Array) -> Array:
+        """σ (z (2Φ(z) - 1) + 2φ(z) - 1/√π)."""
+        z = self.standardised(observed)
+        spread = np.sqrt(2 / np.pi) * np.exp(-(z**2) / 2) - 1 / np.sqrt(np.pi)
+        return (observed - self.location) * (2 * ndtr(z) - 1) + self.scale * spread
+
+
+@dataclass(frozen=True)
+class StudentT(_LocationScale):
+    freedom: Array | float  # the mean and the CRPS need more than 1
+
+    def cdf(self, values: Array | float) -> Array:
+        return stdtr(self.freedom, self.standardised(values))
+
+    def quantile(self, probability: float) -> Array:
+        return self.location + self.scale * stdtrit(self.freedom, probability)
+
+    def mean(self) -> Array:
+        return self.location
+
+    def crps(self, observed: Array) -> Array:
+        """σ (z (2F(z) - 1) + 2 (f(z) (ν + z²) - √ν B(½, ν - ½) / B(½, ν/2)²) / (ν - 1))."""
+        z, nu = self.standardised(observed), self.freedom
+        log_beta = betaln(0.5, nu / 2)
+        near = np.exp((1 - nu) / 2 * np.log1p(z**2 / nu) - log_beta)
+        apart = np.exp(betaln(0.5, nu - 0.5) - 2 * log_beta)
+        spread = 2 * np.sqrt(nu) * (near - apart) / (nu - 1)
+        return (observed - self.location) * (2 * stdtr(nu, z) - 1) + self.scale * spread
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The distribution of a standardised residual, as a normal quantile-quantile curve.
+
+    The curve is straight between its knots, and its ends lie beyond any probability in use.
+    """
+
+    scores: Array  # (K,), increasing quantiles of the standard normal
+    values: Array  # (K,), the residual's quantiles at the same probabilities
+
+    @classmethod
+    def of(cls, residuals: Array) -> "Shape":
+        """From two or more residuals (n,). The k-th least is the quantile at k/(n + 1).
+
+        A new residual then falls between two quantiles as often as they say. Past the extreme
+        residuals the curve goes on at the slope of that half of it.
+        """
+        reach = -ndtri(1 / (len(residuals) + 1))
+        scores = np.linspace(-reach, reach, 2 * min(len(residuals), 20) + 1)
+        values = np.quantile(residuals, ndtr(scores), method="weibull")
+        ends, far = values[[0, -1]], 9.0  # the normal cdf rounds to 1 before this score
+        tails = ends + (ends - np.median(residuals)) * (far - reach) / reach
+        return cls(np.r_[-far, scores, far], np.r_[tails[0], values, tails[1]])
+
+
+@dataclass(frozen=True)
+class Shaped(_LocationScale):
+    """Residuals of any shape: skewed, heavy-tailed or bounded."""
+
+    shape: Shape
+
+    def cdf(self, values: Array | float) -> Array:
+        return ndtr(np.interp(self.standardised(values), self.shape.values, self.shape.scores))
+
+    def quantile(self, probability: float) -> Array:
+        residual = np.interp(ndtri(probability), self.shape.scores, self.shape.values)
+        return self.location + self.scale * residual
+
+    def mean(self) -> Array:
+        standard = Shaped(np.zeros(1), 1.0, self.shape)
+        return self.location + self.scale * Distribution.mean(standard)
+
+
+@dataclass(frozen=True)
+class Censored(Distribution):
+    """Exact zeros beside skewed amounts: Y^power = max(Z, 0), for a latent Z of any family."""
+
+    latent: Distribution
+    power: float = 1.0
+
+    def cdf(self, values: Array | float) -> Array:
+        return np.where(values < 0, 0.0, self.latent.cdf(np.maximum(values, 0) ** self.power))
+
+    def quantile(self, probability: float) -> Array:
+        return np.maximum(self.latent.quantile(probability), 0) ** (1 / self.power)
+
+
+@dataclass(frozen=True)
+class Mixture(Distribution):
+    """F = Σ w·F over M distributions of the same rows, in any families."""
+
+    parts: Sequence[Distribution]
+    weights: Array  # (M,), summing to 1
+
+    def cdf(self, values: Array | float) -> Array:
+        return np.tensordot(self.weights, [part.cdf(values) for part in self.parts], 1)
+
+    def quantile(self, probability: float) -> Array:
+        """By bisection, between the least and the greatest of the parts' quantiles."""
+        each = np.array([part.quantile(probability) for part in self.parts])
+        least = low = each.min(axis=0)
+        high = each.max(axis=0)
+        for _ in range(HALVINGS):
+            middle = (low + high) / 2
+            reached = self.cdf(middle) >= probability
+            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        return np.where(self.cdf(least) >= probability, least, high)  # so that a zero is exact
+
+    def mean(self) -> Array:
+        return self.weights @ np.array([part.mean() for part in self.parts])
+
+    def panel_edges(self) -> Array:
+        """The parts' own edges, thinned where there are many."""
+        edges = np.sort(np.vstack([part.panel_edges() for part in self.parts]), axis=0)
+        count = min(len(edges), 3 * len(PANEL_EDGES))
+        return edges[np.linspace(0, len(edges) - 1, count).round().astype(int)]
+
+
+@dataclass(frozen=True)
+class Draws(Distribution):
+    """S equally likely values for each row, such as simulated paths."""
+
+    values: Array  # (S, N)
+
+    def cdf(self, values: Array | float) -> Array:
+        return (self.values.T <= np.asarray(values)[..., None]).mean(axis=-1)
+
+    def quantile(self, probability: float) -> Array:
+        return self.quantiles([probability])[:, 0]
+
+    def quantiles(self, probabilities: Sequence[float] | Array) -> Array:
+        """At rank p(S + 1), below which a new draw falls with probability p."""
+        return np.quantile(self.values, probabilities, axis=0, method="weibull").T
+
+    def mean(self) -> Array:
+        return self.values.mean(axis=0)
+
+    def crps(self, observed: Array) -> Array:
+        """E|X - y| - E|X - X′|/2, the second term from the draws in order."""
+        count = len(self.values)
+        ranks = (2 * np.arange(count) + 1 - count) / count**2
+        return np.abs(self.values - observed).mean(axis=0) - ranks @ np.sort(self.values, axis=0)
