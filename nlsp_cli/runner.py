@@ -4,7 +4,7 @@ import math
 import platform
 import shlex
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 from nlsp_cli import __version__, catalog, parallel
 from nlsp_cli.config import resolve, yaml_file
 from nlsp_cli.config.fields import Common
+from nlsp_cli.errors import listed
 from nlsp_cli.outputs import csv_tables, folders
 from nlsp_cli.outputs.plots import Figure
 from nlsp_cli.outputs.result import Finding, Result
@@ -42,7 +43,20 @@ def compute(
 ) -> Result:
     module = catalog.load(experiment)
     with _blas(experiment).limit(limits=1), parallel.workers(params.jobs, progress):
-        return module.run(params)
+        result = module.run(params)
+    _label_axes(result, getattr(params, "label", []))
+    return result
+
+
+def _label_axes(result: Result, given: list[str]) -> None:
+    """Tell each figure what to call the user's columns: `--label`, or else the name and unit."""
+    units = getattr(result.source, "units", {})
+    chosen = {name.strip(): text.strip() for name, text in (each.split("=", 1) for each in given)}
+    labels = {name: f"{name} ({unit})" for name, unit in units.items() if unit} | chosen
+    result.figures = {
+        name: replace(figure if isinstance(figure, Figure) else Figure(figure, ""), labels=labels)
+        for name, figure in result.figures.items()
+    }
 
 
 def execute(
@@ -70,12 +84,13 @@ def execute(
         "experiment": experiment,
         "folder": None,
         "findings": {name: _plain(value) for name, value in result.findings.items()},
-        "warnings": (source.warnings if source else []) + result.warnings,
+        "warnings": (source.warnings if source else []) + result.warnings + _font_warnings(figures),
         "question": catalog.load(experiment).QUESTION,
         "read": source.lines if source else [],
         "answers": result.answers,
         "table": {"name": f"{main}.csv", **csv_tables.preview(table, result.highlight)},
-        "figures": {name: caption(figure) for name, figure in figures.items()},
+        "figures": {name: figure.title for name, figure in figures.items()},
+        "captions": {name: figure.caption for name, figure in figures.items()},
         "files": sorted(contents),
         "provenance": {
             "versions": _versions(),
@@ -101,15 +116,25 @@ def run(experiment: str, params: Common, progress: parallel.Progress = parallel.
 
 
 def draw(figures: dict[str, Figure], formats: list[Any]) -> dict[str, bytes]:
-    if not figures:
-        return {}
-    from nlsp_cli.outputs.drawing import render  # matplotlib costs more than most experiments
-
     return {
         f"{name}.{form}": image
         for name, figure in figures.items()
-        for form, image in render(figure, formats).items()
+        for form, image in figure.render(formats).items()
     }
+
+
+def _font_warnings(figures: dict[str, Figure]) -> list[str]:
+    if not figures:
+        return []
+    from nlsp_cli.outputs import fonts  # imports matplotlib
+
+    lacking = fonts.choose(figures.values()).lacking
+    if not lacking:
+        return []
+    return [
+        f"No installed font has the letters {listed(lacking)}, so the figures show boxes for them. "
+        "Install one that does, such as a Noto font, or rename the columns with --label."
+    ]
 
 
 def command_line(experiment: str, params: Common) -> str:
@@ -125,8 +150,8 @@ def command_line(experiment: str, params: Common) -> str:
             return "nlsp run config.yaml"
         if isinstance(value, bool):
             words.append(resolve.flag(key) if value else resolve.opposite_flag(key))
-        elif key == "missing":
-            words += [f"--missing={code}" for code in value]
+        elif resolve.is_repeated(type(params).model_fields[key]):
+            words += [f"{resolve.flag(key)}={each}" for each in value]
         else:
             items = value if isinstance(value, list) else [value]
             quoted = (
@@ -158,7 +183,3 @@ def _versions() -> dict[str, str]:
 def _plain(value: Finding) -> Finding:
     plain: Any = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(plain, float) and not math.isfinite(plain) else plain
-
-
-def caption(figure: Figure) -> str:
-    return "; ".join(plot.title for plot in (figure if isinstance(figure, list) else [figure]))

@@ -159,8 +159,9 @@ def _cell(value: Any) -> Any:
 def fingerprint(job: Job, checksums: dict[Path, str]) -> str:
     """Changes with the parameters, the bytes of any file that they name, and nlsp's version."""
     values = job.params.model_dump(mode="json", exclude={"jobs"})
-    files = [Path(values[key]) for key in (*resolve.DATA_KEYS, "run") if values.get(key)]
-    files = [path / "model.npz" if path.is_dir() else path for path in files if path.is_absolute()]
+    files = [path for _, path in resolve.data_files(job.params)]
+    if run := values.get("run"):
+        files.append(Path(run, "model.npz") if Path(run).is_dir() else Path(run))
     for path in files:
         if path not in checksums:
             try:

@@ -164,7 +164,8 @@ def _sum_up(
             }
             for job in batch.jobs
         ],
-        "figures": {name: runner.caption(figure) for name, figure in figures.items()},
+        "figures": {name: figure.title for name, figure in figures.items()},
+        "captions": {name: figure.caption for name, figure in figures.items()},
         "files": sorted(contents),
         "provenance": {"versions": {"nlsp": __version__}, "seconds": {"total": seconds}},
     }

@@ -25,7 +25,9 @@ def sweep_figures(jobs: list[Job], findings: dict[str, dict[str, Any]]) -> dict[
             for name in (varying or numeric)[:MOST_PANELS]
         ]
         if panels:
-            figures[f"sweep_{entry}"] = panels
+            swept = " and ".join(done[0].swept)
+            caption = f"How the findings of {entry} change with {swept}. Each point is one run."
+            figures[f"sweep_{entry}"] = Figure(panels, caption)
     return figures
 
 

@@ -8,7 +8,7 @@ import typer
 from pydantic.fields import FieldInfo
 
 from nlsp_cli.config.fields import Common, Parameters
-from nlsp_cli.config.resolve import fields_of, flag, opposite_flag
+from nlsp_cli.config.resolve import fields_of, flag, is_repeated, opposite_flag
 from nlsp_cli.errors import InputError
 
 KEYWORD = inspect.Parameter.KEYWORD_ONLY
@@ -54,7 +54,8 @@ def add_flags(
     for key, field in ordered_fields(model).items():
         default = shown_default(key, field, defaults)
         text = field.description or ""
-        text += f"  [default: {default}]" * bool(default)
+        if default:
+            text += f"  [default: {default}]"
         if key == "run":
             annotation: Any = Annotated[str | None, typer.Argument(help=text, metavar="RUN")]
         elif field.annotation is bool:
@@ -78,7 +79,8 @@ def given(settings: dict[str, Any], model: type[Parameters], extra: list[str]) -
         )
     values = {key: value for key, value in settings.items() if value is not None}
     for key, value in values.items():
-        if isinstance(value, list) and key != "missing":
-            is_list = "list[" in str(fields_of(model)[key].annotation)
+        field = fields_of(model)[key]
+        if isinstance(value, list) and not is_repeated(field):
+            is_list = "list[" in str(field.annotation)
             values[key] = ",".join(value) if is_list else value[-1]
     return values

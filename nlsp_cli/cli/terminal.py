@@ -55,8 +55,8 @@ def _show_table(shown: dict[str, Any]) -> None:
             max_width=40,
             overflow="fold",
         )
-    for number, row in enumerate(shown["rows"]):
-        style = "bold cyan" if number == shown["highlight"] else None
+    for number, row in zip(shown["shown"], shown["rows"]):
+        style = "bold cyan" if number in shown["marked"] else None
         table.add_row(*(Text(printable(cell)) for cell in row[: len(table.columns)]), style=style)
     console.print(table)
     if shown["length"] > len(shown["rows"]):
@@ -82,7 +82,13 @@ def show_inspection(found: dict[str, Any]) -> None:
     keys = ["position", "name", "kind", "missing", "min", "max", "mean", "note"]
     rows = [[short(column[key]) for key in keys] for column in found["columns"]]
     _show_table(
-        {"columns": ["#", *keys[1:-1]], "rows": rows, "highlight": None, "length": len(rows)}
+        {
+            "columns": ["#", *keys[1:-1]],
+            "rows": rows,
+            "shown": range(len(rows)),
+            "marked": [],
+            "length": len(rows),
+        }
     )
     for column in found["columns"]:
         if column["note"]:

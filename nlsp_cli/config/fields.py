@@ -1,5 +1,6 @@
 """Parameters that several experiments share. A field is at once a flag, a YAML key and a check."""
 
+from os import PathLike
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -27,6 +28,16 @@ def _text(value: object) -> object:
     return value if isinstance(value, list | dict | None) else str(value)
 
 
+def _one_or_several(value: object) -> object:
+    return [value] if isinstance(value, str | int | float | PathLike) else value
+
+
+def _check_label(label: str) -> str:
+    if not all(part.strip() for part in label.partition("=")):
+        raise ValueError(f"{label!r} will not do: write COLUMN=TEXT, as in 'rain=Rainfall (mm)'")
+    return label
+
+
 def _distinct(values: list[Any]) -> list[Any]:
     return list(dict.fromkeys(values))
 
@@ -36,6 +47,10 @@ Text = Annotated[str, BeforeValidator(_text)]
 Choice = Annotated[T, BeforeValidator(_lower)]
 Listed = Annotated[list[T], Field(min_length=1), BeforeValidator(split_list)]
 Several = Annotated[Listed[T], AfterValidator(_distinct)]
+# A flag that is given once for each value, so that a value may hold commas.
+REPEATED = BeforeValidator(_one_or_several)
+Repeated = Annotated[list[T], REPEATED]
+Label = Annotated[Text, AfterValidator(_check_label)]
 Grid = Annotated[
     list[T],
     Field(min_length=1),

@@ -14,12 +14,12 @@ from pydantic.fields import FieldInfo
 from nlsp_cli import catalog
 from nlsp_cli.bundled import BUNDLED
 from nlsp_cli.config import yaml_file
-from nlsp_cli.config.fields import Common, Parameters
+from nlsp_cli.config.fields import REPEATED, Common, Parameters
 from nlsp_cli.config.yaml_file import Section
 from nlsp_cli.errors import InputError, suggestion
 
 CONFIG_FORMAT = 1
-DATA_KEYS = ("data", "test_data")
+DATA_KEYS = ("data", "test_data", "join")  # each names files, or bundled sets
 HOLD_OUT_KEYS = {"test_data", "test_fraction", "split_column"}
 Checked = TypeVar("Checked", bound=Parameters)
 
@@ -48,8 +48,25 @@ def fields_of(model: type[Parameters]) -> dict[str, FieldInfo]:
     return {field.alias or name: field for name, field in model.model_fields.items()}
 
 
+def is_repeated(field: FieldInfo) -> bool:
+    return REPEATED in field.metadata
+
+
+def data_files(params: Parameters) -> list[tuple[str, Path]]:
+    """The user's data files that these parameters name, each with its key."""
+    files = []
+    for key in DATA_KEYS:
+        value = getattr(params, key, None)
+        for name in value if isinstance(value, list) else [value]:
+            if isinstance(name, str) and name.lower() not in BUNDLED:
+                files.append((key, Path(name)))
+    return files
+
+
 def setting(key: str, value: Any, place: str, folder: Path) -> Setting:
     """A setting, with any path made absolute from `folder`."""
+    if key == "join" and isinstance(value, list | tuple):
+        return Setting([setting(key, each, place, folder).value for each in value], place)
     is_path = key in ("out", "run") or (key in DATA_KEYS and str(value).lower() not in BUNDLED)
     if is_path and isinstance(value, str | os.PathLike):
         if "\0" in str(value) or not str(value):
@@ -147,12 +164,11 @@ def check(model: type[Checked], settings: Layer) -> Checked:
         shown = "an empty value" if fault["input"] is None else repr(fault["input"])[:60]
         reason = reason if fault["type"] == "value_error" else f"{shown} will not do: {reason}"
         raise InputError(f"{settings[key].place}: {reason}.") from None
-    for key in DATA_KEYS:
-        path = getattr(params, key, None)
-        if path and path.lower() not in BUNDLED and not os.path.isfile(path):  # noqa: PTH113
+    for key, path in data_files(params):
+        if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             raise InputError(
                 f"{settings[key].place}: there is no file {path}, and no bundled set of that name. "
-                + suggestion(Path(path).name, BUNDLED)
+                + suggestion(path.name, BUNDLED)
             )
     return params
 

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from nlsp_cli.config.fields import Choice, Common, Noise, Several, Text, Whole
+from nlsp_cli.config.fields import Choice, Common, Label, Noise, Repeated, Several, Text, Whole
 from nlsp_cli.reading.options import Reading
 
 
@@ -15,6 +15,9 @@ class DataParams(Reading, Common):
     )
     rows: Whole | None = Field(None, ge=10, le=10_000_000, description="Rows of a generated set.")
     noise: Noise | None = Field(None, description="Noise SD of a generated set.")
+    label: Repeated[Label] = Field(
+        [], description="A column's name and unit in figures: COLUMN=TEXT. Repeatable."
+    )
 
 
 class SeriesParams(DataParams):

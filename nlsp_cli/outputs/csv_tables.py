@@ -1,6 +1,7 @@
 """Tables as CSV at full precision, and as short previews for people."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -61,20 +62,25 @@ def short(cell: Any) -> str:
     return str(cell)
 
 
-def preview(table: Columns, highlight: int | None = None) -> dict[str, Any]:
-    """A table's first columns, on rows from all through it and the highlighted one."""
-    length = _length(table)
-    rows = set(
-        np.linspace(0, length - 1, length if length <= 2 * PREVIEW_ROWS else PREVIEW_ROWS)
-        .round()
-        .astype(int)
-        .tolist()
-    )
-    shown = sorted(rows | ({highlight} if highlight is not None else set()))
+def rows_to_show(length: int, marked: Sequence[int], most: int = 2 * PREVIEW_ROWS) -> list[int]:
+    """Every row of a table up to `most` long; of a longer one, the marked rows and a spread."""
+    if length <= most:
+        return list(range(length))
+    spread = np.linspace(0, length - 1, PREVIEW_ROWS).round().astype(int).tolist()
+    return sorted({*spread, *marked})
+
+
+def preview(table: Columns, highlight: int | Sequence[int] | None = None) -> dict[str, Any]:
+    """A table's first columns as text, on the highlighted rows and others from all through it."""
+    marked = [] if highlight is None else np.atleast_1d(highlight).tolist()
+    shown = rows_to_show(_length(table), marked)
     names = list(table)[:PREVIEW_COLUMNS]
     return {
         "columns": names,
         "rows": [[short(_cells(table[name][row : row + 1])[0]) for name in names] for row in shown],
-        "highlight": None if highlight is None else shown.index(highlight),
-        "length": length,
+        "highlight": shown.index(marked[0]) if marked else None,
+        "length": _length(table),
+        "width": len(table),
+        "shown": shown,  # these two count the whole table's rows, from 0
+        "marked": marked,
     }

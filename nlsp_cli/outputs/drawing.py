@@ -1,9 +1,12 @@
-"""Plot descriptions into image bytes, in one style. pyplot is never imported: no display needed."""
+"""Figures into images, in one style. pyplot is never imported, so no display is needed."""
 
 import io
+import math
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 import matplotlib as mpl
@@ -12,19 +15,15 @@ from matplotlib import dates, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure as Canvas
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.patches import Patch
 
 from nlsp_cli.core import Array
-from nlsp_cli.outputs import plots
-from nlsp_cli.outputs.plots import Colour, Figure, Mark, Plot
+from nlsp_cli.outputs import fonts, plots
+from nlsp_cli.outputs.drawing_marks import clipped, draw_marks
+from nlsp_cli.outputs.plots import Figure, Plot
 
-# Okabe and Ito's colours stay distinct under the common kinds of colour blindness.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A5195", "#8C6D31")
-NAMED = {"ink": "#1A1A1A", "grey": "#9A9A9A"}
-MOST_POINTS = 2_500
+TICK_GAP_PIXELS = 8  # about the width of a digit
 STYLE: Any = {
     "font.size": 10.5,
     "axes.titlesize": 11.5,
@@ -46,32 +45,60 @@ STYLE: Any = {
 }
 
 
+def draw(figure: Figure) -> Canvas:
+    with _styled(figure):
+        return _laid_out(figure)
+
+
 def render(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
-    panels = figure if isinstance(figure, list) else [figure]
-    columns = min(len(panels), 2)
-    rows = -(-len(panels) // columns)
-    names = max(
-        (len(m.names) for p in panels for m in p.marks if isinstance(m, plots.Estimates)), default=0
-    )
-    height = max(4.5, 1.4 + 0.24 * names) if rows == 1 else 3.1 * rows + 0.5
-    with mpl.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        canvas = Canvas((6.8 if columns == 1 else 8.6, height), dpi=150, layout="constrained")
-        legend: dict[str, Artist] = {}
-        for place, plot in enumerate(panels, 1):
-            legend |= _draw(
-                canvas.add_subplot(rows, columns, place), plot, 66 if columns == 1 else 38
-            )
-        if legend:
-            labels = [_clipped(label, 44) for label in legend]
-            across = int(
-                np.clip((78 if columns == 1 else 100) // (max(map(len, labels)) + 6), 1, 4)
-            )
-            canvas.legend(list(legend.values()), labels, loc="outside lower center", ncols=across)
-        # Laid out once here, or each save would first draw everything just to measure it.
-        ConstrainedLayoutEngine().execute(canvas)
-        canvas.set_layout_engine(None)
+    with _styled(figure):
+        canvas = _laid_out(figure)
+        canvas.set_layout_engine(None)  # or each save would draw everything twice, to measure it
         return {form: _save(canvas, form) for form in formats}
+
+
+@contextmanager
+def _styled(figure: Figure) -> Iterator[None]:
+    families = fonts.choose([figure]).families
+    with mpl.rc_context(STYLE | {"font.family": families}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the run gives one warning for all
+        yield
+
+
+def _laid_out(figure: Figure) -> Canvas:
+    panels = figure.panels
+    columns = min(len(panels), 2)
+    rows = math.ceil(len(panels) / columns)
+    # The figure's width in inches, and how many letters fit across a title and across the legend.
+    width, title_letters, legend_letters = (6.8, 66, 78) if columns == 1 else (8.6, 38, 100)
+    canvas = Canvas((width, _height(panels, rows)), dpi=150, layout="constrained")
+    legend: dict[str, Artist] = {}
+    for place, plot in enumerate(panels, 1):
+        axes = canvas.add_subplot(rows, columns, place)
+        legend |= draw_marks(axes, plot)
+        axes.set_title(textwrap.fill(clipped(plot.title, 2 * title_letters - 8), title_letters))
+        axes.set_xlabel(_wrapped(figure.axis_text(plot.x), title_letters + 6))
+        axes.set_ylabel(_wrapped(figure.axis_text(plot.y), 40 if rows == 1 else 30))
+        _scale_axes(axes, plot, title_letters)
+    if legend:
+        labels = [clipped(label, 44) for label in legend]
+        across = int(np.clip(legend_letters // (max(map(len, labels)) + 6), 1, 4))
+        canvas.legend(list(legend.values()), labels, loc="outside lower center", ncols=across)
+    ConstrainedLayoutEngine().execute(canvas)
+    for axes in canvas.axes:
+        _part_ticks(axes)
+    return canvas
+
+
+def _height(panels: list[Plot], rows: int) -> float:
+    """In inches, with room for a line of text for each named estimate."""
+    estimates = [m for panel in panels for m in panel.marks if isinstance(m, plots.Estimates)]
+    needed = 1.4 + 0.24 * max((len(mark.names) for mark in estimates), default=0)
+    return max(4.5, needed) if rows == 1 else max(3.1, needed) * rows + 0.5
+
+
+def _wrapped(text: str, letters: int) -> str:
+    return textwrap.fill(text, letters, max_lines=3, placeholder="…")
 
 
 def _save(canvas: Canvas, form: str) -> bytes:
@@ -81,41 +108,25 @@ def _save(canvas: Canvas, form: str) -> bytes:
     return stream.getvalue()
 
 
-def _clipped(text: str, most: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def _colour(colour: Colour) -> str:
-    return NAMED[colour] if isinstance(colour, str) else PALETTE[colour % len(PALETTE)]
-
-
-def _draw(axes: Axes, plot: Plot, letters: int) -> dict[str, Artist]:
-    """Draw one panel, and return its legend entries."""
-    legend = {}
-    for mark in plot.marks:
-        artist = _mark(axes, mark)
-        if label := getattr(mark, "label", ""):
-            legend[label] = artist
-    axes.set_title(textwrap.fill(_clipped(plot.title, 2 * letters - 8), letters))
-    axes.set_xlabel(_clipped(plot.x, letters + 6))
-    axes.set_ylabel(textwrap.fill(_clipped(plot.y, 70), 40))
+def _scale_axes(axes: Axes, plot: Plot, letters: int) -> None:
+    """Scales and ticks that suit the values: logarithms, dates or whole numbers."""
+    series = [mark for mark in plot.marks if isinstance(mark, plots.Line | plots.Points)]
     for name, axis, is_log in (("x", axes.xaxis, plot.log_x), ("y", axes.yaxis, plot.log_y)):
-        series = (m for m in plot.marks if isinstance(m, plots.Line | plots.Points))
         values = [np.asarray(getattr(mark, name)) for mark in series]
+        if not values:
+            continue
         if is_log:
             _logarithmic(axes, axis, np.concatenate(values).astype(float), letters // 7)
         elif any(each.dtype.kind == "M" for each in values):
-            locator = dates.AutoDateLocator(minticks=3, maxticks=letters // 6)
+            locator = dates.AutoDateLocator(minticks=3, maxticks=max(7, letters // 6))
             axis.set_major_locator(locator)
             axis.set_major_formatter(dates.ConciseDateFormatter(locator))
-        elif values and all(each.dtype.kind in "iu" for each in values):
+        elif all(each.dtype.kind in "iu" for each in values):
             axis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if plot.x_limits and plot.x_limits[0] < plot.x_limits[1]:
         axes.set_xlim(plot.x_limits)
     if plot.y_limits and plot.y_limits[0] < plot.y_limits[1]:
         axes.set_ylim(plot.y_limits)
-    return legend
 
 
 def _logarithmic(axes: Axes, axis: Axis, values: Array, ticks: int) -> None:
@@ -137,94 +148,21 @@ def _logarithmic(axes: Axes, axis: Axis, values: Array, ticks: int) -> None:
     axis.set_minor_locator(ticker.NullLocator())
 
 
-def _mark(axes: Axes, mark: Mark) -> Artist:
-    colour = _colour(getattr(mark, "colour", 0))
-    match mark:
-        case plots.Line(x, y, _, _, dash, width):
-            x, y = _thinned(x, y)
-            return axes.plot(
-                x, y, color=colour, ls=dash, lw=width, marker="o" if len(x) == 1 else ""
-            )[0]
-        case plots.Points():
-            return _points(axes, mark, colour)
-        case plots.Band(x, low, high):
-            return axes.fill_between(*_thinned(x, low, high), color=colour, alpha=0.2, lw=0)
-        case plots.Rule(_, x, y, _, dash):
-            across: Any = axes.axhline if x is None else axes.axvline
-            return across(y if x is None else x, color=colour, ls=dash, lw=1.1)
-        case plots.Region(start, end):
-            return axes.axvspan(start, end, color=colour, alpha=0.09, lw=0)
-        case plots.Estimates():
-            return _estimates(axes, mark, colour)
-        case plots.Counts():
-            return _counts(axes, mark)
-
-
-def _thinned(x: Any, *series: Any) -> list[Any]:
-    """A long curve as the means of equal stretches."""
-    x, values = np.asarray(x), [np.asarray(each, float) for each in series]
-    if len(x) <= MOST_POINTS:
-        return [x, *values]
-    starts = np.arange(0, len(x), -(-len(x) // 800))
-    with np.errstate(invalid="ignore"):
-        means = [
-            np.add.reduceat(np.nan_to_num(v), starts) / np.add.reduceat(np.isfinite(v), starts)
-            for v in values
-        ]
-    return [x[starts], *means]
-
-
-def _points(axes: Axes, mark: plots.Points, colour: str) -> Artist:
-    x, y = np.asarray(mark.x), np.asarray(mark.y, float)
-    if len(x) > MOST_POINTS and x.dtype.kind != "M":
-        known = np.isfinite(x) & np.isfinite(y)
-        counts, x_edges, y_edges = np.histogram2d(x[known], y[known], bins=80)
-        shades = LinearSegmentedColormap.from_list("density", [colour + "30", colour])
-        mesh = axes.pcolormesh(
-            x_edges,
-            y_edges,
-            counts.T,
-            cmap=shades,
-            norm=LogNorm(1, max(2, counts.max())),
-            rasterized=True,
+def _part_ticks(axes: Axes) -> None:
+    """Keep every second or third tick of x, if their labels would touch as laid out."""
+    low, high = sorted(axes.get_xlim())
+    labels = [text for text in axes.get_xticklabels() if low <= text.get_position()[0] <= high]
+    if len(labels) < 2 or labels[0].get_rotation():
+        return
+    boxes = [label.get_window_extent() for label in labels]
+    step = 1
+    while any(right.x0 - left.x1 < TICK_GAP_PIXELS for left, right in pairwise(boxes[::step])):
+        step += 1
+    if step > 1:
+        kept = labels[::step]
+        formatter = axes.xaxis.get_major_formatter()
+        named = isinstance(formatter, ticker.FuncFormatter)  # such labels can be tied to a place
+        axes.set_xticks(
+            [label.get_position()[0] for label in kept],
+            [label.get_text() for label in kept] if named else None,
         )
-        mesh.sticky_edges.x.clear()
-        mesh.sticky_edges.y.clear()
-        return Patch(color=colour, alpha=0.6)
-    crowded = len(x) > 300
-    if mark.errors is not None:
-        axes.vlines(x, y - mark.errors, y + mark.errors, color=colour, lw=1)
-    return axes.plot(
-        *_thinned(x, y),
-        mark.marker,
-        color=colour,
-        ms=mark.size * (0.65 if crowded else 1),
-        alpha=0.45 if crowded else 0.9,
-        mew=1.6 if mark.marker in "x+" else 0,
-    )[0]
-
-
-def _estimates(axes: Axes, mark: plots.Estimates, colour: str) -> Artist:
-    rows = np.arange(len(mark.names))
-    if mark.low is not None and mark.high is not None:
-        axes.hlines(rows, mark.low, mark.high, color=colour, lw=2)
-    axes.set_yticks(rows, [_clipped(name, 30) for name in mark.names])
-    axes.set_ylim(len(rows) - 0.5, -0.5)
-    return axes.plot(mark.values, rows, "o", color=colour)[0]
-
-
-def _counts(axes: Axes, mark: plots.Counts) -> Artist:
-    counts = np.asarray(mark.counts)
-    image = axes.imshow(counts, cmap="Blues", aspect="auto", vmin=0)
-    places = range(0, len(counts), -(-len(counts) // 15))
-    names = [_clipped(mark.names[place], 16) for place in places]
-    axes.set_xticks(places, names, rotation=45 * (len(names) > 5))
-    axes.set_yticks(places, names)
-    axes.grid(False)
-    if len(counts) > 12:
-        axes.figure.colorbar(image, label="Rows")
-        return image
-    for (row, column), count in np.ndenumerate(counts):
-        shade = "white" if count > counts.max() / 2 else NAMED["ink"]
-        axes.text(column, row, str(count), ha="center", va="center", color=shade)
-    return image

@@ -1,10 +1,13 @@
 """Figures as plain descriptions. Experiments say what to show; `drawing` decides how."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
 
 from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    import matplotlib.figure
 
 Colour = int | Literal["ink", "grey"]  # a number is a place in the palette
 Dash = Literal["solid", "dashed", "dotted"]
@@ -35,6 +38,8 @@ class Points:
 
 @dataclass(frozen=True)
 class Band:
+    """Shaded between two curves. Bands of a second colour are outlined, so that both show."""
+
     x: ArrayLike
     low: ArrayLike
     high: ArrayLike
@@ -86,10 +91,20 @@ Mark = Line | Points | Band | Rule | Region | Estimates | Counts
 
 
 @dataclass(frozen=True)
+class Quantity:
+    """An axis in the unit of one of the user's columns: `Quantity("rain", "Observed {}")`."""
+
+    column: str
+    wording: str = "{}"
+
+
+@dataclass(frozen=True)
 class Plot:
+    """One panel. An axis that is a column's name, or a `Quantity`, gets the column's label."""
+
     title: str
-    x: str
-    y: str
+    x: str | Quantity
+    y: str | Quantity
     marks: Sequence[Mark]
     log_x: bool = False
     log_y: bool = False
@@ -97,4 +112,45 @@ class Plot:
     y_limits: tuple[float, float] | None = None
 
 
-Figure = Plot | list[Plot]  # a list is a figure of several panels
+@dataclass(frozen=True, repr=False)
+class Figure:
+    """One plot or several, with a caption that says what to see in them.
+
+    `labels` gives the text that stands for a column on an axis. The runner fills it in, from the
+    file's units and `--label`.
+    """
+
+    plots: Plot | Sequence[Plot]
+    caption: str
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def panels(self) -> list[Plot]:
+        return [self.plots] if isinstance(self.plots, Plot) else list(self.plots)
+
+    @property
+    def title(self) -> str:
+        return "; ".join(panel.title for panel in self.panels)
+
+    def axis_text(self, axis: str | Quantity) -> str:
+        quantity = Quantity(axis) if isinstance(axis, str) else axis
+        return quantity.wording.replace("{}", self.labels.get(quantity.column, quantity.column))
+
+    def draw(self) -> "matplotlib.figure.Figure":
+        """A new matplotlib figure, to adjust or to save."""
+        from nlsp_cli.outputs import drawing  # matplotlib costs more than most experiments
+
+        return drawing.draw(self)
+
+    def render(self, formats: Sequence[str]) -> dict[str, bytes]:
+        """The bytes of an image file in each of these formats: png, pdf or svg."""
+        from nlsp_cli.outputs import drawing
+
+        return drawing.render(self, formats)
+
+    def _repr_png_(self) -> bytes:
+        """How a notebook shows the figure."""
+        return self.render(["png"])["png"]
+
+    def __repr__(self) -> str:
+        return f"<Figure: {self.title}>"

@@ -15,14 +15,14 @@ Finding = float | int | str | None
 
 @dataclass
 class Result:
-    """The first table is the main one, and `highlight` is its row of most interest."""
+    """The first table is the main one. `highlight` holds its rows that the answers rest on."""
 
     tables: dict[str, Columns] = field(default_factory=dict)
     findings: dict[str, Finding] = field(default_factory=dict)
     answers: list[str] = field(default_factory=list)
     figures: dict[str, Figure] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    highlight: int | None = None
+    highlight: int | list[int] | None = None
     source: "Source | None" = None
     model: "SavedModel | None" = None
     model_seconds: dict[str, float] = field(default_factory=dict)  # one for each row

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
-from nlsp_cli.config.fields import Parameters, Several, Text, Whole
+from nlsp_cli.config.fields import Parameters, Repeated, Several, Text, Whole
 
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 
@@ -21,17 +21,13 @@ def _separator(name: str) -> str:
     return separator
 
 
-def _codes(value: object) -> object:
-    return [value] if isinstance(value, str | int | float) else value
-
-
 class Reading(Parameters):
     """How to read a file, where it leaves that open."""
 
     time: Several[Text] | None = Field(
         None, description="The time column, or several: year,month,day. Usually found unasked."
     )
-    missing: Annotated[list[Text], BeforeValidator(_codes)] = Field(
+    missing: Repeated[Text] = Field(
         [], description="A code for missing values: CODE or COLUMN=CODE. Repeatable."
     )
     date_format: Text | None = Field(None, description="How dates are written, such as %d/%m/%Y.")
