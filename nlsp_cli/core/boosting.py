@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.stored import stored
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ def reweight(row_weights: Array, losses: Array, choices: int, learning_rate: flo
     return Round(loss, say, grown / grown.sum())
 
 
+@stored("stumps", "column", "threshold", "below", "above")
 @dataclass(frozen=True)
 class Stumps:
     """M rules: `below` where one input is at most a threshold, and `above` elsewhere."""

@@ -225,7 +225,7 @@ class Draws(Distribution):
     values: Array  # (S, N)
 
     def cdf(self, values: Array | float) -> Array:
-        return (self.values.T <= np.asarray(values)[..., None]).mean(axis=-1)
+        return (np.asarray(values)[..., None] >= self.values.T).mean(axis=-1)
 
     def quantile(self, probability: float) -> Array:
         return self.quantiles([probability])[:, 0]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.stored import stored
 
 
 def t_multiplier(level: float, freedom: float) -> float:
@@ -30,6 +31,7 @@ def member_interval(values: Array, level: float, blocks: float) -> tuple[Array, 
     return values.mean(axis=0) - reach, values.mean(axis=0) + reach
 
 
+@stored("residual-quantiles", "centres", "lower", "upper")
 @dataclass(frozen=True)
 class ResidualQuantiles:
     """Lower and upper quantiles of residuals, as they change with the prediction. Each (B,)."""

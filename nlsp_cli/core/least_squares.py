@@ -16,6 +16,11 @@ def with_intercept(inputs: Array) -> Array:
     return np.column_stack([np.ones(len(inputs)), inputs])
 
 
+def weighted_rows(values: Array, counts: Array | None) -> Array:
+    """Rows times √count, so that a sum of squares counts each that often. (N, …), (N,)."""
+    return values if counts is None else (values.T * np.sqrt(counts)).T
+
+
 def triangular_factor(rows: Array) -> Array:
     """R of X = QR, which can stand in for X since ‖Rw‖ = ‖Xw‖. (N, D) -> (min(N, D), D)."""
     return np.asarray(np.linalg.qr(rows, mode="r"))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.least_squares import weighted_rows
+from nlsp_cli.core.stored import stored
 
 
 def is_constant(values: Array) -> Array:
@@ -13,6 +15,19 @@ def is_constant(values: Array) -> Array:
     return np.asarray(high - low <= 8 * np.finfo(float).eps * np.maximum(abs(low), abs(high)))
 
 
+class WidthError(ValueError):
+    """Inputs with other columns than a model was fitted to."""
+
+
+def require_width(inputs: Array, width: int) -> None:
+    """Without this check, NumPy would quietly spread a single column over all of them."""
+    if inputs.shape[-1] != width:
+        raise WidthError(
+            f"inputs has {inputs.shape[-1]} column(s), and the model was fitted to {width}."
+        )
+
+
+@stored("scaler", "mean", "scale")
 @dataclass(frozen=True)
 class Scaler:
     """z = (x - mean) / scale, column by column."""
@@ -21,17 +36,23 @@ class Scaler:
     scale: Array
 
     @classmethod
-    def of(cls, values: Array, standardize: bool = True) -> "Scaler":
-        """Centre (N, D) values and scale them to unit variance (ddof 0). Constants become 0."""
+    def of(cls, values: Array, standardize: bool = True, counts: Array | None = None) -> "Scaler":
+        """Centre (N, D) values and scale them to unit variance (ddof 0). Constants become 0.
+
+        counts (N,): how many times each row counts.
+        """
         constant = is_constant(values)
-        mean = np.where(constant, values[0], values.mean(axis=0))
+        mean = np.where(constant, values[0], np.average(values, axis=0, weights=counts))
         if not standardize:
             return cls(mean, np.ones_like(mean))
-        centred = values - mean
-        variance = np.einsum("nd,nd->d", centred, centred) / len(values)
+        centred = weighted_rows(values - mean, counts)
+        total = len(values) if counts is None else counts.sum()
+        variance = np.einsum("nd,nd->d", centred, centred) / total
         return cls(mean, np.where(constant, 1.0, np.sqrt(variance)))
 
     def apply(self, values: Array) -> Array:
+        if self.mean.ndim:
+            require_width(values, len(self.mean))
         scaled = values - self.mean
         scaled /= self.scale
         return scaled

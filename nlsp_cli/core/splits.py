@@ -6,6 +6,9 @@ import numpy as np
 
 from nlsp_cli.core import Array
 
+# Enough that the stretches taken come from all over a record, and few enough that each is long.
+STRETCHES = 20
+
 
 def contiguous_folds(rows: int, count: int) -> Array:
     """The fold of each row, in unbroken runs. -> (N,)."""
@@ -37,6 +40,13 @@ def random_rows(strata: Array, fraction: float, rng: np.random.Generator) -> Arr
     mask = np.empty(len(strata), bool)
     mask[order] = taken
     return mask
+
+
+def random_stretches(rows: int, ordered: bool, fraction: float, rng: np.random.Generator) -> Array:
+    """A mask of `fraction` of the rows: single ones, or if they are ordered, stretches. -> (N,)."""
+    pieces = min(STRETCHES, rows) if ordered else rows
+    taken = rng.permutation(pieces) < int(pieces * fraction)
+    return taken[contiguous_folds(rows, pieces)]
 
 
 @dataclass(frozen=True)

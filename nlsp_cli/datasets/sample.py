@@ -1,32 +1,86 @@
-"""Rows to fit or score."""
+"""Rows to fit or score, and the one way to split and resample them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from nlsp_cli.core import Array, splits
+from nlsp_cli.core import Array, bootstrap, splits
+from nlsp_cli.errors import InputError
+
+ROW_ARRAYS = ("inputs", "targets", "weights", "groups", "times")
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows to fit or score, in the user's units."""
+    """Rows in the user's units.
 
-    inputs: Array  # (N, D)
-    targets: Array  # (N,): values, or class numbers from 0
-    classes: int = 0  # 0 for regression
-    ordered: bool = False  # in time
+    inputs (N, D): the predictors.
+    targets (N,): values, or class numbers from 0.
+    classes: how many classes there are; 0 for regression.
+    ordered: whether the rows are in order of time, so that neighbours resemble each other.
+    allow_negative: never treat the target as censored at zero.
+    weights (N,): how many times each row counts.
+    groups (N,): rows with the same value stay on one side of every split, and are drawn together.
+    times (N,): each row's datetime64, for the season and the trend.
+    """
+
+    inputs: Array
+    targets: Array
+    classes: int = 0
+    ordered: bool = False
     allow_negative: bool = False
+    weights: Array | None = None
+    groups: Array | None = None
+    times: Array | None = None
+
+    def __post_init__(self) -> None:
+        for name, values in self._row_arrays().items():  # a list or a DataFrame will do
+            object.__setattr__(self, name, np.asarray(values))
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def __getitem__(self, rows: Array | slice) -> "Sample":
-        return replace(self, inputs=self.inputs[rows], targets=self.targets[rows])
+        return replace(self, **{name: values[rows] for name, values in self._row_arrays().items()})
+
+    def checked(self) -> "Sample":
+        """The same rows, fit to train on: of matching shapes, finite, and with valid classes."""
+        inputs = checked_numbers(self.inputs, "inputs", dimensions=2)
+        targets = checked_numbers(self.targets, "targets", dimensions=1)
+        for name, values in self._row_arrays().items():
+            if values.shape[:1] != targets.shape or (name != "inputs" and values.ndim != 1):
+                raise InputError(
+                    f"{name} has the shape {values.shape}, and there are {len(targets):,} targets."
+                )
+        if not inputs.size:
+            raise InputError(f"inputs is empty: its shape is {inputs.shape}.")
+        if self.classes:
+            if self.classes < 2 or not np.isin(targets, np.arange(self.classes)).all():
+                raise InputError(
+                    f"targets must be whole numbers from 0 to classes − 1, and classes at least "
+                    f"2. They run from {targets.min():g} to {targets.max():g}, with classes="
+                    f"{self.classes}."
+                )
+            targets = targets.astype(int)
+        if self.weights is None:
+            return replace(self, inputs=inputs, targets=targets)
+        weights = checked_numbers(self.weights, "weights", dimensions=1)
+        if weights.min() < 0 or not weights.any():
+            raise InputError("weights must not be negative, nor all zero.")
+        whole = replace(self, inputs=inputs, targets=targets, weights=weights)
+        return whole if weights.all() else whole[weights > 0]
 
     @property
     def encoded(self) -> Array:
         """The targets as (N, K): one column of values, or one-hot classes."""
         return np.eye(self.classes)[self.targets] if self.classes else self.targets[:, None]
+
+    @property
+    def counts(self) -> Array:
+        """(N,): the weights, or 1 for each row."""
+        return np.ones(len(self)) if self.weights is None else self.weights
 
     @property
     def floor(self) -> float:
@@ -40,25 +94,80 @@ class Sample:
         )
         return 0.0 if bounded else -np.inf
 
-    def folds(self, count: int, rng: np.random.Generator) -> Array:
-        """Each row's fold: contiguous in time, or else random and stratified by class."""
-        count = min(count, len(self))
-        if self.ordered:
-            return splits.contiguous_folds(len(self), count)
-        return splits.shuffled_folds(self._strata, count, rng)
-
-    def hold_out(self, fraction: float, rng: np.random.Generator) -> Array:
-        """A mask of rows to set aside: the last in time, or else random and stratified."""
-        if self.ordered:
-            return splits.last_rows(len(self), fraction)
-        return splits.random_rows(self._strata, fraction, rng)
-
     def losses(self, predictions: Array) -> Array:
         """Squared errors, or 1 for each wrong class. (…, N) -> (…, N)."""
         if self.classes:
             return (predictions != self.targets).astype(float)
         return (predictions - self.targets) ** 2
 
+    @cached_property
+    def units(self) -> Array:
+        """(N,): each row's unit of splitting, numbered from 0. A unit is a group, or else a row."""
+        if self.groups is None:
+            return np.arange(len(self))
+        _, first_rows, units = np.unique(self.groups, return_index=True, return_inverse=True)
+        return np.argsort(np.argsort(first_rows))[units] if self.ordered else units
+
     @property
+    def unit_count(self) -> int:
+        return int(self.units.max(initial=-1)) + 1
+
+    def folds(self, count: int, rng: np.random.Generator) -> Array:
+        """Each row's fold: contiguous in time, or else random and stratified by class. -> (N,)."""
+        count = min(count, self.unit_count)
+        if self.ordered:
+            return splits.contiguous_folds(self.unit_count, count)[self.units]
+        return splits.shuffled_folds(self._strata(), count, rng)[self.units]
+
+    def hold_out(self, fraction: float, rng: np.random.Generator) -> Array:
+        """A mask of rows to set aside: the last in time, or else random and stratified. -> (N,)."""
+        if self.ordered:
+            return splits.last_rows(self.unit_count, fraction)[self.units]
+        return splits.random_rows(self._strata(), fraction, rng)[self.units]
+
+    def scattered_hold_out(self, fraction: float, rng: np.random.Generator) -> Array:
+        """A mask of rows from all over the sample; in time, whole stretches of them. -> (N,)."""
+        return splits.random_stretches(self.unit_count, self.ordered, fraction, rng)[self.units]
+
+    def draw_counts(self, block: int, rng: np.random.Generator) -> Array:
+        """How often each row is drawn into a bootstrap sample of blocks of units. -> (N,)."""
+        return bootstrap.draw_counts(self.unit_count, block, rng)[self.units]
+
+    def repeated(self, rng: np.random.Generator) -> "Sample":
+        """Each row as often as its weight says, for a model that takes no weights.
+
+        A fraction of a row is included with that chance. A row's copies form a group.
+        """
+        if self.weights is None:
+            return self
+        totals = np.floor(np.cumsum(self.weights) + rng.random()).astype(int)
+        copies = np.repeat(np.arange(len(self)), np.diff(totals, prepend=0))
+        return replace(self, weights=None, groups=self.units)[copies]
+
     def _strata(self) -> Array:
-        return self.targets if self.classes else np.zeros(len(self), int)
+        """Each unit's class, or 0 for all in a regression."""
+        strata = np.zeros(self.unit_count, int)
+        if self.classes:
+            strata[self.units] = self.targets
+        return strata
+
+    def _row_arrays(self) -> dict[str, Any]:
+        return {name: values for name in ROW_ARRAYS if (values := getattr(self, name)) is not None}
+
+
+def checked_numbers(values: Any, name: str, dimensions: int) -> Array:
+    """An argument as an array of finite floats, or else an error that names it."""
+    try:
+        array = np.asarray(values, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold numbers only.") from None
+    if array.ndim != dimensions:
+        wanted = "(rows, columns)" if dimensions == 2 else "(rows,)"
+        raise InputError(f"{name} must have the shape {wanted}, and has {array.shape}.")
+    if not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(array))[0]
+        raise InputError(
+            f"{name}[{', '.join(map(str, place))}] is {array[tuple(place)]}. Drop or fill the "
+            "rows with missing or infinite values first."
+        )
+    return array

@@ -8,6 +8,7 @@ import numpy as np
 from nlsp_cli.bundled import BUNDLED
 from nlsp_cli.core import Array
 from nlsp_cli.core.scaling import is_constant
+from nlsp_cli.core.stored import stored
 from nlsp_cli.datasets.options import DataParams, RelationParams
 from nlsp_cli.errors import InputError, listed, suggestion
 from nlsp_cli.reading.table import Column, Table, folded
@@ -110,6 +111,7 @@ def predictors_of(
     return chosen, reasons
 
 
+@stored("predictor", "name", "levels")
 @dataclass(frozen=True)
 class Predictor:
     """A column as a model takes it: one number, or an indicator for each level after the first."""
@@ -146,6 +148,7 @@ class Predictor:
         return np.where(np.isnan(places), np.nan, indicators)
 
 
+@stored("schema", "target", "classes", "predictors", "missing")
 @dataclass(frozen=True)
 class Schema:
     """What a saved model must know to read new rows as its training rows were read."""

@@ -10,8 +10,7 @@ from nlsp_cli import parallel
 from nlsp_cli.core import Array
 from nlsp_cli.core.lags import aic_order, most_lags, past_values, usable
 from nlsp_cli.models.base import Sample, predict
-from nlsp_cli.models.forecasters import Blend, Forecaster, Transform, fit_forecaster
-from nlsp_cli.models.registry import Size
+from nlsp_cli.models.forecasters import Blend, Forecaster, Size, Transform, fit_forecaster
 
 ORIGINS = 4
 FEWEST_ROWS = 12

@@ -7,7 +7,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.dataset import Dataset, Part
 from nlsp_cli.datasets.selection import Schema
-from nlsp_cli.models.base import HasInterval, Model, decide
+from nlsp_cli.models.base import Fitted, HasInterval, decide
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Predictions:
     bounds: tuple[Array, Array] | None
 
     @classmethod
-    def of(cls, model: Model, inputs: Array) -> "Predictions":
+    def of(cls, model: Fitted, inputs: Array) -> "Predictions":
         outputs = model.outputs(inputs)
         values = decide(outputs)
         return cls(

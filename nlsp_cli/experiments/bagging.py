@@ -14,7 +14,7 @@ from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.models import bagging
 from nlsp_cli.models.bagging import BaggingFit, OutOfBag
-from nlsp_cli.models.base import Model, r_squared
+from nlsp_cli.models.base import Fitted, r_squared
 from nlsp_cli.outputs.members import member_table, size_plot, stop_warnings
 from nlsp_cli.outputs.model_tables import add_coverage, assess
 from nlsp_cli.outputs.plots import Estimates, Line, Mark, Plot, Rule
@@ -51,7 +51,7 @@ def run(params: Params) -> Result:
     fit = bagging.fit_bagging(sample, hidden, params.members, rng, params.block_length)
     out_of_bag = bagging.score_out_of_bag(fit, sample)
     with_intervals = not sample.classes and out_of_bag.rows.sum() >= FEWEST_RESIDUALS
-    model: Model = (
+    model: Fitted = (
         bagging.add_intervals(fit, sample, out_of_bag, params.level, rng)
         if with_intervals
         else fit.model

@@ -12,7 +12,7 @@ from nlsp_cli.datasets.dataset import Dataset, load
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.predictions import error_unit
-from nlsp_cli.models.base import Model, Sample, error
+from nlsp_cli.models.base import Fitted, Sample, error
 from nlsp_cli.models.bayesian import BayesianFit, fit_bayesian
 from nlsp_cli.models.networks import Trainer, check_size, fit_ensemble
 from nlsp_cli.outputs.members import member_table, stop_warnings
@@ -57,7 +57,7 @@ def run(params: Params) -> Result:
     best = int(np.argmax([row["log_evidence"] for row in sizes]))
     fit, found, hidden = fits[best], sizes[best], params.hidden[best]
 
-    others: dict[str, Model] = {}
+    others: dict[str, Fitted] = {}
     if params.check_by_cv:
         curve = _cross_validate(sample, hidden, rng)
         others["cross-validated"] = (
@@ -185,7 +185,7 @@ def _cross_validate(sample: Sample, hidden: int, rng: np.random.Generator) -> Cu
 
 
 def _add_check(
-    result: Result, data: Dataset, curve: Curve, validated: Model, members: int, sizes: int
+    result: Result, data: Dataset, curve: Curve, validated: Fitted, members: int, sizes: int
 ) -> None:
     penalties = [float(result.findings["penalty"] or 0), CV_PENALTIES[curve.best]]
     errors = [result.tables["errors"]["test_error"][0], error(validated, data.test.sample)]

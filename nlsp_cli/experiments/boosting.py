@@ -13,7 +13,7 @@ from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.predictions import error_unit, in_words, scored_part
 from nlsp_cli.models.bagging import fit_bagging
-from nlsp_cli.models.base import Model, Sample, predict
+from nlsp_cli.models.base import Fitted, Sample, predict
 from nlsp_cli.models.boosting import BoostingFit, fit_boosting
 from nlsp_cli.outputs.model_tables import assess
 from nlsp_cli.outputs.plots import Estimates, Line, Mark, Plot, Points, Rule
@@ -59,7 +59,7 @@ def run(params: Params) -> Result:
             rows, None if stumps else params.hidden, rng, params.rounds, params.learning_rate
         )
 
-    def bag(rows: Sample) -> Model:
+    def bag(rows: Sample) -> Fitted:
         return fit_bagging(
             rows, params.hidden, BAGGED_MEMBERS, np.random.default_rng(params.seed)
         ).model

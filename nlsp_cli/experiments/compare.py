@@ -1,25 +1,25 @@
 """Every model on the same folds, with all tuning inside each fold."""
 
-import time
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from nlsp_cli import parallel
-from nlsp_cli.config.fields import Alpha, Choice, Folds, Hidden, Members, Several
+from nlsp_cli.config.fields import Alpha, Folds, Hidden, Members, Several
 from nlsp_cli.core import Array
 from nlsp_cli.core.intervals import t_multiplier
 from nlsp_cli.core.network import Architecture
 from nlsp_cli.core.splits import Curve
 from nlsp_cli.datasets.dataset import load
 from nlsp_cli.datasets.options import TableParams
-from nlsp_cli.errors import InputError, listed
+from nlsp_cli.errors import InputError
+from nlsp_cli.evaluation.cross_validation import cross_validate, fold_means, named_seed
 from nlsp_cli.evaluation.predictions import error_unit
-from nlsp_cli.models.base import Sample, error, r_squared
+from nlsp_cli.models import registry
+from nlsp_cli.models.base import Sample, decide, error, r_squared
 from nlsp_cli.models.networks import check_size
-from nlsp_cli.models.registry import CLASSIFIERS, FITTERS, LINEAR, Size
+from nlsp_cli.models.registry import MODELS, ModelName
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs.model_tables import note_floor
 from nlsp_cli.outputs.plots import Estimates, Plot, Rule
@@ -31,14 +31,10 @@ QUESTION = (
 )
 LEVEL = 0.95
 
-ModelName = Literal[
-    "linear", "stepwise", "ridge", "lasso", "mlp", "bnn", "bagging", "stacking", "boosting"
-]
-
 
 class Params(TableParams):
-    models: Several[Choice[ModelName]] | None = Field(
-        description=f"Any of {', '.join(FITTERS)}; by default all that suit the target."
+    models: Several[ModelName] | None = Field(
+        description=f"Any of {', '.join(MODELS)}; by default all that suit the target."
     )
     folds: Folds = Field(description="Cross-validation folds.")
     members: Members
@@ -68,28 +64,23 @@ class Scores:
 
 def run(params: Params) -> Result:
     data = load(params, fewest=10, usual_fraction=0)
-    sample, size = data.train.sample, Size(params.hidden, params.members, params.alpha)
+    sample = data.train.sample
     names = _model_names(params, sample)
     folds = sample.folds(params.folds, np.random.default_rng(params.seed))
 
-    def stream(name: str, fold: int) -> np.random.Generator:
-        return np.random.default_rng([params.seed, list(FITTERS).index(name), fold])
-
-    def one_fold(task: tuple[int, str]) -> tuple[float, int, float]:
-        (fold, name), began = task, time.perf_counter()
-        fit = FITTERS[name](sample[folds != fold], size, stream(name, fold))
-        return error(fit.model, sample[folds == fold]), fit.networks, time.perf_counter() - began
-
-    tasks = [(fold, name) for fold in range(params.folds) for name in names]
-    errors, networks, seconds = (
-        np.array(parallel.each(one_fold, tasks, "Cross-validating"))
-        .reshape(params.folds, len(names), 3)
-        .T
-    )
-    scores = Scores(dict(zip(names, errors)), np.bincount(folds))
+    settings = {"hidden": params.hidden, "members": params.members, "alpha": params.alpha}
+    models = {name: registry.build(name, **settings) for name in names}
+    tried = cross_validate(models, sample, folds, params.seed)
+    errors = {name: fold_means(sample.losses(decide(tried[name].outputs)), folds) for name in names}
+    networks = np.array([each.networks for each in tried.values()])
+    scores = Scores(errors, np.bincount(folds))
     table = table_of([_row(scores, name, sample) for name in names])
     best = int(np.argmin(table["test_error"]))
-    final = FITTERS[names[best]](sample, size, stream(names[best], params.folds)).model
+    final = (
+        models[names[best]]
+        .fit(sample, np.random.default_rng(named_seed(params.seed, names[best])))
+        .model
+    )
 
     worth_it, verdict = _verdict(scores)
     result = Result(
@@ -117,9 +108,9 @@ def run(params: Params) -> Result:
         highlight=best,
         source=data.source,
         model=SavedModel(data.schema, final),
-        model_seconds=dict(zip(names, seconds.sum(axis=1).tolist())),
+        model_seconds={name: each.seconds for name, each in tried.items()},
     )
-    if set(names) - set(LINEAR):
+    if not all(MODELS[name].linear for name in names):
         note_floor(result, data)
     if total := int(networks.sum()):
         product = f": {params.folds} folds × {counted(params.members, 'member')}" * (
@@ -136,18 +127,15 @@ def run(params: Params) -> Result:
 
 
 def _model_names(params: Params, sample: Sample) -> list[str]:
-    suitable = CLASSIFIERS if sample.classes else tuple(FITTERS)
-    names = list(dict.fromkeys(["linear", *(params.models or suitable)]))
-    if unsuitable := [name for name in names if name not in suitable]:
-        raise InputError(
-            f"--models: {listed(unsuitable)} cannot predict classes. Choose from "
-            f"{listed(suitable)}."
-        )
+    names = list(
+        dict.fromkeys(["linear", *(params.models or registry.names(bool(sample.classes)))])
+    )
+    registry.require_suitable(names, bool(sample.classes), "--models")
     if params.folds > len(sample):
         raise InputError(
             f"--folds {params.folds} is more than the {len(sample)} rows. Use that or fewer."
         )
-    if set(names) - set(LINEAR):
+    if not all(MODELS[name].linear for name in names):
         check_size(Architecture(sample.inputs.shape[1], params.hidden, sample.classes or 1))
     return names
 
@@ -169,8 +157,8 @@ def _verdict(scores: Scores) -> tuple[str, str]:
     """The best nonlinear model against the best linear one, fold by fold."""
     errors = {name: scores.mean_and_se(name)[0] for name in scores.errors}
     ranked = sorted(errors, key=errors.__getitem__)
-    linear = next(name for name in ranked if name in LINEAR)
-    nonlinear = next((name for name in ranked if name not in LINEAR), None)
+    linear = next(name for name in ranked if MODELS[name].linear)
+    nonlinear = next((name for name in ranked if not MODELS[name].linear), None)
     if nonlinear is None:
         return "not tested", "No nonlinear model was tried."
     difference, se = scores.mean_and_se(nonlinear, linear)

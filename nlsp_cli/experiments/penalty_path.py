@@ -10,7 +10,7 @@ from nlsp_cli.datasets.dataset import Dataset, load
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.errors import limit_work
 from nlsp_cli.evaluation.predictions import error_unit
-from nlsp_cli.models.base import Model
+from nlsp_cli.models.base import Fitted
 from nlsp_cli.models.linear import fit_linear
 from nlsp_cli.models.penalised import PathFit, fit_stepwise
 from nlsp_cli.outputs.model_tables import assess
@@ -48,7 +48,7 @@ def study_path(
         "stepwise": fit_stepwise(sample).model,
         f"{name}_1se": fit.at(cautious),
     }
-    result, _ = assess(data, name, fit.model, dict[str, Model](fits))
+    result, _ = assess(data, name, fit.model, dict[str, Fitted](fits))
     result.tables["coefficients"] = {"term": ["intercept", *terms]} | {
         column: np.r_[model.intercept, model.coefficients[:, 0]]
         for column, model in {"value": fit.model, **fits}.items()

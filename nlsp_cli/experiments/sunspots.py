@@ -15,9 +15,8 @@ from nlsp_cli.errors import InputError, limit_work, listed
 from nlsp_cli.evaluation import forecasting
 from nlsp_cli.evaluation.forecasting import Candidate
 from nlsp_cli.models.base import predict
-from nlsp_cli.models.forecasters import Transform
+from nlsp_cli.models.forecasters import Size, Transform
 from nlsp_cli.models.networks import check_size
-from nlsp_cli.models.registry import Size
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs import lagged
 from nlsp_cli.outputs.outlook import Outlook, add_forecast

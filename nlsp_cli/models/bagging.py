@@ -2,36 +2,33 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from nlsp_cli import parallel
 from nlsp_cli.core import Array, bootstrap, serial
 from nlsp_cli.core.intervals import ResidualQuantiles
-from nlsp_cli.core.least_squares import least_squares, with_intercept
+from nlsp_cli.core.least_squares import least_squares
 from nlsp_cli.core.scaling import Scaler
+from nlsp_cli.core.stored import stored
 from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Fit, Sample, decide, predict
+from nlsp_cli.models.base import Fit, Members, Model, Sample, decide, predict
 from nlsp_cli.models.bayesian import fit_evidence
-from nlsp_cli.models.ensemble import Committee
-from nlsp_cli.models.networks import MOST_WEIGHTS, Networks, Trainer, member_rows
+from nlsp_cli.models.ensemble import Ensemble
+from nlsp_cli.models.linear import LeastSquares, LinearMembers
+from nlsp_cli.models.networks import (
+    MOST_WEIGHTS,
+    NetworkEnsemble,
+    NetworkMembersFit,
+    Networks,
+    member_rows,
+)
 
 
 @dataclass(frozen=True)
-class LinearMembers:
-    weights: Array  # (M, D + 1, K), the intercept first, on scaled inputs
-    input_scaler: Scaler
-    floor: float
-
-    def member_outputs(self, inputs: Array) -> Array:
-        return np.maximum(
-            with_intercept(self.input_scaler.apply(inputs)) @ self.weights, self.floor
-        )
-
-
-@dataclass(frozen=True)
-class BaggingFit(Fit[Committee[Networks | LinearMembers]]):
+class BaggingFit(Fit[Ensemble[Members]]):
     block_length: int
     counts: Array  # (M, N): how often each member drew each row
     scoring: Array  # (M, N): the out-of-bag rows that each member neither drew nor stopped on
@@ -50,8 +47,54 @@ def automatic_block(sample: Sample) -> int:
     """One row for independent rows; else the length that the target's memory calls for."""
     if not sample.ordered:
         return 1
-    longest = max(serial.block_length(column) for column in sample.encoded.T)
-    return int(np.clip(np.ceil(longest), 1, max(1, len(sample) // 6)))
+    sizes = np.bincount(sample.units)
+    means = (np.bincount(sample.units, column) / sizes for column in sample.encoded.T)
+    longest = max(serial.block_length(series) for series in means)
+    return int(np.clip(np.ceil(longest), 1, max(1, len(sizes) // 6)))
+
+
+@dataclass(frozen=True)
+class Bagging(Model):
+    """Any model, fitted to bootstrap samples and averaged; for classes, the members vote.
+
+    Out-of-bag rows within a quarter block of a drawn row are not used, since they share its
+    noise. A member that stops early does so on half of the rest, and the other half score it.
+    """
+
+    member: Model
+    members: int = 50
+    block_length: int | None = None  # from the target's memory by default
+    takes_weights: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> BaggingFit:
+        sample = sample.checked()
+        units, block = sample.unit_count, self.block_length or automatic_block(sample)
+        if block > units // 2:
+            raise InputError(
+                f"--block-length {block:,} leaves nothing to resample in {units:,} training rows. "
+                f"Use {units // 2:,} or less, or leave it out to have it taken from the data."
+            )
+        counts = member_rows(self.members, len(sample), np.uint8)
+        stopping, scoring = np.zeros((2, *counts.shape), bool)
+        drawn = np.empty(units, int)
+        for member in range(self.members):
+            counts[member] = drawn[sample.units] = sample.draw_counts(block, rng)
+            spare = bootstrap.out_of_bag(drawn, (block + 2) // 4)
+            if self.member.stops_early:
+                for_stopping, spare = bootstrap.halves(spare, rng)
+                stopping[member] = for_stopping[sample.units]
+            scoring[member] = spare[sample.units]
+
+        fit = self.member.fit_members(
+            sample, counts, rng, stopping if self.member.stops_early else None
+        )
+        ensemble = Ensemble(fit.members, np.ones(self.members), voting=bool(sample.classes))
+        trained = fit.trained if isinstance(fit, NetworkMembersFit) else None
+        return BaggingFit(ensemble, fit.networks, block, counts, scoring, trained)
+
+
+def bagged_networks(hidden: int = 8, members: int = 50) -> Bagging:
+    return Bagging(NetworkEnsemble(hidden), members)
 
 
 def fit_bagging(
@@ -61,40 +104,9 @@ def fit_bagging(
     rng: np.random.Generator,
     block_length: int | None = None,
 ) -> BaggingFit:
-    """Bag networks of `hidden` units, or linear members for None.
-
-    Out-of-bag rows within a quarter block of a drawn row are not used, since they share its
-    noise. A network stops early on half of the rest, which leaves the other half to score it.
-    """
-    rows, block = len(sample), block_length or automatic_block(sample)
-    if block > rows // 2:
-        raise InputError(
-            f"--block-length {block:,} leaves nothing to resample in {rows:,} training rows. "
-            f"Use {rows // 2:,} or less, or leave it out to have it taken from the data."
-        )
-    counts = member_rows(members, rows, np.uint8)
-    stopping, scoring = np.zeros((2, members, rows), bool)
-    for member in range(members):
-        counts[member] = bootstrap.draw_counts(rows, block, rng)
-        scoring[member] = bootstrap.out_of_bag(counts[member], (block + 2) // 4)
-        if hidden:
-            stopping[member], scoring[member] = bootstrap.halves(scoring[member], rng)
-
-    say, voting = np.ones(members), bool(sample.classes)
-    if hidden is None:
-        return BaggingFit(
-            Committee(_linear_members(sample, counts), say, voting), 0, block, counts, scoring, None
-        )
-    fit = Trainer(sample, hidden).fit(members, rng, row_weights=counts, validation=stopping)
-    return BaggingFit(
-        Committee(fit.model.members, say, voting), members, block, counts, scoring, fit.trained
-    )
-
-
-def _linear_members(sample: Sample, counts: Array) -> LinearMembers:
-    scaler, targets = Scaler.of(sample.inputs), sample.encoded
-    weights = _regress_each(scaler.apply(sample.inputs), lambda _, rows: targets[rows], counts)
-    return LinearMembers(weights, scaler, sample.floor)
+    """Bag networks of `hidden` units, or linear members for None."""
+    member = LeastSquares() if hidden is None else NetworkEnsemble(hidden)
+    return Bagging(member, members, block_length).fit(sample, rng)
 
 
 def _regress_each(inputs: Array, targets: Callable[[int, Array], Array], counts: Array) -> Array:
@@ -118,13 +130,14 @@ def member_effects(fit: BaggingFit, sample: Sample) -> Array:
     So the slope left in a member's residuals, on its own sample, is added to its mean slope.
     """
     members, targets = fit.model.members, sample.encoded
-    scaler = members.input_scaler
     if isinstance(members, LinearMembers):
-        return members.weights[:, 1:].mT / scaler.scale
+        return members.coefficients.mT
+    assert isinstance(members, Networks)
+    scaler = members.input_scaler
 
     def residuals(member: int, rows: Array) -> Array:
         alone = replace(members, weights=members.weights[[member]], floor=-np.inf)
-        return targets[rows] - Committee(alone, np.ones(1)).outputs(sample.inputs[rows])
+        return targets[rows] - Ensemble(alone, np.ones(1)).outputs(sample.inputs[rows])
 
     left_over = _regress_each(scaler.apply(sample.inputs), residuals, fit.counts)
     return members.mean_slopes(sample.inputs) + left_over[:, 1:].mT / scaler.scale
@@ -154,15 +167,25 @@ def score_out_of_bag(fit: BaggingFit, sample: Sample) -> OutOfBag:
     return OutOfBag(fit.scoring.sum(axis=0) > 0, np.concatenate(predictions), *errors)
 
 
+@stored(
+    "bagged-with-intervals",
+    "committee",
+    "error_size",
+    "size_columns",
+    "least_size",
+    "quantiles",
+    "floor",
+)
 @dataclass(frozen=True)
 class BaggedWithIntervals:
     """Bounds are the prediction plus a modelled error size times quantiles of residual / size."""
 
-    committee: Committee[Networks | LinearMembers]
-    error_size: Committee[Networks]
+    committee: Ensemble[Members]
+    error_size: Ensemble[Networks]
     size_columns: Array  # the inputs that the error size depends on, beside the prediction
     least_size: float
     quantiles: ResidualQuantiles
+    floor: float
 
     def outputs(self, inputs: Array) -> Array:
         return self.committee.outputs(inputs)
@@ -172,9 +195,7 @@ class BaggedWithIntervals:
         size = np.maximum(predict(self.error_size, features), self.least_size)
         lower, upper = self.quantiles.at(predictions)
         low = predictions + size * np.minimum(lower, 0)
-        return np.maximum(low, self.committee.members.floor), predictions + size * np.maximum(
-            upper, 0
-        )
+        return np.maximum(low, self.floor), predictions + size * np.maximum(upper, 0)
 
 
 def add_intervals(
@@ -192,4 +213,4 @@ def add_intervals(
     least = max(0.25 * float(sizes.mean()), 1e-300)
     scaled = residuals / np.maximum(predict(error_size, features), least)
     quantiles = ResidualQuantiles.of(predictions, scaled, level)
-    return BaggedWithIntervals(fit.model, error_size, columns, least, quantiles)
+    return BaggedWithIntervals(fit.model, error_size, columns, least, quantiles, sample.floor)

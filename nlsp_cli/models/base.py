@@ -1,18 +1,36 @@
-"""What every model is fitted to, and what it offers."""
+"""What a model is: a value with `fit`, which gives something with `outputs`."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar, runtime_checkable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Generic, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
+from nlsp_cli import parallel
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.core.scaling import WidthError
+from nlsp_cli.core.stored import stored
+from nlsp_cli.datasets.sample import Sample, checked_numbers
+from nlsp_cli.errors import InputError
+
+# Predictions are made for blocks of rows, whose arrays of about this size stay in the cache.
+BLOCK_NUMBERS = 400_000
+FEWEST_BLOCK_ROWS = 64
 
 
-class Model(Protocol):
+class Fitted(Protocol):
+    """A fitted model."""
+
     def outputs(self, inputs: Array) -> Array:
         """(N, D) -> (N, K): the predicted value, or a score for each class."""
+
+
+class Members(Protocol):
+    """Several fitted models that answer at once."""
+
+    def member_outputs(self, inputs: Array) -> Array:
+        """(N, D) -> (M, N, K)."""
 
 
 @runtime_checkable
@@ -21,15 +39,85 @@ class HasInterval(Protocol):
         """Bounds on new observations, noise included. (N, D), (N,) -> (N,), (N,)."""
 
 
-FittedModel = TypeVar("FittedModel", bound=Model, covariant=True)
+SomeFitted = TypeVar("SomeFitted", bound=Fitted, covariant=True)
 
 
 @dataclass(frozen=True)
-class Fit(Generic[FittedModel]):
+class Fit(Generic[SomeFitted]):
     """A fitted model, and how many networks were trained on the way to it."""
 
-    model: FittedModel
+    model: SomeFitted
     networks: int
+
+
+@dataclass(frozen=True)
+class MembersFit:
+    members: Members
+    networks: int
+
+
+@stored("separate-members", "models")
+@dataclass(frozen=True)
+class SeparateMembers:
+    """Members that were fitted one at a time."""
+
+    models: tuple[Fitted, ...]
+
+    def member_outputs(self, inputs: Array) -> Array:
+        return np.array([model.outputs(inputs) for model in self.models])
+
+
+class Model(ABC):
+    """An unfitted model: a frozen dataclass of its settings.
+
+    Only `fit` is needed. The other methods serve the ensembles, and work for any model. One that
+    can do their work faster overrides them.
+    """
+
+    takes_weights: ClassVar[bool] = False  # whether `fit` honours `sample.weights`
+
+    @abstractmethod
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+        """Fit to these rows, and make every choice on them alone."""
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether `fit_members` has a use for rows to stop on."""
+        return False
+
+    def fit_weighted(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+        """`fit`, with `sample.weights` honoured whether or not the model takes weights."""
+        return self.fit(sample if self.takes_weights else sample.repeated(rng), rng)
+
+    def fit_members(
+        self, sample: Sample, counts: Array, rng: np.random.Generator, stopping: Array | None = None
+    ) -> MembersFit:
+        """Fit M members, each to its own weighting of the rows.
+
+        counts (M, N): how often each member sees each row.
+        stopping (M, N): masks of the rows that each member may stop early on.
+        """
+        fit_one, streams = self.reweighted(sample), rng.spawn(len(counts))
+        fits = parallel.each(
+            lambda member: fit_one(counts[member], streams[member]),
+            range(len(counts)),
+            "Fitting members",
+        )
+        members = self.join([fit.model for fit in fits])
+        return MembersFit(members, sum(fit.networks for fit in fits))
+
+    def reweighted(self, sample: Sample) -> Callable[[Array, np.random.Generator], Fit[Fitted]]:
+        """A function that fits these rows under counts (N,), for use again and again."""
+
+        def fit_one(counts: Array, rng: np.random.Generator) -> Fit[Fitted]:
+            weights = counts * sample.counts
+            return self.fit_weighted(replace(sample, weights=weights)[weights > 0], rng)
+
+        return fit_one
+
+    def join(self, fitted: Sequence[Fitted]) -> Members:
+        """Fits from `reweighted`, as the members of an ensemble."""
+        return SeparateMembers(tuple(fitted))
 
 
 def decide(outputs: Array) -> Array:
@@ -37,13 +125,22 @@ def decide(outputs: Array) -> Array:
     return outputs[..., 0] if outputs.shape[-1] == 1 else outputs.argmax(axis=-1)
 
 
-def predict(model: Model, inputs: Array) -> Array:
-    return decide(model.outputs(inputs))
+def predict(model: Fitted, inputs: Array) -> Array:
+    """A fitted model's values or class numbers. (N, D) -> (N,)."""
+    if isinstance(model, Fit | Model):
+        raise InputError("model must be a fitted model: the `.model` of a fit.")
+    try:
+        return decide(model.outputs(checked_numbers(inputs, "inputs", dimensions=2)))
+    except WidthError as error:
+        raise InputError(str(error)) from None
 
 
-def error(model: Model, sample: Sample) -> float:
+def error(model: Fitted, sample: Sample) -> float:
     """The mean square error or the share misclassified; NaN without rows."""
-    return float(sample.losses(predict(model, sample.inputs)).mean()) if len(sample) else np.nan
+    if not len(sample):
+        return np.nan
+    losses = sample.losses(decide(model.outputs(sample.inputs)))
+    return float(np.average(losses, weights=sample.weights))
 
 
 def r_squared(mean_square: float, targets: Array) -> float:
@@ -52,6 +149,6 @@ def r_squared(mean_square: float, targets: Array) -> float:
 
 
 def row_blocks(rows: int, numbers_each: int) -> Iterator[slice]:
-    """Slices that keep the arrays made for a block of rows small."""
-    length = max(64, 400_000 // numbers_each)
+    """Slices of the rows, short enough that `numbers_each` for each row make a small array."""
+    length = max(FEWEST_BLOCK_ROWS, BLOCK_NUMBERS // numbers_each)
     return (slice(first, first + length) for first in range(0, max(rows, 1), length))

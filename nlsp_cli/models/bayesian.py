@@ -1,6 +1,7 @@
 """Networks whose penalty is set by the evidence, and their error bars (notes, 8.6)."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -8,20 +9,22 @@ from nlsp_cli import parallel
 from nlsp_cli.core import Array
 from nlsp_cli.core.evidence import Evidence, first_penalty, inverse_roots, reestimate
 from nlsp_cli.core.intervals import t_multiplier
+from nlsp_cli.core.stored import stored
 from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Fit, Sample, row_blocks
-from nlsp_cli.models.ensemble import Committee
-from nlsp_cli.models.networks import NetworkFit, Networks, Trainer
+from nlsp_cli.models.base import Fit, Model, Sample, row_blocks
+from nlsp_cli.models.ensemble import Ensemble
+from nlsp_cli.models.networks import NetworkFit, NetworkMembersFit, Networks, Trainer
 
 MOST_COVARIANCE_NUMBERS = 100_000_000
 
 
+@stored("bayesian-networks", "committee", "roots", "noise_variance", "reach")
 @dataclass(frozen=True)
 class BayesianNetworks:
     """The members' mean, with variance (1 + ‖Rᵀ∂y/∂w‖²)/β for each and their spread on top."""
 
-    committee: Committee[Networks]
+    committee: Ensemble[Networks]
     roots: Array  # (M, W, W), R with RRᵀ = (JᵀJ + diag λ)⁻¹
     noise_variance: Array  # (M,), 1/β in the user's units
     reach: float  # standard deviations to each side
@@ -56,6 +59,7 @@ def fit_evidence(
     sample: Sample, hidden: int, members: int, rng: np.random.Generator, start: float | None = None
 ) -> NetworkFit:
     """An ensemble of Bayesian networks, without the cost of error bars. `start` is the first λ."""
+    sample = sample.checked()
     trainer = Trainer(sample, hidden)
     network = trainer.architecture
     start = start or first_penalty(network, len(sample))
@@ -71,6 +75,7 @@ def fit_bayesian(
     level: float = 0.95,
 ) -> BayesianFit:
     """Bayesian networks with error bars. With `ard`, each input has a penalty of its own."""
+    sample = sample.checked()
     trainer = Trainer(sample, hidden)
     network = trainer.architecture
     if members * network.size**2 > MOST_COVARIANCE_NUMBERS:
@@ -100,3 +105,28 @@ def fit_bayesian(
     reach = t_multiplier(level, len(sample) - evidence.gamma.sum(axis=1).mean())
     model = BayesianNetworks(fit.model, roots, noise_variance, reach)
     return BayesianFit(model, members, fit.trained, evidence)
+
+
+@dataclass(frozen=True)
+class BayesianEnsemble(Model):
+    """The settings of `fit_evidence`. Bagged, it is one network for each bootstrap sample."""
+
+    hidden: int = 8
+    members: int = 10
+    takes_weights: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> NetworkFit:
+        return fit_evidence(sample, self.hidden, self.members, rng)
+
+    def fit_members(
+        self, sample: Sample, counts: Array, rng: np.random.Generator, stopping: Array | None = None
+    ) -> NetworkMembersFit:
+        trainer = Trainer(sample, self.hidden)
+        fit = trainer.fit(
+            len(counts),
+            rng,
+            row_weights=counts,
+            penalty=first_penalty(trainer.architecture, len(sample)),
+            evidence_groups=np.zeros(trainer.architecture.size, int),
+        )
+        return NetworkMembersFit(fit.model.members, fit.networks, fit.trained)

@@ -1,26 +1,23 @@
 """Members combined by a weighted average or a weighted vote."""
 
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.models.base import Sample, decide, row_blocks
+from nlsp_cli.core.stored import stored
+from nlsp_cli.models.base import Members, Sample, decide, row_blocks
 
-
-class Members(Protocol):
-    def member_outputs(self, inputs: Array) -> Array:
-        """(N, D) -> (M, N, K)."""
-
-
+TYPICAL_HIDDEN = 8  # the numbers that a member holds for each row while it works
 Kind = TypeVar("Kind", bound=Members, covariant=True)
 
 
+@stored("ensemble", "members", "say", "voting")
 @dataclass(frozen=True)
-class Committee(Generic[Kind]):
+class Ensemble(Generic[Kind]):
     members: Kind
-    say: Array  # (M,), each member's weight
+    say: Array  # (M,), each member's weight in the average or the vote
     voting: bool = False
 
     def ballots(self, inputs: Array) -> Array:
@@ -29,7 +26,8 @@ class Committee(Generic[Kind]):
         return np.eye(outputs.shape[2])[outputs.argmax(axis=2)] if self.voting else outputs
 
     def blocks(self, rows: int) -> list[slice]:
-        return list(row_blocks(rows, 8 * len(self.say)))
+        """Slices of the rows that the members can answer together in little memory."""
+        return list(row_blocks(rows, TYPICAL_HIDDEN * len(self.say)))
 
     def outputs(self, inputs: Array) -> Array:
         sums = [
@@ -47,6 +45,7 @@ class Committee(Generic[Kind]):
             rows = sample[block]
             ballots = self.ballots(rows.inputs)
             running = np.cumsum(say * ballots, axis=0) / np.cumsum(say, axis=0)
-            alone += rows.losses(decide(ballots)).sum(axis=1)
-            together += rows.losses(decide(running)).sum(axis=1)
-        return alone / len(sample), together / len(sample)
+            alone += rows.losses(decide(ballots)) @ rows.counts
+            together += rows.losses(decide(running)) @ rows.counts
+        total = sample.counts.sum()
+        return alone / total, together / total

@@ -5,25 +5,34 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.models.base import Model, Sample, predict
+from nlsp_cli.core.stored import stored
+from nlsp_cli.models import registry
+from nlsp_cli.models.base import Fitted, Sample, predict
 from nlsp_cli.models.bayesian import fit_evidence
 from nlsp_cli.models.linear import LinearModel, fit_linear
 from nlsp_cli.models.networks import LIGHT_PENALTY
 from nlsp_cli.models.penalised import fit_ridge
-from nlsp_cli.models.registry import FITTERS, Size
 
 
+@dataclass(frozen=True)
+class Size:
+    hidden: int
+    members: int
+
+
+@stored("blend", "models", "weights")
 @dataclass(frozen=True)
 class Blend:
     """A weighted sum of models."""
 
-    models: tuple[Model, ...]
+    models: tuple[Fitted, ...]
     weights: Array
 
     def outputs(self, inputs: Array) -> Array:
         return np.tensordot(self.weights, [model.outputs(inputs) for model in self.models], 1)
 
 
+@stored("transform", "square_root", "floor")
 @dataclass(frozen=True)
 class Transform:
     """The scale that a series is modelled on, and the floor under its forecasts."""
@@ -45,11 +54,12 @@ class Transform:
         return bounded**2 if self.square_root else bounded
 
 
+@stored("forecaster", "model", "lags", "transform")
 @dataclass(frozen=True)
 class Forecaster:
     """A model of the first `lags` inputs, on a transformed scale."""
 
-    model: Model
+    model: Fitted
     lags: int
     transform: Transform
 
@@ -63,7 +73,7 @@ def fit_forecaster(
     """`persistence`, `differenced`, `hybrid`, or any model of the registry."""
     sample = Sample(transform.apply(sample.inputs), transform.apply(sample.targets), ordered=True)
     lags = sample.inputs.shape[1]
-    model: Model
+    model: Fitted
     if name == "persistence":
         model = LinearModel(np.zeros(1), np.eye(lags, 1))
     elif name == "differenced":
@@ -78,7 +88,9 @@ def fit_forecaster(
         networks = fit_evidence(left, size.hidden, size.members, rng, start=LIGHT_PENALTY).model
         model = Blend((line, networks), np.ones(2))
     else:
-        model = FITTERS[name](sample, size, rng).model
+        model = (
+            registry.build(name, hidden=size.hidden, members=size.members).fit(sample, rng).model
+        )
     return Forecaster(model, lags, transform)
 
 

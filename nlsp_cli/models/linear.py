@@ -1,13 +1,20 @@
 """The linear model with a free intercept, and its least-squares fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.least_squares import least_squares
-from nlsp_cli.core.scaling import Scaler
-from nlsp_cli.models.base import Fit, Sample
+from nlsp_cli.core.least_squares import least_squares, weighted_rows
+from nlsp_cli.core.scaling import Scaler, require_width
+from nlsp_cli.core.stored import stored
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.models.base import Fit, Model
 
 
+@stored("linear", "intercept", "coefficients")
 @dataclass(frozen=True)
 class LinearModel:
     """In the user's units."""
@@ -22,12 +29,51 @@ class LinearModel:
         return cls(level - scaler.mean @ coefficients, coefficients)
 
     def outputs(self, inputs: Array) -> Array:
+        require_width(inputs, len(self.coefficients))
         return inputs @ self.coefficients + self.intercept
 
 
+@stored("linear-members", "intercepts", "coefficients")
+@dataclass(frozen=True)
+class LinearMembers:
+    """M linear models, in the user's units."""
+
+    intercepts: Array  # (M, K)
+    coefficients: Array  # (M, D, K)
+
+    def member_outputs(self, inputs: Array) -> Array:
+        require_width(inputs, self.coefficients.shape[1])
+        return inputs @ self.coefficients + self.intercepts[:, None]
+
+
+class Linear(Model):
+    """The models whose fit is a `LinearModel`."""
+
+    def join(self, fitted: Sequence[Any]) -> LinearMembers:
+        return LinearMembers(
+            np.array([line.intercept for line in fitted]),
+            np.array([line.coefficients for line in fitted]),
+        )
+
+
+@dataclass(frozen=True)
+class LeastSquares(Linear):
+    takes_weights: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[LinearModel]:
+        return fit_linear(sample)
+
+
 def fit_linear(sample: Sample, standardize: bool = True) -> Fit[LinearModel]:
-    """Least squares; for classes, on their one-hot targets."""
-    scaler, targets = Scaler.of(sample.inputs, standardize), sample.encoded
-    level = targets.mean(axis=0)
-    weights = least_squares(scaler.apply(sample.inputs), targets - level)
+    """Least squares; for classes, on their one-hot targets.
+
+    standardize: where the fit is not unique, take the least weights on standardised inputs.
+    """
+    sample = sample.checked()
+    scaler, targets = Scaler.of(sample.inputs, standardize, sample.weights), sample.encoded
+    level = np.average(targets, axis=0, weights=sample.weights)
+    weights = least_squares(
+        weighted_rows(scaler.apply(sample.inputs), sample.weights),
+        weighted_rows(targets - level, sample.weights),
+    )
     return Fit(LinearModel.unscaled(scaler, level, weights), 0)

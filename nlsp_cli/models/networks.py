@@ -1,6 +1,8 @@
 """Ensembles of networks in the user's units, trained in chunks on every core."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -9,18 +11,21 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.levenberg import BLOCK_ROWS, curvature_rows
 from nlsp_cli.core.network import Architecture, as_columns
 from nlsp_cli.core.scaling import Scaler
+from nlsp_cli.core.stored import stored
 from nlsp_cli.core.training import Trained, train
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Fit, Sample, row_blocks
-from nlsp_cli.models.ensemble import Committee
+from nlsp_cli.models.base import Fit, MembersFit, Model, Sample, row_blocks
+from nlsp_cli.models.ensemble import Ensemble
 
 CHUNK_NUMBERS = 3_000_000
 MOST_WEIGHTS = 2_000
 MOST_MEMBER_ROWS = 500_000_000
 # Light enough to leave the fit alone; it keeps weights that the rows do not fix from running off.
 LIGHT_PENALTY = 0.05
+STOPPING_SHARE = 0.2
 
 
+@stored("networks", "hidden", "weights", "input_scaler", "target_scaler", "floor")
 @dataclass(frozen=True)
 class Networks:
     """M networks with the scaling that they were trained under."""
@@ -55,7 +60,12 @@ class Networks:
 
 
 @dataclass(frozen=True)
-class NetworkFit(Fit[Committee[Networks]]):
+class NetworkFit(Fit[Ensemble[Networks]]):
+    trained: Trained
+
+
+@dataclass(frozen=True)
+class NetworkMembersFit(MembersFit):
     trained: Trained
 
 
@@ -63,14 +73,18 @@ class Trainer:
     """Trains networks of one size on one sample, standardised once."""
 
     def __init__(self, sample: Sample, hidden: int) -> None:
-        targets = sample.encoded
+        targets, self.counts = sample.encoded, sample.weights
         self.architecture = Architecture(sample.inputs.shape[1], hidden, targets.shape[1])
         check_size(self.architecture)
-        target_scaler = Scaler.of(targets)
+        target_scaler = Scaler.of(targets, counts=self.counts)
         if sample.classes:
             target_scaler = replace(target_scaler, scale=np.full(sample.classes, 0.5))
         self.untrained = Networks(
-            hidden, np.empty(0), Scaler.of(sample.inputs), target_scaler, sample.floor
+            hidden,
+            np.empty(0),
+            Scaler.of(sample.inputs, counts=self.counts),
+            target_scaler,
+            sample.floor,
         )
         self.columns = self.untrained.columns(sample.inputs)
         self.targets = np.ascontiguousarray(target_scaler.apply(targets).T, np.float32)
@@ -90,6 +104,9 @@ class Trainer:
         """Train members from random starts; the options are those of `core.training.train`."""
         start = self.architecture.random_weights(members, rng, steep)
         penalties = np.broadcast_to(penalty, members)
+        if self.counts is not None:
+            own = np.ones((members, 1)) if row_weights is None else row_weights
+            row_weights = own * self.counts
 
         def train_chunk(chunk: slice) -> Trained:
             return train(
@@ -108,7 +125,7 @@ class Trainer:
             parallel.each(train_chunk, self.chunks(members), "Training networks")
         )
         networks = replace(self.untrained, weights=trained.weights)
-        return NetworkFit(Committee(networks, np.ones(members)), members, trained)
+        return NetworkFit(Ensemble(networks, np.ones(members)), members, trained)
 
     def chunks(self, members: int) -> list[slice]:
         """Even shares of the members, each small enough to work within the cache."""
@@ -156,14 +173,52 @@ def fit_ensemble(
     With a penalty `alpha` each is trained until it converges. Without one, each stops early on its
     own random fifth of the rows, taken in stretches if they are ordered.
     """
+    sample = sample.checked()
     trainer = Trainer(sample, hidden)
     if alpha is not None:
         return trainer.fit(
             members, rng, penalty=alpha, tolerance=None if alpha else 1e-4, steep=True
         )
-    pieces = min(20, len(sample)) if sample.ordered else len(sample)
-    piece = np.arange(len(sample)) * pieces // len(sample)
     validation = member_rows(members, len(sample), bool)
     for mask in validation:
-        mask[:] = (rng.permutation(pieces) < pieces // 5)[piece]
+        mask[:] = sample.scattered_hold_out(STOPPING_SHARE, rng)
     return trainer.fit(members, rng, row_weights=~validation, validation=validation)
+
+
+@dataclass(frozen=True)
+class NetworkEnsemble(Model):
+    """The settings of `fit_ensemble`. As a member of another ensemble, it is one network."""
+
+    hidden: int = 8
+    members: int = 10
+    alpha: float | None = None
+    takes_weights: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> NetworkFit:
+        return fit_ensemble(sample, self.hidden, self.members, rng, self.alpha)
+
+    @property
+    def stops_early(self) -> bool:
+        return self.alpha is None
+
+    def fit_members(
+        self, sample: Sample, counts: Array, rng: np.random.Generator, stopping: Array | None = None
+    ) -> NetworkMembersFit:
+        fit = Trainer(sample, self.hidden).fit(
+            len(counts), rng, row_weights=counts, penalty=self._penalty, validation=stopping
+        )
+        return NetworkMembersFit(fit.model.members, fit.networks, fit.trained)
+
+    def reweighted(self, sample: Sample) -> Callable[[Array, np.random.Generator], NetworkFit]:
+        trainer = Trainer(sample, self.hidden)
+        return lambda counts, rng: trainer.fit(
+            1, rng, row_weights=counts[None], penalty=self._penalty
+        )
+
+    def join(self, fitted: Sequence[Any]) -> Networks:
+        weights = np.concatenate([ensemble.members.weights for ensemble in fitted])
+        return replace(fitted[0].members, weights=weights)
+
+    @property
+    def _penalty(self) -> float:
+        return LIGHT_PENALTY if self.alpha is None else self.alpha

@@ -1,16 +1,21 @@
 """Ridge, the lasso and stepwise regression: linear models that hold their predictors back."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from nlsp_cli.core import Array, lasso, ridge
-from nlsp_cli.core.least_squares import Spectrum, least_squares
+from nlsp_cli.core.least_squares import Spectrum, least_squares, weighted_rows
 from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.splits import Curve
 from nlsp_cli.core.stepwise import stepwise
+from nlsp_cli.datasets.sample import checked_numbers
+from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Sample
-from nlsp_cli.models.linear import LinearModel
+from nlsp_cli.models.linear import Linear, LinearModel
+
+USUAL_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class PathFit(Fit[LinearModel]):
 
 
 def fit_stepwise(sample: Sample) -> Fit[LinearModel]:
+    """Least squares on the predictors that partial F tests add, and do not remove again."""
+    sample = _checked(sample).repeated(np.random.default_rng(0))
     scaler, inputs, level, targets = _centred(sample, True)
     kept, weights = stepwise(inputs, targets), np.zeros(inputs.shape[1])
     if len(kept):
@@ -44,17 +51,26 @@ def fit_ridge(
     folds: int | None = None,
     standardize: bool = True,
 ) -> PathFit:
-    """Validated by exact leave-one-out, unless the rows are ordered or `folds` is given."""
+    """Minimise RSS + α‖w‖², with α chosen by validation.
+
+    alphas: the penalties to try; by default 100, scaled to the data.
+    folds: by default exact leave-one-out, or ten folds where the rows are ordered or grouped.
+    standardize: penalise the coefficients of standardised inputs, not of the given ones.
+    """
+    sample = _checked(sample)
+    counts = sample.weights
     scaler, inputs, level, targets = _centred(sample, standardize)
-    spectrum = Spectrum.of(inputs)
-    alphas = ridge.default_alphas(spectrum) if alphas is None else np.unique(alphas)
-    if folds is None and not sample.ordered:
-        curve, validation = ridge.leave_one_out(spectrum, targets, alphas), "leave-one-out"
+    spectrum = Spectrum.of(weighted_rows(inputs, counts))
+    alphas = ridge.default_alphas(spectrum) if alphas is None else _checked_alphas(alphas)
+    if folds is None and not sample.ordered and sample.groups is None:
+        curve = ridge.leave_one_out(spectrum, targets, alphas, counts)
+        validation = "leave-one-out"
     else:
-        fold = sample.folds(folds or 10, rng)
-        curve = ridge.cross_validate(inputs, targets, alphas, fold, standardize)
+        fold = _folds(sample, folds, rng)
+        curve = ridge.cross_validate(inputs, targets, alphas, fold, standardize, counts)
         validation = _describe(sample, fold)
-    weights, freedom = spectrum.weights(targets, alphas), spectrum.degrees_of_freedom(alphas)
+    weights = spectrum.weights(weighted_rows(targets, counts), alphas)
+    freedom = spectrum.degrees_of_freedom(alphas)
     model = LinearModel.unscaled(scaler, level, weights[curve.best])
     return PathFit(model, 0, alphas, weights, freedom, curve, validation, scaler, level)
 
@@ -66,9 +82,11 @@ def fit_lasso(
     folds: int | None = None,
     standardize: bool = True,
 ) -> PathFit:
+    """Minimise ½RSS + α‖w‖₁, with α chosen on ten folds. The options are those of `fit_ridge`."""
+    sample = _checked(sample).repeated(rng)
     scaler, inputs, level, targets = _centred(sample, standardize)
-    alphas = lasso.default_alphas(inputs, targets) if alphas is None else np.unique(alphas)
-    fold = sample.folds(folds or 10, rng)
+    alphas = lasso.default_alphas(inputs, targets) if alphas is None else _checked_alphas(alphas)
+    fold = _folds(sample, folds, rng)
     weights, curve = lasso.cross_validate(inputs, targets, alphas, fold, standardize)
     freedom = np.minimum(np.count_nonzero(weights, axis=1), len(sample) - 1)
     model = LinearModel.unscaled(scaler, level, weights[curve.best])
@@ -77,8 +95,52 @@ def fit_lasso(
     )
 
 
+@dataclass(frozen=True)
+class Stepwise(Linear):
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[LinearModel]:
+        return fit_stepwise(sample)
+
+
+@dataclass(frozen=True)
+class Ridge(Linear):
+    takes_weights: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> PathFit:
+        return fit_ridge(sample, rng)
+
+
+@dataclass(frozen=True)
+class Lasso(Linear):
+    def fit(self, sample: Sample, rng: np.random.Generator) -> PathFit:
+        return fit_lasso(sample, rng)
+
+
+def _checked(sample: Sample) -> Sample:
+    if sample.classes:
+        raise InputError("sample holds classes, and this model is for regression.")
+    sample = sample.checked()
+    if sample.unit_count < 2:
+        raise InputError("sample has one row, or one group, and validation needs two or more.")
+    return sample
+
+
+def _checked_alphas(alphas: Array) -> Array:
+    alphas = np.unique(checked_numbers(alphas, "alphas", dimensions=1))
+    if not len(alphas) or alphas[0] < 0:
+        raise InputError("alphas must hold one or more penalties, none of them negative.")
+    return alphas
+
+
+def _folds(sample: Sample, count: int | None, rng: np.random.Generator) -> Array:
+    if count is not None and count < 2:
+        raise InputError(f"folds must be 2 or more, and is {count}.")
+    return sample.folds(count or USUAL_FOLDS, rng)
+
+
 def _centred(sample: Sample, standardize: bool) -> tuple[Scaler, Array, float, Array]:
-    scaler, level = Scaler.of(sample.inputs, standardize), float(sample.targets.mean())
+    """The inputs' scaler, the scaled inputs, the targets' mean, and the targets less that."""
+    scaler = Scaler.of(sample.inputs, standardize, sample.weights)
+    level = float(np.average(sample.targets, weights=sample.weights))
     return scaler, scaler.apply(sample.inputs), level, sample.targets - level
 
 

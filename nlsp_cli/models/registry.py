@@ -1,42 +1,76 @@
-"""Every model by name, with its usual settings, for the commands that try several."""
+"""Every model by name, and what it can do. Commands and their flags follow this table."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import signature
+from typing import Annotated, Any
 
-import numpy as np
+from pydantic import AfterValidator
 
-from nlsp_cli.models import linear, penalised
-from nlsp_cli.models.bagging import fit_bagging
-from nlsp_cli.models.base import Fit, Model, Sample
-from nlsp_cli.models.bayesian import fit_evidence
-from nlsp_cli.models.boosting import fit_boosting
-from nlsp_cli.models.networks import fit_ensemble
-from nlsp_cli.models.stacking import fit_stacking
-
-BOOSTED_HIDDEN = 4  # boosting wants weak members
-LINEAR = ("linear", "stepwise", "ridge", "lasso")
-CLASSIFIERS = ("linear", "mlp", "bagging", "boosting")
+from nlsp_cli.config.fields import Choice
+from nlsp_cli.errors import InputError, listed, suggestion
+from nlsp_cli.models.bagging import bagged_networks
+from nlsp_cli.models.base import Model
+from nlsp_cli.models.bayesian import BayesianEnsemble
+from nlsp_cli.models.boosting import Boosting
+from nlsp_cli.models.linear import LeastSquares
+from nlsp_cli.models.networks import NetworkEnsemble
+from nlsp_cli.models.penalised import Lasso, Ridge, Stepwise
+from nlsp_cli.models.stacking import Stacking
 
 
 @dataclass(frozen=True)
-class Size:
-    hidden: int
-    members: int
-    alpha: float | None = None  # for `mlp`, which stops early without it
+class Entry:
+    """make: the model's class, or a function that gives the model. Of a command's settings, such
+        as `hidden` and `members`, it is passed those that it names.
+    summary: what the name means, in a phrase.
+    linear: whether its prediction is linear in the inputs.
+    classes: whether it can classify. Every model can predict values.
+    """
+
+    make: Callable[..., Model]
+    summary: str
+    linear: bool = False
+    classes: bool = False
 
 
-FITTERS: dict[str, Callable[[Sample, Size, np.random.Generator], Fit[Model]]] = {
-    "linear": lambda sample, size, rng: linear.fit_linear(sample),
-    "stepwise": lambda sample, size, rng: penalised.fit_stepwise(sample),
-    "ridge": lambda sample, size, rng: penalised.fit_ridge(sample, rng),
-    "lasso": lambda sample, size, rng: penalised.fit_lasso(sample, rng),
-    "mlp": lambda sample, size, rng: fit_ensemble(
-        sample, size.hidden, size.members, rng, size.alpha
-    ),
-    "bnn": lambda sample, size, rng: fit_evidence(sample, size.hidden, size.members, rng),
-    "bagging": lambda sample, size, rng: fit_bagging(sample, size.hidden, size.members, rng),
-    "stacking": lambda sample, size, rng: fit_stacking(sample, size.hidden, size.members, rng),
-    "boosting": lambda sample, size, rng: fit_boosting(
-        sample, None if sample.classes else min(size.hidden, BOOSTED_HIDDEN), rng, only_kept=True
-    ),
+MODELS = {
+    "linear": Entry(LeastSquares, "least squares", linear=True, classes=True),
+    "stepwise": Entry(Stepwise, "least squares on predictors chosen one at a time", linear=True),
+    "ridge": Entry(Ridge, "least squares with every coefficient shrunk", linear=True),
+    "lasso": Entry(Lasso, "least squares with some coefficients shrunk to zero", linear=True),
+    "mlp": Entry(NetworkEnsemble, "an average of networks from random starts", classes=True),
+    "bnn": Entry(BayesianEnsemble, "networks whose penalty is set by the evidence"),
+    "bagging": Entry(bagged_networks, "networks trained on bootstrap samples", classes=True),
+    "stacking": Entry(Stacking, "networks combined by another network"),
+    "boosting": Entry(Boosting, "weak models, each trained on the last one's misses", classes=True),
 }
+
+
+def known(name: str) -> str:
+    """The name itself, if it is a model's."""
+    if name not in MODELS:
+        raise ValueError(f"there is no model {name!r}. {suggestion(name, MODELS).rstrip('.')}")
+    return name
+
+
+ModelName = Choice[Annotated[str, AfterValidator(known)]]  # for a parameter that names a model
+
+
+def names(classes: bool = False) -> list[str]:
+    """The models that suit a numeric target, or with `classes` those that classify."""
+    return [name for name, entry in MODELS.items() if entry.classes or not classes]
+
+
+def require_suitable(wanted: list[str], classes: bool, flag: str) -> None:
+    suitable = names(classes)
+    if unsuitable := [name for name in wanted if name in MODELS and name not in suitable]:
+        raise InputError(
+            f"{flag}: {listed(unsuitable)} cannot predict classes. Choose from {listed(suitable)}."
+        )
+
+
+def build(name: str, **settings: Any) -> Model:
+    """The named model, with those of the settings that it has."""
+    make = MODELS[known(name)].make
+    return make(**{key: settings[key] for key in signature(make).parameters if key in settings})

@@ -5,7 +5,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.dataset import Dataset
 from nlsp_cli.evaluation.predictions import Predictions, scored_part
-from nlsp_cli.models.base import Model
+from nlsp_cli.models.base import Fitted
 from nlsp_cli.outputs.plots import Band, Line, Mark, Plot, Points
 
 MOST_SHOWN = 150
@@ -45,9 +45,9 @@ def curve_plot(data: Dataset, title: str, grid: Array, curves: list[Mark]) -> Pl
 def fit_plot(
     data: Dataset,
     name: str,
-    model: Model,
+    model: Fitted,
     scored: Predictions,
-    beside: dict[str, Model] | None = None,
+    beside: dict[str, Fitted] | None = None,
 ) -> Plot | None:
     """The fit and its band: along a lone predictor, along time, or in order of size."""
     marks: list[Mark]

@@ -6,7 +6,7 @@ import numpy as np
 
 from nlsp_cli.datasets.dataset import Dataset
 from nlsp_cli.evaluation.predictions import Predictions, in_words, scored_part
-from nlsp_cli.models.base import Model, error, r_squared
+from nlsp_cli.models.base import Fitted, error, r_squared
 from nlsp_cli.models.linear import LinearModel, fit_linear
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs.model_figures import against_observed, fit_plot
@@ -16,7 +16,7 @@ from nlsp_cli.phrases import counted, relative, rounded
 
 
 def assess(
-    data: Dataset, name: str, model: Model, others: dict[str, Model] | None = None
+    data: Dataset, name: str, model: Fitted, others: dict[str, Fitted] | None = None
 ) -> tuple[Result, Predictions]:
     """The model tables, with the linear baseline, and the predictions on the scored rows."""
     others = others or {}
@@ -98,7 +98,7 @@ def _verdict(data: Dataset, own: dict[str, Any], linear: dict[str, Any]) -> str:
     )
 
 
-def _prediction_table(data: Dataset, model: Model, made: dict[str, Predictions]) -> Columns:
+def _prediction_table(data: Dataset, model: Fitted, made: dict[str, Predictions]) -> Columns:
     parts = {key: getattr(data, key) for key in made}
     kinds = {None if part.times is None else part.times.dtype.kind for part in parts.values()}
     timed = len(kinds) == 1 and None not in kinds

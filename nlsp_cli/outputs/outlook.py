@@ -10,7 +10,7 @@ from nlsp_cli.core.lags import unbroken_past
 from nlsp_cli.datasets.record import Series
 from nlsp_cli.datasets.timeline import label
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Model, predict
+from nlsp_cli.models.base import Fitted, predict
 from nlsp_cli.models.forecasters import Transform
 from nlsp_cli.outputs.lagged import time_label
 from nlsp_cli.outputs.plots import Band, Line, Mark, Plot
@@ -25,7 +25,7 @@ MOST_STEPS = 3_000
 class Outlook:
     """A forecaster, and the one-step errors that disturb its paths."""
 
-    model: Model
+    model: Fitted
     lags: int
     transform: Transform  # on a root scale, errors grow with the level of the series
     observed: Array

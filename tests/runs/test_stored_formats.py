@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from nlsp_cli import api
-from nlsp_cli.models.storage import HOMES, load_model
+from nlsp_cli.models.format1 import SUCCESSORS
+from nlsp_cli.models.storage import load_model
 from nlsp_cli.outputs.report import write_report
 
 STORED = Path(__file__).with_name("format-1")
@@ -23,7 +24,7 @@ def test_a_stored_model_predicts_what_it_did(model):
 
 def test_every_storable_class_has_a_stored_example():
     descriptions = "".join(str(np.load(model)["description"]) for model in MODELS)
-    assert [name for name in HOMES if f'"{name}"' not in descriptions] == []
+    assert [name for name in SUCCESSORS if f'"{name}"' not in descriptions] == []
 
 
 def test_a_stored_run_repeats_and_goes_into_a_report():
@@ -35,7 +36,7 @@ def test_a_stored_run_repeats_and_goes_into_a_report():
 
 
 def test_a_newer_or_damaged_model_gets_a_message(write):
-    np.savez("newer.npz", format_version=2)
+    np.savez("newer.npz", format_version=3)
     with pytest.raises(api.InputError, match="newer nlsp"):
         load_model("newer.npz")
     with pytest.raises(api.InputError, match="damaged"):
