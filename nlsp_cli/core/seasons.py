@@ -100,10 +100,13 @@ class TimeTerms:
         return np.column_stack([np.ones(len(times)), cycles, powers])
 
 
+def harmonics_of(phases: Array, count: int) -> Array:
+    """cos 2πkφ for k = 1 … count, then the sines. Phases in turns, (N,) -> (N, 2 · count)."""
+    angles = 2 * np.pi * phases[:, None] * np.arange(1, count + 1)
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
 def _waves(seconds: Array, periods: tuple[float, ...], harmonics: int) -> Array:
     """(N,) -> (N, 2 · periods · harmonics)."""
-    phases = seconds[:, None] % periods / periods
-    multiples = np.arange(1, harmonics + 1)
-    angles = 2 * np.pi * phases[:, :, None] * multiples
-    angles = angles.reshape(len(seconds), len(periods) * harmonics)
-    return np.column_stack([np.cos(angles), np.sin(angles)])
+    cycles = [harmonics_of(seconds % period / period, harmonics) for period in periods]
+    return np.column_stack([np.empty((len(seconds), 0)), *cycles])

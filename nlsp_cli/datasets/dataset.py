@@ -205,4 +205,7 @@ def _part(
         sample, rows = sample[usable], rows[usable]
     if schema.classes:
         sample = replace(sample, targets=sample.targets.astype(int))
-    return Part(sample, rows + 1, table.lines[rows], timeline.values[rows] if timeline else None)
+    times = timeline.values[rows] if timeline else None
+    if times is not None and not np.isnan(times).any():
+        sample = replace(sample, times=times)
+    return Part(sample, rows + 1, table.lines[rows], times)
