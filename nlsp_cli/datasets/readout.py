@@ -1,7 +1,9 @@
 """The line or two that tells users what was read."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,31 @@ class Source:
     checksum: str | None
     seconds: float
     warnings: list[str]
+    data: dict[str, Any] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+
+
+def source_of(
+    table: Table,
+    lines: list[str],
+    *,
+    target: str | None,
+    predictors: Sequence[str],
+    rows_used: int,
+    left_out: Mapping[str, str] | None = None,
+    group: str | None = None,
+    warnings: Sequence[str] = (),
+) -> Source:
+    data = {
+        "target": target,
+        "predictors": list(predictors),
+        "left_out": dict(left_out or {}),
+        "group": group,
+        "rows_used": rows_used,
+        "rows_dropped": len(table) - rows_used,
+    }
+    units = {column.name: column.unit for column in table.columns if column.unit}
+    return Source(lines, table.checksum, table.seconds, list(warnings), data, units)
 
 
 def complete_rows(table: Table, columns: list[Column], timed: Array | None) -> tuple[Array, str]:

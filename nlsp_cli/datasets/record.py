@@ -31,8 +31,8 @@ class Record:
     def of(cls, table: Table, options: Reading, needs_time: bool) -> "Record":
         """Without a time column the rows are taken as even steps, if the command allows that."""
         found = find_time(table, options)
-        if found.rejection:
-            raise InputError(found.rejection)
+        if problem := found.rejection or found.repeat:
+            raise InputError(problem)
         timeline = found.timeline or counted_steps(table)
         if needs_time and not timeline.columns:
             raise InputError(
@@ -51,6 +51,11 @@ class Record:
             self.rows
         ]
         return values
+
+    def as_known(self, column: Column, flag: str) -> Array:
+        """On the calendar, with each value at the step by whose end it is known."""
+        values = self.on_calendar(column, flag)
+        return np.r_[np.full(column.delay, np.nan), values][: len(values)]
 
     def measurements(self) -> list[Column]:
         """The numeric columns other than the time, counters and constants."""

@@ -157,10 +157,16 @@ class Schema:
     classes: tuple[str, ...]
     predictors: tuple[Predictor, ...]
     missing: tuple[str, ...] = ()
+    reading: str = ""
 
     @property
     def terms(self) -> list[str]:
         return [term for predictor in self.predictors for term in predictor.terms]
+
+
+def settled(table: Table) -> str:
+    """For `Schema.reading`."""
+    return ""
 
 
 def codes_by_name(table: Table, missing: list[str]) -> tuple[str, ...]:

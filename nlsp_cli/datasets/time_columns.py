@@ -38,15 +38,15 @@ DATE_NAMES = r"date(.?time)?|timestamp|time|datum"
 class FoundTime:
     timeline: Timeline | None = None
     rejection: str | None = None  # why a likely column was not taken
+    repeat: str | None = None  # where the times first repeat, as they do with several stations
 
 
 def find_time(table: Table, options: Reading, excluded: Collection[str] = ()) -> FoundTime:
     """The time that `--time` names, or else the one that the table plainly has."""
     if options.time:
         timeline = timeline_of(table, table.several(options.time, "--time"))
-        if repeat := _repeat(table, timeline):
-            raise InputError(repeat)
-        return FoundTime(timeline)
+        return FoundTime(timeline, repeat=_repeat(table, timeline))
+    repeating = []
     rejection, columns = None, [column for column in table.columns if column.name not in excluded]
     for candidate in _candidates(replace(table, columns=columns)) if columns else ():
         timeline = timeline_of(table, candidate)
@@ -54,6 +54,10 @@ def find_time(table: Table, options: Reading, excluded: Collection[str] = ()) ->
         if not repeat:
             return FoundTime(timeline)
         rejection = rejection or repeat
+        if len(candidate) > 1 or candidate[0].kind == "date":
+            repeating.append(FoundTime(timeline, repeat=repeat))
+    if repeating:
+        return repeating[-1]
     unread = next(
         (c for c in columns if c.kind == "text" and re.fullmatch(DATE_NAMES, folded(c.name))), None
     )

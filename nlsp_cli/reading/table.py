@@ -22,6 +22,8 @@ class Column:
     missing_codes: dict[str, int] = field(default_factory=dict)  # found unasked, with counts
     row_names: bool = False
     fault: str | None = None  # raised only if the column is used
+    unit: str = ""
+    delay: int = 0  # steps after its own until a value is known: 1 for a centred three-month mean
 
     @property
     def present(self) -> Array:
