@@ -148,7 +148,7 @@ class Predictor:
         return np.where(np.isnan(places), np.nan, indicators)
 
 
-@stored("schema", "target", "classes", "predictors", "missing")
+@stored("schema", "target", "classes", "predictors", "missing", "reading")
 @dataclass(frozen=True)
 class Schema:
     """What a saved model must know to read new rows as its training rows were read."""
