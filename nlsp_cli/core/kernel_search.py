@@ -1,0 +1,65 @@
+"""Choosing a kernel by climbing the evidence, at a cost that hardly grows with the rows.
+
+Each step takes the gradient on a few hundred rows, and moves by Adam's rule (Kingma and Ba).
+A weak prior keeps the length scales near each other, where few rows could not fix them all.
+"""
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.kernel import Kernel, log_evidence
+
+BATCH_ROWS = 250
+# Rows from all over show the broad shape. The rest are neighbours, which show the fine detail
+# that the whole table can resolve and a thin sample of it cannot.
+SCATTERED_ROWS = 75
+STEPS = 25
+# In logarithms. The stride is held for half the steps, and then shrinks to nothing.
+STRIDE = 0.25
+GRADIENT_MEMORY, SIZE_MEMORY = 0.6, 0.9
+NEGLIGIBLE_SLOPE = 0.1  # of the log evidence; a flatter direction takes shorter steps
+# The prior's standard deviations: of a log length about their mean, and of all about the start.
+LENGTH_SPREAD, START_SPREAD = 1.0, 5.0
+
+
+def starting_point(columns: int) -> Array:
+    """Rows about one length apart, and the variance shared among curve, line and noise."""
+    lengths = np.full(columns, np.log(np.sqrt(columns)))
+    signal, slope, noise = np.log([0.6, 0.5 / np.sqrt(columns), 0.4])
+    return np.r_[lengths, signal, 1.0, slope, noise, noise]
+
+
+def choose_kernel(
+    inputs: Array, targets: Array, counts: Array, groups: Array | None, rng: np.random.Generator
+) -> Kernel:
+    """Standardised inputs (N, D) and targets (N,); each row's count and group, (N,)."""
+    columns = inputs.shape[1]
+    start = starting_point(columns)
+    if groups is None:
+        start[-1] = np.log(1e-9)  # no shared noise; with no gradient, it stays there
+    point, (momentum, size) = start.copy(), np.zeros((2, len(start)))
+    for step in range(1, STEPS + 1):
+        kernel = Kernel.at(point)
+        rows = _batch(inputs, kernel, rng)
+        own_groups = None if groups is None else groups[rows]
+        gradient = log_evidence(kernel, inputs[rows], targets[rows], counts[rows], own_groups)[1]
+        prior = (start - point) / START_SPREAD**2
+        prior[:columns] += (point[:columns].mean() - point[:columns]) / LENGTH_SPREAD**2
+        gradient += prior * len(rows) / len(targets)
+
+        momentum += (1 - GRADIENT_MEMORY) * (gradient - momentum)
+        size += (1 - SIZE_MEMORY) * (gradient**2 - size)
+        direction = momentum / (1 - GRADIENT_MEMORY**step)
+        direction /= np.sqrt(size / (1 - SIZE_MEMORY**step)) + NEGLIGIBLE_SLOPE
+        point += STRIDE * min(1, 2 * (STEPS + 1 - step) / STEPS) * direction
+    return Kernel.at(point)
+
+
+def _batch(inputs: Array, kernel: Kernel, rng: np.random.Generator) -> Array:
+    """Some rows at random, and the nearest neighbours of one of them."""
+    if len(inputs) <= BATCH_ROWS:
+        return np.arange(len(inputs))
+    scattered = rng.choice(len(inputs), SCATTERED_ROWS, replace=False)
+    distance = kernel.distances(inputs[scattered[:1]], inputs)[0]
+    distance[scattered] = -1
+    return np.argpartition(distance, BATCH_ROWS)[:BATCH_ROWS]
