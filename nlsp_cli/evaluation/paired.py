@@ -1,6 +1,7 @@
 """The one paired test: does a model lose less than its rival on the same held-out rows?"""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -63,9 +64,7 @@ class Pairing:
 
     @classmethod
     def of(cls, sample: Sample) -> "Pairing":
-        return cls(
-            sample.ordered, getattr(sample, "groups", None), getattr(sample, "weights", None)
-        )
+        return cls(sample.ordered, sample.groups, sample.weights)
 
     def test(self, losses: Array, rival: Array, level: float = 0.95, tests: int = 1) -> Advantage:
         """Student's interval for the mean of rival - losses, over rows, groups or blocks.
@@ -77,6 +76,12 @@ class Pairing:
         tests: how many such intervals must hold at once (Bonferroni).
         """
         return self.interval(tamed(rival - losses), 1 - (1 - level) / tests)
+
+    def test_columns(self, differences: Array, level: float = 0.95) -> tuple[Array, Array, Array]:
+        """`test` on each column of (N, D) differences in loss. -> mean, low and high, each (D,)."""
+        found = [self.interval(tamed(column), level) for column in differences.T]
+        mean, low, high = np.reshape([(a.mean, a.low, a.high) for a in found], (-1, 3)).T
+        return mean, low, high
 
     def gain(self, nonlinear: Array, linear: Array, baseline: Array, level: float = 0.95) -> Gain:
         """Test a nonlinear fit's (N,) losses against the linear fit's and the baseline's."""
@@ -102,12 +107,17 @@ class Pairing:
         reach = se * t_multiplier(level, units - 1)
         return Advantage(mean, se, mean - reach, mean + reach)
 
+    @cached_property
+    def _group_numbers(self) -> Array:
+        """Each row's group, numbered from 0 in order of appearance. -> (N,)."""
+        _, first_rows, group = np.unique(
+            np.asarray(self.groups), return_index=True, return_inverse=True
+        )
+        return np.asarray(first_rows.argsort().argsort()[group])
+
     def _units(self, deviations: Array) -> Array:
         """Each row's unit, numbered from 0. -> (N,)."""
-        unit = np.arange(len(deviations))
-        if self.groups is not None:
-            _, first_rows, group = np.unique(self.groups, return_index=True, return_inverse=True)
-            unit = first_rows.argsort().argsort()[group]  # numbered in order of time
+        unit = np.arange(len(deviations)) if self.groups is None else self._group_numbers
         if not self.ordered:
             return unit
         series = np.bincount(unit, deviations)
