@@ -1,55 +1,93 @@
-"""The layers import only downwards."""
+"""The layers import only downwards, so no two folders import each other."""
 
 import ast
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "nlsp_cli"
-WRITERS = (
-    "nlsp_cli.outputs.folders",
-    "nlsp_cli.outputs.drawing",
-    "nlsp_cli.runner",
-    "nlsp_cli.batch",
-)
-TERMINAL = ("typer", "rich", "click", "nlsp_cli.cli")
-PEERS = ("sklearn", "statsmodels", "arch", "mlxtend")
+# Lowest first. Each may import only those before it.
+LAYERS = [
+    "errors",
+    "phrases",
+    "parallel",
+    "bundled",
+    "catalog",
+    "core",
+    "config",
+    "reading",
+    "datasets",
+    "models",
+    "estimators",
+    "evaluation",
+    "outputs",
+    "experiments",
+    "runner",
+    "api",
+    "batch",
+    "cli",
+    "__main__",
+]
+WRITERS = ("nlsp_cli.outputs.folders", "nlsp_cli.outputs.drawing", "matplotlib", "pathlib")
+TERMINAL = ("typer", "rich")
 
 
 def imports(layer):
     found = set()
-    for path in (PACKAGE / layer).rglob("*.py"):
+    for path in [*(PACKAGE / layer).rglob("*.py"), *PACKAGE.glob(f"{layer}.py")]:
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
+                assert not getattr(node, "level", 0), f"{path} has a relative import"
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 found |= {prefix + name.name for name in node.names}
     assert found
     return found
 
 
+def starting_with(layer, prefixes):
+    return sorted(name for name in imports(layer) if name.startswith(prefixes))
+
+
+def test_every_folder_and_module_has_a_layer():
+    found = {path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py")}
+    assert {name.removesuffix(".py") for name in found} == {*LAYERS, "__init__"}
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_imports_none_above_it(layer):
+    above = LAYERS[LAYERS.index(layer) + 1 :]
+    assert [name for name in starting_with(layer, "nlsp_cli.") if name.split(".")[1] in above] == []
+
+
 def test_the_core_needs_only_numpy_and_scipy():
-    outside = {
-        name for name in imports("core") if name.split(".")[0] not in sys.stdlib_module_names
-    }
-    assert [
-        name for name in outside if not name.startswith(("numpy", "scipy", "nlsp_cli.core"))
-    ] == []
-    assert [
-        name for name in imports("core") if name.startswith(("os", "sys", "io", "pathlib"))
-    ] == []
+    allowed = sys.stdlib_module_names - {"os", "sys", "io", "pathlib"} | {"numpy", "scipy"}
+    outside = [name for name in imports("core") if name.split(".")[0] not in allowed]
+    assert [name for name in outside if not name.startswith("nlsp_cli.core")] == []
 
 
-@pytest.mark.parametrize(
-    ("layer", "forbidden"),
-    [
-        ("experiments", (*TERMINAL, *WRITERS, "matplotlib", "pathlib")),
-        ("models", (*TERMINAL, "pandas", "nlsp_cli.outputs", "nlsp_cli.studies")),
-        ("reading", (*TERMINAL, "nlsp_cli.outputs", "nlsp_cli.studies")),
-        ("outputs", (*TERMINAL, "matplotlib.pyplot", "nlsp_cli.studies")),
-        ("batch", TERMINAL),
-        (".", (*PEERS, "click")),
-    ],
-)
-def test_layers(layer, forbidden):
-    assert [name for name in imports(layer) if name.startswith(forbidden)] == []
+@pytest.mark.parametrize("layer", ["models", "evaluation", "experiments"])
+def test_computing_neither_draws_nor_writes(layer):
+    reads_models = ["pathlib.Path"] if layer == "models" else []
+    assert starting_with(layer, WRITERS) == reads_models
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_libraries_stay_in_their_layer(layer):
+    barred = ["click", "matplotlib.pyplot", "statsmodels", "arch", "mlxtend", "catboost"]
+    barred += [] if layer == "cli" else TERMINAL
+    barred += [] if layer == "estimators" else ["sklearn"]
+    assert starting_with(layer, tuple(barred)) == []
+
+
+def test_the_command_line_never_imports_scikit_learn():
+    script = (
+        "import sys, atexit\n"
+        "atexit.register(lambda: print('sklearn' in sys.modules))\n"
+        "sys.argv = ['nlsp', 'compare', '--data', 'el-nino', '--members', '2', '--no-figures']\n"
+        "from nlsp_cli.cli.app import main\n"
+        "main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.split()[-1]) == (0, "False")
