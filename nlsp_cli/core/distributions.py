@@ -13,12 +13,14 @@ import numpy as np
 from scipy.special import betaln, ndtr, ndtri, stdtr, stdtrit
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.stored import stored
 
 # Integrals over a distribution are taken in panels between these quantiles, within each of which
 # the cdf is smooth enough for three Gauss-Legendre nodes.
 PANEL_EDGES = ndtr(np.linspace(-5, 5, 21))
 NODES = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1])
 NODE_WEIGHTS = np.array([5, 8, 5]) / 18
+FARTHEST_SCORE = 9.0  # the normal cdf rounds to 1 before this
 HALVINGS = 40  # bisection then fixes a quantile to 1e-12 of its bracket
 
 
@@ -43,8 +45,16 @@ class Distribution(ABC):
         return np.column_stack([self.quantile(probability) for probability in probabilities])
 
     def interval(self, level: float) -> tuple[Array, Array]:
-        """The ends of the middle `level` of each distribution. -> (N,), (N,)."""
-        return self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
+        """The ends of the middle `level` of each distribution. -> (N,), (N,).
+
+        Nothing falls below a lower end that is an exact zero, so there the whole of the chance
+        left over lies above the interval.
+        """
+        low, high = self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
+        if (low == 0).any():
+            bounded = (low == 0) & (self.cdf(np.nextafter(0, -1)) == 0)
+            high = np.where(bounded, self.quantile(level), high)
+        return low, high
 
     def above(self, threshold: Array | float) -> Array:
         """P(Y > threshold). -> (N,)."""
@@ -130,6 +140,7 @@ class StudentT(_LocationScale):
         return (observed - self.location) * (2 * stdtr(nu, z) - 1) + self.scale * spread
 
 
+@stored("shape", "scores", "values")
 @dataclass(frozen=True)
 class Shape:
     """The distribution of a standardised residual, as a normal quantile-quantile curve.
@@ -150,9 +161,16 @@ class Shape:
         reach = -ndtri(1 / (len(residuals) + 1))
         scores = np.linspace(-reach, reach, 2 * min(len(residuals), 20) + 1)
         values = np.quantile(residuals, ndtr(scores), method="weibull")
-        ends, far = values[[0, -1]], 9.0  # the normal cdf rounds to 1 before this score
+        ends, far = values[[0, -1]], FARTHEST_SCORE
         tails = ends + (ends - np.median(residuals)) * (far - reach) / reach
         return cls(np.r_[-far, scores, far], np.r_[tails[0], values, tails[1]])
+
+    @classmethod
+    def student(cls, scale: float, freedom: float) -> "Shape":
+        """Normal noise, whose standard deviation `scale` was estimated with this many degrees."""
+        scores = np.r_[-FARTHEST_SCORE, np.linspace(-5, 0, 41)]
+        values = scale * stdtrit(freedom, ndtr(scores))
+        return cls(np.r_[scores, -scores[-2::-1]], np.r_[values, -values[-2::-1]])
 
 
 @dataclass(frozen=True)

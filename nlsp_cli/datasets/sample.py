@@ -10,6 +10,7 @@ from nlsp_cli.core import Array, bootstrap, splits
 from nlsp_cli.errors import InputError
 
 ROW_ARRAYS = ("inputs", "targets", "weights", "groups", "times")
+FEWEST_ZEROS = (3, 8)  # that show a bound: in a short record, and in a long one
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,17 @@ class Sample:
     def counts(self) -> Array:
         """(N,): the weights, or 1 for each row."""
         return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def has_exact_zeros(self) -> bool:
+        """Whether the target piles up at 0 and never passes it, as rain does.
+
+        Coming near 0, or touching it once or twice, as mild temperatures do, shows no bound.
+        """
+        if self.classes or self.allow_negative or self.targets.min() != 0:
+            return False
+        zeros = np.count_nonzero(self.targets == 0)
+        return bool(zeros >= np.clip(len(self) / 10, *FEWEST_ZEROS) and zeros < len(self))
 
     @property
     def floor(self) -> float:

@@ -4,39 +4,84 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nlsp_cli.config.uncertainty import USUAL_LEVEL, Asked
 from nlsp_cli.core import Array
+from nlsp_cli.core.distributions import Distribution
 from nlsp_cli.datasets.dataset import Dataset, Part
 from nlsp_cli.datasets.selection import Schema
+from nlsp_cli.errors import InputError
+from nlsp_cli.evaluation import scores
 from nlsp_cli.models.base import Fitted, HasInterval, decide
+from nlsp_cli.models.calibration import HasDistribution, HasProbabilities
 
 
 @dataclass(frozen=True)
 class Predictions:
-    values: Array
-    outputs: Array
-    bounds: tuple[Array, Array] | None
+    """All that a model says about N rows. What it cannot say is None."""
+
+    values: Array  # (N,): values, or class numbers
+    outputs: Array  # (N, K)
+    bounds: tuple[Array, Array] | None = None
+    distribution: Distribution | None = None
+    probabilities: Array | None = None  # (N, K)
 
     @classmethod
-    def of(cls, model: Fitted, inputs: Array) -> "Predictions":
+    def of(cls, model: Fitted, inputs: Array, level: float = USUAL_LEVEL) -> "Predictions":
         outputs = model.outputs(inputs)
         values = decide(outputs)
-        return cls(
-            values,
-            outputs,
-            model.interval(inputs, values) if isinstance(model, HasInterval) else None,
-        )
+        if outputs.shape[1] > 1:
+            chances = model.probabilities(inputs) if isinstance(model, HasProbabilities) else None
+            return cls(values, outputs, probabilities=chances)
+        if isinstance(model, HasDistribution):
+            distribution = model.distribution(inputs)
+            low, high = distribution.interval(level)
+            # On a day that is all but sure to be dry, the mean lies above the interval's [0, 0].
+            return cls(values, outputs, (low, np.maximum(high, values)), distribution)
+        bounds = model.interval(inputs, values) if isinstance(model, HasInterval) else None
+        return cls(values, outputs, bounds)
 
     def columns(self, schema: Schema, voting: bool) -> dict[str, Array]:
         table = {"predicted": in_words(schema, self.values)}
         if self.bounds:
             table["low"], table["high"] = self.bounds
-        shares = {f"share_{name}": share for name, share in zip(schema.classes, self.outputs.T)}
-        return table | (shares if voting else {})
+        if voting:
+            table |= _by_class("share", schema, self.outputs)
+        if self.probabilities is not None:
+            table |= _by_class("probability", schema, self.probabilities)
+        return table
 
     def covers(self, observed: Array) -> Array:
         assert self.bounds
-        slack = 1e-9 * np.abs(observed)  # an exact fit has bounds of no width
-        return (self.bounds[0] - slack <= observed) & (observed <= self.bounds[1] + slack)
+        return scores.covered(*self.bounds, observed)
+
+
+def _by_class(prefix: str, schema: Schema, values: Array) -> dict[str, Array]:
+    return {f"{prefix}_{name}": column for name, column in zip(schema.classes, values.T)}
+
+
+def asked_columns(distribution: Distribution, asked: Asked) -> dict[str, Array]:
+    """The columns that --threshold and --quantiles add."""
+    columns = {}
+    if asked.threshold is not None:
+        columns["probability"] = distribution.above(asked.threshold)
+    for probability in asked.quantiles or ():
+        columns[f"q{probability!r}"] = distribution.quantile(probability)
+    return columns
+
+
+def asked_flag(asked: Asked) -> str | None:
+    """One of the flags that were given and need a distribution."""
+    if asked.threshold is not None:
+        return "--threshold"
+    return "--quantiles" if asked.quantiles else None
+
+
+def require_values(asked: Asked, schema: Schema) -> None:
+    if schema.classes and (flag := asked_flag(asked)):
+        raise InputError(
+            f"{flag} is for a numeric target, and {schema.target!r} holds classes. Each class "
+            "has its own column of probabilities."
+        )
 
 
 def in_words(schema: Schema, values: Array) -> Array:
@@ -50,8 +95,6 @@ def scored_part(data: Dataset) -> tuple[Part, str]:
 
 
 def error_unit(data: Dataset) -> str:
-    return (
-        "Share misclassified"
-        if data.schema.classes
-        else f"Mean square error of {data.schema.target}"
-    )
+    if data.schema.classes:
+        return "Share misclassified"
+    return f"Mean square error of {data.schema.target}"

@@ -17,6 +17,7 @@ import numpy as np
 
 from nlsp_cli import models
 from nlsp_cli.core import Array
+from nlsp_cli.core.extent import Extent
 from nlsp_cli.core.stored import KINDS, Kind, stored
 from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.errors import InputError
@@ -25,7 +26,7 @@ from nlsp_cli.models.base import Fitted
 MODEL_FORMAT = 2
 
 
-@stored("saved-model", "schema", "model", "lags", "step")
+@stored("saved-model", "schema", "model", "lags", "step", "extent", "level")
 @dataclass(frozen=True)
 class SavedModel:
     """A forecaster has `lags`: its inputs are that many past values of the target, `step` apart."""
@@ -34,6 +35,8 @@ class SavedModel:
     model: Fitted
     lags: int = 0
     step: str = ""
+    extent: Extent | None = None  # of the training inputs
+    level: float = 0.95  # of the run's intervals
 
     def to_bytes(self) -> bytes:
         """The file's content. A model that could not be loaded again is refused."""

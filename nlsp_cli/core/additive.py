@@ -1,0 +1,150 @@
+"""Small additive models, whose terms are added one at a time while the data call for them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.least_squares import least_squares, with_intercept
+from nlsp_cli.core.stored import stored
+
+# Where a column's terms bend, as quantiles. The first is its lower end, so that term is a line.
+PIVOTS = (0.01, 0.25, 0.5, 0.75)
+ROWS_PER_TERM, MOST_TERMS = 15, 10
+MOST_COLUMNS = 30  # of a wide table, only those most correlated with the errors are tried
+MOST_STEPS = 50
+LONGEST_STEP = 3.0  # in any row's logarithm or logit, which keeps Fisher scoring from overshooting
+WILD_SIZE = 4.0  # a residual counts as at most this many of its typical size
+
+# From the fitted values η (N,), to the log likelihood's slope and curvature in each. (N,), (N,).
+Family = Callable[[Array], tuple[Array, Array]]
+
+
+@stored("additive", "intercept", "columns", "pivots", "lows", "highs", "weights")
+@dataclass(frozen=True)
+class Additive:
+    """η = intercept + Σ weight·|x - pivot|, each x being a column held between its low and high."""
+
+    intercept: float
+    columns: Array  # (T,), as are the rest
+    pivots: Array
+    lows: Array
+    highs: Array
+    weights: Array
+
+    @classmethod
+    def constant(cls, value: float) -> "Additive":
+        return cls(value, np.zeros(0, int), *np.zeros((4, 0)))
+
+    def terms(self, features: Array) -> Array:
+        """(N, D) -> (N, T)."""
+        return np.abs(np.clip(features[:, self.columns], self.lows, self.highs) - self.pivots)
+
+    def at(self, features: Array) -> Array:
+        """(N, D) -> (N,)."""
+        return self.intercept + self.terms(features) @ self.weights
+
+
+def fit_log_size(features: Array, sizes: Array) -> Additive:
+    """The logarithm of the typical size (N,), by a gamma regression that resists wild values."""
+    return _select(
+        features,
+        lambda fitted: (np.minimum(sizes / np.exp(fitted), WILD_SIZE) - 1, np.ones(len(sizes))),
+        float(np.log(sizes.mean())),
+    )
+
+
+def fit_logit(features: Array, happened: Array) -> Additive:
+    """The logit of an event's chance, from a mask (N,) of the rows where it happened."""
+    targets = softened(happened.astype(int), 2)[:, 1]
+
+    def family(fitted: Array) -> tuple[Array, Array]:
+        chances = expit(fitted)
+        return targets - chances, chances * (1 - chances) + 1e-9
+
+    return _select(features, family, 0.0)
+
+
+def fit_mean(features: Array, values: Array) -> Additive:
+    """The mean of values (N,) by least squares. Unlike the others, it goes on rising or falling."""
+    unit = float(np.abs(values).max()) or 1.0
+    found = _select(features, lambda fitted: (values / unit - fitted, np.ones(len(values))), 0.0)
+    endless = replace(found, highs=np.full(len(found.columns), np.inf))
+    weights = least_squares(with_intercept(endless.terms(features)), values)
+    return replace(endless, intercept=float(weights[0]), weights=weights[1:])
+
+
+def softened(classes: Array, count: int) -> Array:
+    """One-hot targets, with (n + 1)/(n + 2) in place of 1 for a class of n rows (Platt 1999).
+
+    Classes that never overlap in the rows at hand then do not give certainty. (N,) -> (N, K).
+    """
+    doubt = 1 / (np.bincount(classes, minlength=count)[classes, None] + 2)
+    return np.where(classes[:, None] == np.arange(count), 1 - doubt, doubt / (count - 1))
+
+
+def damped(step: Array, change: Array) -> Array:
+    """A step in the weights, shortened if the `change` that it makes to some row is too long."""
+    return step / max(1.0, np.abs(change).max() / LONGEST_STEP)
+
+
+def _select(features: Array, family: Family, start: float) -> Additive:
+    """Add the term with the largest score statistic, while that exceeds 3 + 2 log D.
+
+    The best of D useless columns reaches about 2 log D by chance.
+    """
+    rows = len(features)
+    design = np.ones((rows, 1))
+    weights = _fisher_scoring(design, family, np.array([start]))
+    offered = _candidates(features, family(design @ weights)[0])
+    terms = offered.terms(features)
+    centres, spreads = terms.mean(axis=0), terms.std(axis=0)
+    spreads[spreads <= 1e-12 * np.abs(offered.highs)] = np.inf  # a constant is never chosen
+    terms = (terms - centres) / spreads
+
+    chosen: list[int] = []
+    while len(chosen) < min(rows // ROWS_PER_TERM, MOST_TERMS):
+        slope, curvature = family(design @ weights)
+        shared = (design.T * curvature) @ terms
+        whole = curvature @ terms**2
+        on_design = np.linalg.solve((design.T * curvature) @ design, shared)
+        unexplained = whole - (shared * on_design).sum(axis=0)
+        dispersion = slope @ slope / curvature.sum() + 1e-20
+        information = np.where(unexplained > 1e-4 * whole, unexplained, np.inf)
+        statistics = (slope @ terms) ** 2 / (dispersion * information)
+        if statistics.max() <= 3 + 2 * np.log(features.shape[1]):
+            break
+        chosen.append(int(statistics.argmax()))
+        design = np.column_stack([design, terms[:, chosen[-1]]])
+        weights = _fisher_scoring(design, family, np.r_[weights, 0])
+
+    slopes = weights[1:] / spreads[chosen]
+    places = (offered.columns, offered.pivots, offered.lows, offered.highs)
+    columns, pivots, lows, highs = (each[chosen] for each in places)
+    return Additive(
+        float(weights[0] - centres[chosen] @ slopes), columns, pivots, lows, highs, slopes
+    )
+
+
+def _candidates(features: Array, errors: Array) -> Additive:
+    """Every term that may be chosen, with no weight yet."""
+    columns = np.arange(features.shape[1])
+    if len(columns) > MOST_COLUMNS:
+        relevance = np.abs((errors - errors.mean()) @ features) / (features.std(axis=0) + 1e-300)
+        relevance[0] = np.inf  # the first column is the prediction, which is always tried
+        columns = np.argsort(-relevance, kind="stable")[:MOST_COLUMNS]
+    places = np.quantile(features[:, columns], [*PIVOTS, 1 - PIVOTS[0]], axis=0)
+    columns, lows, highs = (np.tile(each, len(PIVOTS)) for each in (columns, places[0], places[-1]))
+    return Additive(0.0, columns, places[:-1].ravel(), lows, highs, np.zeros(len(columns)))
+
+
+def _fisher_scoring(design: Array, family: Family, weights: Array) -> Array:
+    for _ in range(MOST_STEPS):
+        slope, curvature = family(design @ weights)
+        step = np.linalg.solve((design.T * curvature) @ design, slope @ design)
+        weights = weights + damped(step, design @ step)
+        if np.abs(step).max() < 1e-3:
+            break
+    return weights

@@ -1,0 +1,124 @@
+"""From any model's held-out predictions, to the distribution of a new observation.
+
+`features` are (N, 1 + D): the prediction, and then the inputs.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.additive import Additive, fit_log_size, fit_logit, fit_mean
+from nlsp_cli.core.distributions import Censored, Distribution, Shape, Shaped
+from nlsp_cli.core.hurdle import Hurdle
+from nlsp_cli.core.least_squares import least_squares, with_intercept
+from nlsp_cli.core.stored import stored
+
+FEWEST_FOR_SHAPE = 39  # the extremes of fewer residuals do not reach to a 95% interval
+NOT_NORMAL = 6.0  # the 5% point of Jarque and Bera's statistic
+POWERS = (1.0, 1 / 2, 1 / 3, 1 / 4)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """What is added to the noise on rows outside the training range. Each (N,) or a scalar."""
+
+    widening: Array | float  # multiplies the width
+    rival: Array  # another prediction that is as plausible; its distance adds to the width
+
+
+@stored("noise", "log_width", "shape", "normal")
+@dataclass(frozen=True)
+class Noise:
+    """Y = prediction + width·Z, where Z has one shape for all rows."""
+
+    log_width: Additive
+    shape: Shape
+    normal: bool
+
+    @classmethod
+    def gaussian(cls, residuals: Array) -> "Noise":
+        """One normal width, from held-out residuals (N,)."""
+        deviation = float(np.sqrt(np.mean(residuals**2)))
+        if deviation == 0:
+            return cls(Additive.constant(-np.inf), Shape.student(1.0, np.inf), True)
+        shape = Shape.student(1.0, max(len(residuals), 2))
+        return cls(Additive.constant(np.log(deviation)), shape, True)
+
+    @classmethod
+    def of(cls, features: Array, residuals: Array) -> "Noise":
+        """A width that varies, and a shape other than the normal, where the residuals show them."""
+        if not residuals.any():
+            return cls.gaussian(residuals)
+        log_width = fit_log_size(features, np.abs(residuals))
+        scaled = residuals / np.exp(log_width.at(features))
+        if len(scaled) >= FEWEST_FOR_SHAPE and _jarque_bera(scaled) > NOT_NORMAL:
+            return cls(log_width, Shape.of(scaled), False)
+        # A width fitted with T terms errs by about √(T/N), as if it had rested on N/(T + 1) rows.
+        freedom = max(len(scaled) / (len(log_width.columns) + 1), 2)
+        return cls(log_width, Shape.student(float(np.sqrt(np.mean(scaled**2))), freedom), True)
+
+    def distribution(self, features: Array, doubt: Doubt | None = None) -> Distribution:
+        return self.around(features[:, 0], features, doubt)
+
+    def around(self, centres: Array, features: Array, doubt: Doubt | None) -> Shaped:
+        width = np.exp(self.log_width.at(features))
+        if doubt:
+            deviation = np.ptp(np.interp([-1, 1], self.shape.scores, self.shape.values)) / 2 or 1.0
+            width = np.hypot(width * doubt.widening, (doubt.rival - centres) / deviation)
+        return Shaped(centres, width, self.shape)
+
+
+@stored("zeros-and-amounts", "logit", "power", "offset", "centre", "noise")
+@dataclass(frozen=True)
+class ZerosAndAmounts:
+    """Y is 0, or else an amount with Y^power = centre + noise.
+
+    The chance of an amount, and its centre, are curves in the prediction alone.
+    """
+
+    logit: Additive
+    power: float
+    offset: float  # added to the prediction before its root is taken, as a root is steep at 0
+    centre: Additive
+    noise: Noise
+
+    @classmethod
+    def of(cls, features: Array, targets: Array) -> "ZerosAndAmounts":
+        """From targets (N,) that are never negative, and not all 0."""
+        positive, offset = targets > 0, float(targets.mean())
+        logit = fit_logit(features[:, :1], positive)
+        features, amounts = features[positive], targets[positive]
+
+        def misfit(power: float) -> float:
+            """Box and Cox's criterion, for a line through the roots."""
+            design = with_intercept(_roots(features[:, 0], offset, power))
+            misses = amounts**power - design @ least_squares(design, amounts**power)
+            return float(misses.std() / (power * np.exp((power - 1) * np.log(amounts).mean())))
+
+        power = min(POWERS, key=misfit)
+        roots = _roots(features[:, 0], offset, power)
+        centre = fit_mean(roots, amounts**power)
+        noise = Noise.of(features, amounts**power - centre.at(roots))
+        return cls(logit, power, offset, centre, noise)
+
+    def distribution(self, features: Array, doubt: Doubt | None = None) -> Distribution:
+        if doubt:
+            doubt = Doubt(doubt.widening, self._centres(doubt.rival))
+        latent = self.noise.around(self._centres(features[:, 0]), features, doubt)
+        return Hurdle(expit(self.logit.at(features)), Censored(latent, self.power))
+
+    def _centres(self, predictions: Array) -> Array:
+        return self.centre.at(_roots(predictions, self.offset, self.power))
+
+
+def _roots(predictions: Array, offset: float, power: float) -> Array:
+    return np.maximum(predictions + offset, 0)[:, None] ** power
+
+
+def _jarque_bera(values: Array) -> float:
+    """N (skewness² / 6 + excess kurtosis² / 24), which is about χ²₂ for normal values."""
+    z = (values - values.mean()) / (values.std() or 1.0)
+    squares = z * z
+    return len(z) * float(np.mean(squares * z) ** 2 / 6 + (np.mean(squares**2) - 3) ** 2 / 24)

@@ -1,0 +1,212 @@
+"""Distributions and class probabilities for any model, from rows that it was not fitted to."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Protocol, runtime_checkable
+
+import numpy as np
+
+from nlsp_cli.config.uncertainty import DistributionName
+from nlsp_cli.core import Array
+from nlsp_cli.core.class_chances import ClassChances
+from nlsp_cli.core.distributions import Distribution
+from nlsp_cli.core.extent import Extent
+from nlsp_cli.core.noise import Doubt, Noise, ZerosAndAmounts
+from nlsp_cli.core.stored import stored
+from nlsp_cli.errors import InputError
+from nlsp_cli.models.base import Fit, Fitted, Model, Sample, row_blocks
+from nlsp_cli.models.ensemble import Ensemble
+from nlsp_cli.models.linear import LinearModel
+from nlsp_cli.models.out_of_fold import Trial, out_of_fold
+
+FOLDS = 5
+MOST_ROWS = 20_000  # these fix the ends of a 95% interval to a tenth of a point of coverage
+# The noise's variance grows by this many times itself, one whole range outside the training rows.
+GROWTH_OUTSIDE = 3.0
+
+
+@runtime_checkable
+class HasDistribution(Protocol):
+    def distribution(self, inputs: Array) -> Distribution:
+        """Of a new observation at each row. inputs (N, D)."""
+
+
+@runtime_checkable
+class HasProbabilities(Protocol):
+    def probabilities(self, inputs: Array) -> Array:
+        """(N, D) -> (N, K)."""
+
+
+@runtime_checkable
+class CalibratesItself(Protocol):
+    """A fit with a quicker way to held-out predictions than fitting again on every fold."""
+
+    def calibrated(
+        self, sample: Sample, rng: np.random.Generator, distribution: DistributionName
+    ) -> Fitted: ...
+
+
+@stored("with-noise", "model", "noise", "extent")
+@dataclass(frozen=True)
+class WithNoise:
+    """A model of values, and the distribution of what is observed around them."""
+
+    model: Fitted
+    noise: Noise | ZerosAndAmounts
+    extent: Extent
+
+    def outputs(self, inputs: Array) -> Array:
+        """The model's own; but with exact zeros, the mean amount, which is never negative.
+
+        A line stays a line, so that its coefficients explain its predictions.
+        """
+        if isinstance(self.noise, Noise) or isinstance(self.model, LinearModel):
+            return self.model.outputs(inputs)
+        means = [
+            self.noise.distribution(self._features(inputs[block])).mean()
+            for block in row_blocks(len(inputs), inputs.shape[1] + 32)
+        ]
+        return np.concatenate(means)[:, None]
+
+    def distribution(self, inputs: Array) -> Distribution:
+        """Outside the training range it widens, and more where the model drops its own trend."""
+        inputs = np.asarray(inputs, float)
+        features, excess = self._features(inputs), self.extent.excess(inputs)
+        if not excess.any():
+            return self.noise.distribution(features)
+        rival = features[:, 0].copy()
+        rival[excess > 0] = self.extent.continued(self._values, inputs[excess > 0])
+        widening = np.hypot(1, np.sqrt(GROWTH_OUTSIDE) * excess)
+        return self.noise.distribution(features, Doubt(widening, rival))
+
+    @property
+    def noise_name(self) -> str:
+        if isinstance(self.noise, ZerosAndAmounts):
+            return "censored"
+        return "varying" if len(self.noise.log_width.columns) else "gaussian"
+
+    @property
+    def noise_phrase(self) -> str:
+        if isinstance(self.noise, ZerosAndAmounts):
+            return "exact zeros beside amounts that are never negative"
+        width = "a width that varies by row" if self.noise_name == "varying" else "one width"
+        shape = "normal" if self.noise.normal else "shaped like the held-out residuals"
+        return f"{shape}, with {width}"
+
+    def _values(self, inputs: Array) -> Array:
+        return self.model.outputs(inputs)[:, 0]
+
+    def _features(self, inputs: Array) -> Array:
+        return np.column_stack([self._values(inputs), inputs])
+
+
+@stored("with-probabilities", "model", "chances", "averaged")
+@dataclass(frozen=True)
+class WithProbabilities:
+    """A classifier, which still decides the class, and the probabilities that its scores imply.
+
+    averaged: the scores are the mean of an ensemble's outputs, which says more than its vote.
+    """
+
+    model: Fitted
+    chances: ClassChances
+    averaged: bool = False
+
+    @property
+    def voting(self) -> bool:
+        return isinstance(self.model, Ensemble) and self.model.voting
+
+    def outputs(self, inputs: Array) -> Array:
+        return self.model.outputs(inputs)
+
+    def probabilities(self, inputs: Array) -> Array:
+        scorer = self.model
+        if self.averaged and isinstance(scorer, Ensemble):
+            scorer = replace(scorer, voting=False)
+        return self.chances.probabilities(scorer.outputs(np.asarray(inputs, float)))
+
+
+@dataclass(frozen=True)
+class Calibrating(Model):
+    """Any model, fitted so that it also gives a `distribution`, or for classes `probabilities`."""
+
+    model: Model
+    distribution: DistributionName = "auto"
+    takes_weights: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+        sample = sample.checked()
+        require_possible(self.distribution, sample)
+        if not self.model.takes_weights:
+            sample = sample.repeated(rng)
+        fit = self.model.fit(sample, rng)
+        if isinstance(fit.model, HasDistribution | HasProbabilities):
+            return fit
+        if isinstance(fit, CalibratesItself):
+            return Fit(fit.calibrated(sample, rng, self.distribution), fit.networks)
+        held_out = held_out_outputs(self.model, sample, rng)
+        return Fit(calibrated(fit.model, sample, held_out, rng, self.distribution), fit.networks)
+
+
+def held_out_outputs(model: Model, sample: Sample, rng: np.random.Generator) -> Array:
+    """Each row's outputs from a fit that did not see it. -> (N, K)."""
+    if sample.unit_count < 2:
+        raise InputError("Intervals and probabilities need at least two rows, or groups of rows.")
+    seed = (int(rng.integers(2**32)),)
+    return out_of_fold([Trial(model, sample, sample.folds(FOLDS, rng), seed)])[0].outputs
+
+
+def calibrated(
+    fitted: Fitted,
+    sample: Sample,
+    held_out: Array,
+    rng: np.random.Generator,
+    distribution: DistributionName = "auto",
+    averaged: bool = False,
+) -> Fitted:
+    """A fitted model with a `distribution` or `probabilities`. One that has its own is kept.
+
+    sample: the rows that it was fitted to.
+    held_out (N, K): their outputs from fits that did not see them; NaN for a row that has none.
+    distribution: the kind of noise. `auto` takes `censored` for exact zeros, or else `varying`.
+    averaged: `held_out` is the mean of an ensemble's outputs, though its members vote.
+    """
+    require_possible(distribution, sample)
+    if isinstance(fitted, HasDistribution | HasProbabilities):
+        return fitted
+    rows = _evenly_weighted(sample.counts * np.isfinite(held_out[:, 0]), rng)
+    outputs, targets = held_out[rows], sample.targets[rows]
+    if sample.classes:
+        return WithProbabilities(fitted, ClassChances.of(outputs, targets), averaged)
+
+    features, residuals = np.column_stack([outputs, sample.inputs[rows]]), targets - outputs[:, 0]
+    censored = distribution == "censored" or (distribution == "auto" and sample.has_exact_zeros)
+    noise: Noise | ZerosAndAmounts
+    if censored and targets.any():
+        noise = ZerosAndAmounts.of(features, targets)
+    elif distribution == "gaussian":
+        noise = Noise.gaussian(residuals)
+    else:
+        noise = Noise.of(features, residuals)
+    return WithNoise(fitted, noise, Extent.of(sample.inputs))
+
+
+def require_possible(distribution: DistributionName, sample: Sample) -> None:
+    if distribution != "auto" and sample.classes:
+        raise InputError("--distribution is for a numeric target, and this one holds classes.")
+    if distribution == "censored" and sample.allow_negative:
+        raise InputError(
+            "--allow-negative means never censored: leave out --distribution censored."
+        )
+    if distribution == "censored" and sample.targets.min() < 0:
+        raise InputError(
+            "--distribution censored is for a target that is never negative, and this one goes "
+            f"down to {sample.targets.min():g}."
+        )
+
+
+def _evenly_weighted(weights: Array, rng: np.random.Generator) -> Array:
+    """Row numbers, each drawn in proportion to its weight. Equal weights give each row once."""
+    count = min(np.count_nonzero(weights), MOST_ROWS)
+    totals = np.cumsum(weights)
+    places = (np.arange(count) + rng.random(count)) * totals[-1] / count
+    return np.searchsorted(totals, places)
