@@ -1,10 +1,15 @@
 """What averaging M members does to their error (notes, eqs. 5 to 9)."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from nlsp_cli.core import Array
+
+# The weights of a mixture are drawn towards equality as firmly as by this many rows, on which the
+# members made independent errors of one size.
+EQUAL_WEIGHT_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -40,3 +45,24 @@ def ensemble_errors(outputs: Array, truth: Array) -> EnsembleErrors:
     bias2 = max(float(np.mean((mean - truth) ** 2) - unseen), 0.0)
     shared = (members * variance[-1] / variance[0] - 1) / (members - 1) if members > 1 else 1.0
     return EnsembleErrors(bias2, variance, float(shared))
+
+
+def mixing_weights(errors: Array, counts: Array) -> Array:
+    """The weights w ≥ 0, summing to 1, of least Σ (w·e)² + λ‖w‖² for a few members' errors e.
+
+    λ is EQUAL_WEIGHT_ROWS times the best member's mean square. Among the members that it uses,
+    the minimum is w ∝ (EᵀE + λI)⁻¹1, so each set of members is tried. (N, M), (N,) -> (M,).
+    """
+    members = errors.shape[1]
+    products = (errors.T * counts) @ errors / counts.mean()
+    products /= products.max() or 1.0
+    pull = max(EQUAL_WEIGHT_ROWS * products.diagonal().min() / len(errors), 1e-14)
+    products += pull * np.eye(members)
+    candidates = []
+    for size in range(1, members + 1):
+        for used in map(list, combinations(range(members), size)):
+            weights = np.zeros(members)
+            weights[used] = np.linalg.solve(products[np.ix_(used, used)], np.ones(size))
+            if weights.min() >= 0:
+                candidates.append(weights / weights.sum())
+    return min(candidates, key=lambda weights: weights @ products @ weights)

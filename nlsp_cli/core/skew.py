@@ -6,7 +6,7 @@ import numpy as np
 
 from nlsp_cli.core import Array, ridge
 from nlsp_cli.core.least_squares import Spectrum, weighted_rows
-from nlsp_cli.core.scaling import Scaler
+from nlsp_cli.core.scaling import Scaler, is_constant, require_width
 from nlsp_cli.core.stored import stored
 
 # A column is left alone below this skewness. That of 100 normal values has an SD of 0.24.
@@ -22,7 +22,7 @@ RESIDUAL_NODES = 30
 
 def skewness(values: Array) -> Array:
     """Of each column; 0 for a constant. (N, D) -> (D,)."""
-    scaled = Scaler.of(values).apply(values)
+    scaled = (values - values.mean(axis=0)) / np.where(is_constant(values), np.inf, values.std(0))
     return np.asarray((scaled * scaled * scaled).mean(axis=0))
 
 
@@ -44,7 +44,7 @@ class UnskewedInputs:
         of a rare category would lie far from all the others.
         """
         low, high, skew = inputs.min(axis=0), inputs.max(axis=0), skewness(inputs)
-        two_valued = ((inputs == low) | (inputs == high)).all(axis=0) & (high > low)
+        two_valued = ((inputs == low) | (inputs == high)).all(axis=0)
         columns = np.flatnonzero((np.abs(skew) > CLEAR_SKEWNESS) & ~two_valued)
         origins = np.where(skew > 0, low, high)[columns]
         offsets = inputs[:, columns] - origins
@@ -53,13 +53,13 @@ class UnskewedInputs:
         knees = np.take(KNEES, np.argmin(left, axis=0)) * spread
         scaler = Scaler.of(_bent(inputs, columns, origins, knees))
         scale = np.where(two_valued, (high - low) / 2, scaler.scale)
+        scale[is_constant(inputs)] = np.inf  # nothing is known of it, so new values are ignored
         return cls(columns, origins, knees, Scaler(scaler.mean, scale))
 
     def apply(self, inputs: Array) -> Array:
         """(N, D) -> (N, D)."""
-        if inputs.shape[1] == len(self.scaler.mean):  # the scaler refuses any other width
-            inputs = _bent(inputs, self.columns, self.origins, self.knees)
-        return self.scaler.apply(inputs)
+        require_width(inputs, len(self.scaler.mean))
+        return self.scaler.apply(_bent(inputs, self.columns, self.origins, self.knees))
 
 
 def _bent(inputs: Array, columns: Array, origins: Array, knees: Array) -> Array:

@@ -1,0 +1,180 @@
+"""Networks, a Gaussian process and a linear model, mixed by how they do out of fold.
+
+Models of different kinds make different errors, so their average gains more than that of
+networks alone (notes, 8.7).
+"""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.averaging import mixing_weights
+from nlsp_cli.core.least_squares import triangular_factor
+from nlsp_cli.core.scaling import Scaler
+from nlsp_cli.core.skew import Root, UnskewedInputs, typical_residuals
+from nlsp_cli.core.stored import stored
+from nlsp_cli.errors import InputError
+from nlsp_cli.models.base import Fit, Fitted, Model, Sample, SeparateMembers
+from nlsp_cli.models.bayesian import BayesianEnsemble
+from nlsp_cli.models.ensemble import Ensemble
+from nlsp_cli.models.gaussian_process import fit_process
+from nlsp_cli.models.linear import LinearModel
+from nlsp_cli.models.networks import member_rows
+from nlsp_cli.models.out_of_fold import Trial, out_of_fold
+from nlsp_cli.models.penalised import Ridge
+
+FOLDS = 5
+FEWEST_UNITS = 3  # a fold is left out, and ridge then validates on what remains
+# A network's size: a weight for every few rows, but no more weights than train quickly.
+ROWS_PER_WEIGHT, USUAL_WEIGHTS = 3, 240
+FEWEST_HIDDEN, MOST_HIDDEN = 2, 16
+# Past this many inputs, that leaves too few units, so networks see principal components instead.
+MOST_NETWORK_INPUTS, COMPONENTS = 40, 20
+
+
+@stored("on-root", "model", "root", "residuals", "balance")
+@dataclass(frozen=True)
+class OnRoot:
+    """A model of a root of the target, which predicts the mean of the target itself."""
+
+    model: Fitted
+    root: Root
+    residuals: Array  # (R,), typical of the root out of fold
+    balance: float  # the factor that makes out-of-fold predictions sum to the targets
+
+    def outputs(self, inputs: Array) -> Array:
+        rooted = self.model.outputs(inputs)[:, 0]
+        return self.balance * self.root.mean(rooted, self.residuals)[:, None]
+
+
+@stored("on-components", "model", "projection")
+@dataclass(frozen=True)
+class OnComponents:
+    """A model of the inputs' leading principal components."""
+
+    model: Fitted
+    projection: LinearModel
+
+    def outputs(self, inputs: Array) -> Array:
+        return self.model.outputs(self.projection.outputs(inputs))
+
+
+@dataclass(frozen=True)
+class Seat:
+    """One kind of model on the committee."""
+
+    model: Fitted
+    held_out: Array  # (N,), each training row's prediction by a fit that left it out
+    description: str
+
+
+@dataclass(frozen=True)
+class CommitteeFit(Fit[Fitted]):
+    seats: dict[str, Seat]
+    weights: Array  # (3,), in the order of the seats
+    held_out: Array  # (N,), of the mixture
+
+
+@dataclass(frozen=True)
+class Committee(Model):
+    """hidden: the networks' hidden units; by default from the numbers of rows and inputs.
+    members: how many networks. Each leaves out a fold, so there are at least five.
+    """
+
+    hidden: int | None = None
+    members: int = 10
+    takes_weights: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> CommitteeFit:
+        sample = sample.checked()
+        if sample.unit_count < FEWEST_UNITS:
+            raise InputError(
+                f"A committee needs {FEWEST_UNITS} or more training rows, or groups of rows, and "
+                f"there are {sample.unit_count}."
+            )
+        folds = sample.folds(FOLDS, rng)
+        members = max(self.members, FOLDS)
+        seats = {
+            "gp": _process_seat(sample, folds, rng),
+            "networks": _networks_seat(sample, folds, self.hidden, members, rng),
+            "ridge": _ridge_seat(sample, folds, rng),
+        }
+        opinions = np.column_stack([seat.held_out for seat in seats.values()])
+        weights = mixing_weights(opinions - sample.encoded, sample.counts)
+        used = SeparateMembers(tuple(s.model for s, w in zip(seats.values(), weights) if w))
+        mixture = Ensemble(used, weights[weights > 0])
+        return CommitteeFit(mixture, members, seats, weights, opinions @ weights)
+
+
+def network_size(rows: int, inputs: int) -> int:
+    weights = min(rows / ROWS_PER_WEIGHT, USUAL_WEIGHTS)
+    return int(np.clip(weights / (inputs + 2), FEWEST_HIDDEN, MOST_HIDDEN))
+
+
+def _process_seat(sample: Sample, folds: Array, rng: np.random.Generator) -> Seat:
+    """The process works on a root of a skewed target. The other seats keep the target as it is."""
+    root = None
+    if not sample.allow_negative and sample.targets.min() >= 0 and np.ptp(sample.targets):
+        inputs = UnskewedInputs.of(sample.inputs).apply(sample.inputs)
+        root = Root.best(inputs, sample.targets, sample.weights)
+    if root is None or root.degree == 1:
+        fit = fit_process(sample, rng, folds)
+        assert fit.held_out is not None
+        return Seat(fit.model, fit.held_out, "a Gaussian process")
+    rooted = root.apply(sample.targets)
+    fit = fit_process(replace(sample, targets=rooted), rng, folds)
+    assert fit.held_out is not None
+    residuals = typical_residuals(rooted - fit.held_out)
+    means = root.mean(fit.held_out, residuals)
+    balance = float(sample.counts @ sample.targets / (sample.counts @ means))
+    which = "square" if root.degree == 2 else "fourth"
+    return Seat(
+        OnRoot(fit.model, root, residuals, balance),
+        balance * means,
+        f"a Gaussian process on the target's {which} root",
+    )
+
+
+def _networks_seat(
+    sample: Sample, folds: Array, hidden: int | None, members: int, rng: np.random.Generator
+) -> Seat:
+    """Each network leaves out a fold. Their average is the model, so none is trained twice."""
+    projection = _components(sample.inputs)
+    if projection:
+        sample = replace(sample, inputs=projection.outputs(sample.inputs))
+    hidden = hidden or network_size(*sample.inputs.shape)
+    left_out = member_rows(members, len(sample), bool)
+    count = folds.max() + 1
+    for first in range(0, members, count):
+        own = left_out[first : first + count]
+        own[:] = folds == np.arange(len(own))[:, None]
+        folds = sample.folds(FOLDS, rng)
+    fit = BayesianEnsemble(hidden).fit_members(sample, ~left_out, rng)
+    ensemble = Ensemble(fit.members, np.ones(members))
+    sums = [
+        (ensemble.ballots(sample.inputs[block])[..., 0] * left_out[:, block]).sum(axis=0)
+        for block in ensemble.blocks(len(sample))
+    ]
+    held_out = np.concatenate(sums) / left_out.sum(axis=0)
+    description = f"{members} Bayesian networks of {hidden} hidden units"
+    if projection:
+        description += f", on {sample.inputs.shape[1]} principal components"
+        return Seat(OnComponents(ensemble, projection), held_out, description)
+    return Seat(ensemble, held_out, description)
+
+
+def _components(inputs: Array) -> LinearModel | None:
+    """The projection of wide inputs on their leading principal components."""
+    if inputs.shape[1] <= MOST_NETWORK_INPUTS:
+        return None
+    scaler = Scaler.of(inputs)
+    directions = np.linalg.svd(triangular_factor(scaler.apply(inputs)), full_matrices=False)
+    count = max(1, min(COMPONENTS, np.count_nonzero(directions.S > 1e-6 * directions.S[0])))
+    return LinearModel.unscaled(scaler, 0.0, directions.Vh[:count].T)
+
+
+def _ridge_seat(sample: Sample, folds: Array, rng: np.random.Generator) -> Seat:
+    (trial,) = out_of_fold([Trial(Ridge(), sample, folds, (int(rng.integers(2**31)),))])
+    return Seat(Ridge().fit(sample, rng).model, trial.outputs[:, 0], "ridge regression")

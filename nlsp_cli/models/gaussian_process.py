@@ -1,0 +1,80 @@
+"""A Gaussian process in the user's units, with its kernel set by the evidence."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.distributions import Distribution, Normal
+from nlsp_cli.core.gaussian_process import Posterior, condition
+from nlsp_cli.core.kernel_search import choose_kernel
+from nlsp_cli.core.scaling import Scaler
+from nlsp_cli.core.skew import UnskewedInputs
+from nlsp_cli.core.stored import stored
+from nlsp_cli.errors import InputError
+from nlsp_cli.models.base import Fit, Model, Sample, row_blocks
+
+MOST_PREDICTORS = 5_000  # the low-rank form holds a square of this side for each fold
+
+
+@stored("gaussian-process", "view", "posterior", "level", "spread")
+@dataclass(frozen=True)
+class Process:
+    view: UnskewedInputs
+    posterior: Posterior
+    level: float  # the target's mean
+    spread: float  # and its standard deviation
+
+    def outputs(self, inputs: Array) -> Array:
+        return self.level + self.spread * self._in_blocks(self.posterior.mean, inputs)[:, None]
+
+    def distribution(self, inputs: Array) -> Distribution:
+        """Of new observations: the doubt about the function, and the noise."""
+        variance = self._in_blocks(self.posterior.variance, inputs)
+        variance += self.posterior.kernel.row_noise(1.0)
+        return Normal(self.outputs(inputs)[:, 0], self.spread * np.sqrt(variance))
+
+    def _in_blocks(self, function: Callable[[Array], Array], inputs: Array) -> Array:
+        blocks = row_blocks(len(inputs), len(self.posterior.centres))
+        return np.concatenate([function(self.view.apply(inputs[block])) for block in blocks])
+
+
+@dataclass(frozen=True)
+class ProcessFit(Fit[Process]):
+    held_out: Array | None  # (N,), each row's prediction from the other folds
+
+
+def fit_process(sample: Sample, rng: np.random.Generator, folds: Array | None = None) -> ProcessFit:
+    """Choose the kernel, and condition on every row.
+
+    sample: checked rows. A row that counts w times has 1/w of the noise variance.
+    folds (N,): also predict each fold from the others, under the same kernel.
+    """
+    if sample.classes:
+        raise InputError("sample holds classes, and this model is for regression.")
+    if sample.inputs.shape[1] > MOST_PREDICTORS:
+        raise InputError(
+            f"There are {sample.inputs.shape[1]:,} inputs; the limit for a Gaussian process is "
+            f"{MOST_PREDICTORS:,}. Choose fewer --predictors, or use the lasso."
+        )
+    view = UnskewedInputs.of(sample.inputs)
+    scaler = Scaler.of(sample.encoded, counts=sample.weights)
+    inputs, targets = view.apply(sample.inputs), scaler.apply(sample.encoded)[:, 0]
+    groups = sample.units if sample.unit_count < len(sample) else None
+    kernel = choose_kernel(inputs, targets, sample.counts, groups, rng)
+    noise = kernel.row_noise(sample.counts, np.bincount(sample.units)[sample.units])
+    posterior, held_out = condition(kernel, inputs, targets, noise, folds, rng)
+    process = Process(view, posterior, float(scaler.mean[0]), float(scaler.scale[0]))
+    if held_out is not None:
+        held_out = process.level + process.spread * held_out
+    return ProcessFit(process, 0, held_out)
+
+
+@dataclass(frozen=True)
+class GaussianProcess(Model):
+    takes_weights: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> ProcessFit:
+        return fit_process(sample.checked(), rng)
