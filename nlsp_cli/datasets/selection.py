@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from nlsp_cli.bundled import BUNDLED
 from nlsp_cli.core import Array
 from nlsp_cli.core.scaling import is_constant
 from nlsp_cli.core.stored import stored
+from nlsp_cli.datasets.gaps import Filling
 from nlsp_cli.datasets.options import DataParams, RelationParams
 from nlsp_cli.errors import InputError, listed, suggestion
 from nlsp_cli.reading.table import Column, Table, folded
@@ -148,7 +150,7 @@ class Predictor:
         return np.where(np.isnan(places), np.nan, indicators)
 
 
-@stored("schema", "target", "classes", "predictors", "missing", "reading")
+@stored("schema", "target", "classes", "predictors", "missing", "reading", "filling")
 @dataclass(frozen=True)
 class Schema:
     """What a saved model must know to read new rows as its training rows were read."""
@@ -158,10 +160,31 @@ class Schema:
     predictors: tuple[Predictor, ...]
     missing: tuple[str, ...] = ()
     reading: str = ""
+    filling: Filling | None = None  # None where rows that lack a predictor are left out
 
     @property
     def terms(self) -> list[str]:
-        return [term for predictor in self.predictors for term in predictor.terms]
+        """The names of the model's inputs: the predictors' terms, then the marks of filled gaps."""
+        terms = [term for predictor in self.predictors for term in predictor.terms]
+        columns = self.columns
+        marked = (each.name for each in self.predictors if columns[each.name][-1] >= len(terms))
+        return [*terms, *(f"{name} (filled)" for name in marked)]
+
+    @cached_property
+    def columns(self) -> dict[str, Array]:
+        """Each predictor's places among the model's inputs. The mark of its gaps comes last."""
+        edges = np.cumsum([0, *(len(predictor.terms) for predictor in self.predictors)])
+        columns = {}
+        for predictor, first, end in zip(self.predictors, edges, edges[1:]):
+            columns[predictor.name] = np.arange(first, end)
+            if self.filling and (mark := self.filling.marks[first]) >= 0:
+                columns[predictor.name] = np.r_[first:end, edges[-1] + mark]
+        return columns
+
+    def inputs(self, table: Table, rows: Array, flag: str = "--data") -> Array:
+        """The model's inputs in some rows; NaN in any gaps that are not filled. -> (N, D)."""
+        inputs = design(table, list(self.predictors), rows, flag)
+        return self.filling.apply(inputs) if self.filling else inputs
 
 
 def settled(table: Table) -> str:

@@ -84,7 +84,7 @@ def _add_out_of_bag(result: Result, data: Dataset, fit: BaggingFit, out_of_bag: 
     alone, together = fit.model.errors(data.test.sample)
     unscored = int((~out_of_bag.rows).sum())
     result.findings |= {"oob_error": error, "never_out_of_bag": unscored}
-    result.tables["errors"]["oob_error"] = [error, None]
+    result.tables["errors"]["oob_error"] = [error, None, None]
     result.tables["members"] = member_table(
         {"oob_error": out_of_bag.member_errors, "test_error": alone}, fit.trained
     )
