@@ -4,7 +4,6 @@ model: mlp  # or linear
 members: 50
 hidden: 8
 block_length: null  # from the autocorrelation, on rows ordered in time
-level: 0.95
 
 demonstration:  # used only on these data
   data: seattle-weather

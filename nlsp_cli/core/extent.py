@@ -23,14 +23,13 @@ class Extent:
         """A mask of the values outside their column's range. (N, D) -> (N, D)."""
         return (inputs < self.low) | (inputs > self.high)
 
-    def excess(self, inputs: Array) -> Array:
-        """How far out each row's farthest value lies, in widths of its range. (N, D) -> (N,).
+    def excesses(self, inputs: Array) -> Array:
+        """How far out each value lies, in widths of its range; 0 inside. (N, D) -> (N, D).
 
-        A column that never varied has no width to measure by, and adds nothing.
+        A column that never varied has no width to measure by, and gives 0.
         """
-        beyond = np.maximum(self.low - inputs, inputs - self.high)
-        widths = np.where(self.high > self.low, self.high - self.low, np.inf)
-        return (beyond / widths).max(axis=1, initial=0)
+        beyond = np.abs(inputs - np.clip(inputs, self.low, self.high))
+        return beyond / np.where(self.high > self.low, self.high - self.low, np.inf)
 
     def continued(self, function: Callable[[Array], Array], inputs: Array) -> Array:
         """A function carried on in a straight line to rows with an excess. (N, D) -> (N,).
@@ -38,7 +37,7 @@ class Extent:
         The line runs through the nearest point of the range, and one half a range further in.
         """
         edge = np.clip(inputs, self.low, self.high)
-        steps = 2 * self.excess(inputs)
+        steps = 2 * self.excesses(inputs).max(axis=1)
         inner = np.clip(edge - (inputs - edge) / steps[:, None], self.low, self.high)
         at_edge = function(edge)
         return at_edge + steps * (at_edge - function(inner))

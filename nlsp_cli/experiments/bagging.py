@@ -1,24 +1,31 @@
 """Bagging: bootstrap ensembles, out-of-bag errors, significance and intervals (notes, 8.7)."""
 
-from typing import Literal
+from dataclasses import dataclass
 
 import numpy as np
 from pydantic import Field
 
-from nlsp_cli.config.fields import Choice, Hidden, Level, Members, RowCount
+from nlsp_cli.config.fields import Hidden, Members, RowCount
+from nlsp_cli.config.uncertainty import Uncertainty
+from nlsp_cli.core import Array
 from nlsp_cli.core.intervals import member_interval
+from nlsp_cli.core.noise import FEWEST_FOR_SHAPE
 from nlsp_cli.core.training import Trained
 from nlsp_cli.datasets.dataset import Dataset, load
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.errors import listed
-from nlsp_cli.evaluation.predictions import error_unit
-from nlsp_cli.models import bagging
-from nlsp_cli.models.bagging import BaggingFit, OutOfBag
-from nlsp_cli.models.base import Fitted, r_squared
+from nlsp_cli.evaluation.assessment import Assessment
+from nlsp_cli.evaluation.ensemble_size import errors_by_size
+from nlsp_cli.evaluation.predictions import error_unit, require_values
+from nlsp_cli.models import bagging, registry
+from nlsp_cli.models.bagging import Bagging, BaggingFit
+from nlsp_cli.models.base import decide, r_squared
+from nlsp_cli.models.calibration import require_possible
+from nlsp_cli.outputs import model_tables
 from nlsp_cli.outputs.members import member_table, size_plot, stop_warnings
-from nlsp_cli.outputs.model_tables import add_coverage, assess
-from nlsp_cli.outputs.plots import Estimates, Line, Mark, Plot, Rule
+from nlsp_cli.outputs.plots import Estimates, Figure, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
+from nlsp_cli.outputs.uncertainty import add_uncertainty
 from nlsp_cli.phrases import counted, rounded
 
 QUESTION = (
@@ -26,13 +33,12 @@ QUESTION = (
     "predictors have an effect?"
 )
 FEWEST_BLOCKS = 25
-FEWEST_RESIDUALS = 5
 MOST_SHOWN = 25
 
 
-class Params(TableParams):
-    model: Choice[Literal["mlp", "linear"]] = Field(
-        description="The members: mlp (networks) or linear."
+class Params(Uncertainty, TableParams):
+    model: registry.ModelName = Field(
+        description="The members: mlp (networks), linear, or any other model of `compare`."
     )
     members: Members
     hidden: Hidden
@@ -41,36 +47,59 @@ class Params(TableParams):
             "Rows drawn together; by default from the autocorrelation, or 1 for shuffled rows."
         )
     )
-    level: Level
+
+
+@dataclass(frozen=True)
+class Study:
+    fit: BaggingFit
+    found: Assessment  # of the ensemble, calibrated if that was possible
+    oob_error: float
+    member_test_errors: Array  # (M,)
+    test_by_size: Array  # (M,), the error of 1 … M members
+    oob_by_size: Array
 
 
 def run(params: Params) -> Result:
-    data, rng = load(params, fewest=5), np.random.default_rng(params.seed)
-    sample = data.train.sample
-    hidden = params.hidden if params.model == "mlp" else None
-    fit = bagging.fit_bagging(sample, hidden, params.members, rng, params.block_length)
-    out_of_bag = bagging.score_out_of_bag(fit, sample)
-    with_intervals = not sample.classes and out_of_bag.rows.sum() >= FEWEST_RESIDUALS
-    model: Fitted = (
-        bagging.add_intervals(fit, sample, out_of_bag, params.level, rng)
-        if with_intervals
-        else fit.model
+    data = load(params, fewest=5)
+    return describe(compute(data, params), data, params)
+
+
+def compute(data: Dataset, params: Params) -> Study:
+    sample, rng = data.train.sample, np.random.default_rng(params.seed)
+    registry.require_suitable([params.model], bool(sample.classes), "--model")
+    require_possible(params.distribution, sample)
+    require_values(params, data.schema)
+    member = registry.build(params.model, hidden=params.hidden)
+    fit = Bagging(member, params.members, params.block_length).fit(sample, rng)
+    model, rows = fit.calibrated(rng, params.distribution), fit.out_of_bag.rows
+    losses = sample[rows].losses(decide(fit.out_of_bag.ballots[rows]))
+    return Study(
+        fit,
+        Assessment.of(data, "bagging", model, level=params.level, seed=params.seed),
+        float(losses.mean()) if rows.any() else np.nan,
+        fit.ensemble.errors(data.test.sample)[0],
+        errors_by_size(fit.ensemble, data.test.sample),
+        errors_by_size(fit.ensemble, sample, fit.scoring),
     )
 
-    result, scored = assess(data, "bagging", model)
+
+def describe(study: Study, data: Dataset, params: Params) -> Result:
+    fit, found = study.fit, study.found
+    result = model_tables.describe(found, own_errors={"oob_error": study.oob_error})
     result.findings |= {"block_length": fit.block_length, "coverage": None}
     result.warnings += stop_warnings(fit.trained)
-    _add_out_of_bag(result, data, fit, out_of_bag)
-    if with_intervals:
-        add_coverage(result, data, scored, params.level)
-        if (reachable := 1 - 2 / (out_of_bag.rows.sum() + 1)) < params.level:
-            result.warnings.append(
-                f"{out_of_bag.rows.sum()} out-of-bag rows support intervals of {reachable:.1%} at "
-                "most, so these are too narrow."
-            )
-    elif not sample.classes:
+    _add_out_of_bag(result, data, study)
+    _add_members(result, data, study)
+    add_uncertainty(result, data, found.model, found.scored, params)
+    if found.model is fit.ensemble:
+        wanted = "probabilities" if data.schema.classes else "intervals"
         result.warnings.append(
-            "Too few rows were out of the bag to give intervals. Use more members or rows."
+            f"Too few rows were out of the bag to give {wanted}. Use more members or rows."
+        )
+    elif not data.schema.classes and (rows := fit.out_of_bag.rows.sum()) < FEWEST_FOR_SHAPE:
+        result.warnings.append(
+            f"{rows} out-of-bag rows are too few to show the shape of the noise, so the intervals "
+            "take it to be normal."
         )
     if params.members > 1:
         _add_significance(result, data, fit, params.level)
@@ -79,42 +108,52 @@ def run(params: Params) -> Result:
     return result
 
 
-def _add_out_of_bag(result: Result, data: Dataset, fit: BaggingFit, out_of_bag: OutOfBag) -> None:
-    sample, error = data.train.sample, float(out_of_bag.running_errors[-1])
-    alone, together = fit.model.errors(data.test.sample)
-    unscored = int((~out_of_bag.rows).sum())
-    result.findings |= {"oob_error": error, "never_out_of_bag": unscored}
-    result.tables["errors"]["oob_error"] = [error, None, None]
-    result.tables["members"] = member_table(
-        {"oob_error": out_of_bag.member_errors, "test_error": alone}, fit.trained
-    )
-    curves = {"test_error": together, "oob_error": out_of_bag.running_errors}
-    result.tables["ensemble_size"] = {"members": np.arange(1, len(alone) + 1), **curves}
-    result.figures["ensemble_size"] = size_plot(
-        error_unit(data), dict(zip(("Held out", "Out of bag"), curves.values())), []
-    )
+def _add_out_of_bag(result: Result, data: Dataset, study: Study) -> None:
+    fit, sample = study.fit, data.train.sample
+    rows = fit.out_of_bag.rows
+    unscored = int((~rows).sum())
+    result.findings["never_out_of_bag"] = unscored
     if fit.block_length > 1:
+        unit = "rows" if sample.groups is None else "groups of rows"
         result.answers.append(
-            f"Rows are drawn in circular blocks of {fit.block_length:,}, so that neighbours stay "
-            "together."
+            f"The samples are drawn in circular blocks of {fit.block_length:,} {unit}, so that "
+            "neighbours stay together."
         )
-    if not out_of_bag.rows.any():
+    if not rows.any():
         return
-    skill = ""
+    sentence = f"The out-of-bag error is {rounded(study.oob_error)}"
     if not sample.classes:
-        result.findings["oob_r2"] = r2 = r_squared(error, sample.targets[out_of_bag.rows])
-        skill = f" (R² {r2:.3f})" if np.isfinite(r2) else ""
-    result.answers.append(
-        f"The out-of-bag error is {rounded(error)}{skill}, from members that neither drew a row "
-        "nor stopped on it."
-        + f" {counted(unscored, 'row')} had no such member, and are left out of it."
-        * bool(unscored)
-    )
+        result.findings["oob_r2"] = r2 = r_squared(study.oob_error, sample.targets[rows])
+        if np.isfinite(r2):
+            sentence += f" (R² {r2:.3f})"
+    sentence += ", from members that never saw the row that they predict."
+    if unscored:
+        sentence += f" It leaves out {counted(unscored, 'row')} with no such member."
+    result.answers.append(sentence)
+
+
+def _add_members(result: Result, data: Dataset, study: Study) -> None:
+    fit = study.fit
+    errors = {"oob_error": fit.out_of_bag.member_errors, "test_error": study.member_test_errors}
+    result.tables["members"] = member_table(errors, fit.trained)
+    result.tables["ensemble_size"] = {
+        "members": np.arange(1, len(study.test_by_size) + 1),
+        "test_error": study.test_by_size,
+        "oob_error": study.oob_by_size,
+    }
+    curves = {"Held out": study.test_by_size, "Out of bag": study.oob_by_size}
+    if any(np.isfinite(curve).any() for curve in curves.values()):
+        result.figures["ensemble_size"] = Figure(
+            size_plot(error_unit(data), curves, []),
+            "Each point is averaged over choices of that many members. Averaging removes only the "
+            "error that the members do not share. The two curves are on different rows, so compare "
+            "their shapes and not their heights.",
+        )
 
 
 def _add_significance(result: Result, data: Dataset, fit: BaggingFit, level: float) -> None:
     sample, schema = data.train.sample, data.schema
-    effects = bagging.member_effects(fit, sample).reshape(len(fit.model.say), -1)
+    effects = bagging.member_effects(fit, sample).reshape(len(fit.ensemble.say), -1)
     blocks = len(sample) / fit.block_length
     low, high = member_interval(effects, level, blocks)
     outputs = len(schema.classes) or 1

@@ -1,38 +1,49 @@
 """AdaBoost, the rows that it finds hard, and what wrong rows do to it (notes, 8.7)."""
 
-from dataclasses import replace
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from nlsp_cli.config.fields import Choice, Hidden, Whole
+from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.dataset import Dataset, load
 from nlsp_cli.datasets.options import TableParams
-from nlsp_cli.errors import listed
-from nlsp_cli.evaluation.predictions import error_unit, in_words, scored_part
+from nlsp_cli.evaluation.assessment import Assessment
+from nlsp_cli.evaluation.paired import Pairing
+from nlsp_cli.evaluation.predictions import require_values, scored_part
+from nlsp_cli.models import registry
 from nlsp_cli.models.bagging import fit_bagging
-from nlsp_cli.models.base import Fitted, Sample, predict
-from nlsp_cli.models.boosting import BoostingFit, fit_boosting
-from nlsp_cli.outputs.model_tables import assess
-from nlsp_cli.outputs.plots import Estimates, Line, Mark, Plot, Points, Rule
+from nlsp_cli.models.base import Fitted, Model, Sample, decide
+from nlsp_cli.models.boosting import Boosting, BoostingFit, weak_network
+from nlsp_cli.models.calibration import require_possible
+from nlsp_cli.models.stump import Stump
+from nlsp_cli.outputs import model_tables
+from nlsp_cli.outputs.boosting import Damage, add_damage, add_hard_rows, add_rounds
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.phrases import counted, rounded
+from nlsp_cli.outputs.uncertainty import add_uncertainty
 
 QUESTION = (
     "Does training each member on what the last ones got wrong help, and what if those rows are "
     "simply wrong?"
 )
-HARD_ROWS = 20
 BAGGED_MEMBERS = 30
+SPOILING_STREAM = 5  # with the seed, it picks the rows to spoil
+SPOILED_BY = (3, 5)  # standard deviations of the target
+MEMBER_NOUNS = {"stump": "stump", "mlp": "network"}
 
 
-class Params(TableParams):
-    model: Choice[Literal["stump", "mlp"]] | None = Field(
+def _member_name(name: str) -> str:
+    return name if name == "stump" else registry.known(name)
+
+
+class Params(Uncertainty, TableParams):
+    model: Choice[Annotated[str, AfterValidator(_member_name)]] | None = Field(
         description=(
-            "The members: stump or mlp (small networks). By default stumps for classes, networks "
-            "for values."
+            "The members: stump, mlp (small networks), or any other model of `compare`. By "
+            "default stumps for classes, networks for values."
         )
     )
     rounds: Whole | None = Field(
@@ -47,163 +58,109 @@ class Params(TableParams):
     )
 
 
+@dataclass(frozen=True)
+class Corruption:
+    """The same training again, with some targets spoiled, and bagging beside it."""
+
+    wrong: Array  # (N,), a mask of the spoiled rows
+    fit: BoostingFit
+    others: dict[str, Fitted]
+    damage: Damage
+
+
+@dataclass(frozen=True)
+class Study:
+    member: str
+    fit: BoostingFit
+    found: Assessment  # of the calibrated model
+    corruption: Corruption | None
+
+
 def run(params: Params) -> Result:
     data = load(params, fewest=10)
-    sample = data.train.sample
-    stumps = params.model == "stump" or (params.model is None and sample.classes > 0)
+    return describe(compute(data, params), data, params)
 
-    # Clean and spoiled runs draw the same random numbers, so only the targets differ.
-    def boost(rows: Sample) -> BoostingFit:
-        rng = np.random.default_rng(params.seed)
-        return fit_boosting(
-            rows, None if stumps else params.hidden, rng, params.rounds, params.learning_rate
-        )
+
+def compute(data: Dataset, params: Params) -> Study:
+    sample = data.train.sample
+    name = params.model or ("stump" if sample.classes else "mlp")
+    registry.require_suitable([name], bool(sample.classes), "--model")
+    require_possible(params.distribution, sample)
+    require_values(params, data.schema)
+    boosting = Boosting(
+        _member(name, params.hidden),
+        rounds=params.rounds,
+        learning_rate=params.learning_rate,
+        only_kept=False,
+    )
+    rng = np.random.default_rng(params.seed)
+    fit = boosting.fit(sample, rng)
+    model = fit.calibrated(rng, params.distribution)
+    corruption = _corrupt(data, params, boosting, model) if params.corrupt else None
+    others = corruption.others if corruption else None
+    found = Assessment.of(data, "boosting", model, others, params.level, params.seed)
+    return Study(name, fit, found, corruption)
+
+
+def describe(study: Study, data: Dataset, params: Params) -> Result:
+    corruption, found = study.corruption, study.found
+    result = model_tables.describe(found)
+    add_rounds(result, data, study.fit, MEMBER_NOUNS.get(study.member, f"{study.member} member"))
+    if corruption:
+        add_damage(result, data, corruption.damage)
+        add_hard_rows(result, data, corruption.fit, corruption.wrong)
+    else:
+        add_hard_rows(result, data, study.fit, None)
+    add_uncertainty(result, data, found.model, found.scored, params)
+    return result
+
+
+def _member(name: str, hidden: int) -> Model:
+    if name == "stump":
+        return Stump()
+    return weak_network(hidden) if name == "mlp" else registry.build(name, hidden=hidden)
+
+
+def _corrupt(data: Dataset, params: Params, boosting: Boosting, clean: Fitted) -> Corruption:
+    """Clean and spoiled runs draw the same random numbers, so only the targets differ."""
+    sample, scored = data.train.sample, scored_part(data)[0].sample
+    spoiling = np.random.default_rng([params.seed, SPOILING_STREAM])
+    spoiled, wrong = _spoil(sample, params.corrupt, spoiling)
 
     def bag(rows: Sample) -> Fitted:
-        return fit_bagging(
-            rows, params.hidden, BAGGED_MEMBERS, np.random.default_rng(params.seed)
-        ).model
+        rng = np.random.default_rng(params.seed)
+        return fit_bagging(rows, params.hidden, BAGGED_MEMBERS, rng).model
 
-    fit = boost(sample)
-    if params.corrupt:
-        spoiled, wrong = _spoil(sample, params.corrupt, np.random.default_rng([params.seed, 5]))
-        damaged = boost(spoiled)
-        others = {
-            "boosting_corrupted": damaged.model,
-            "bagging": bag(sample),
-            "bagging_corrupted": bag(spoiled),
-        }
-        result, _ = assess(data, "boosting", fit.model, others)
-        _add_rounds(result, data, fit, "stump" if stumps else "network")
-        _add_damage(result, data, int(wrong.sum()))
-        _add_hard_rows(result, data, damaged, spoiled, wrong)
-    else:
-        result, _ = assess(data, "boosting", fit.model)
-        _add_rounds(result, data, fit, "stump" if stumps else "network")
-        _add_hard_rows(result, data, fit, sample, None)
-    return result
+    rng = np.random.default_rng(params.seed)
+    fit = boosting.fit(spoiled, rng)
+    # Only for values can calibration change the predictions.
+    damaged = fit.model if sample.classes else fit.calibrated(rng, params.distribution)
+    others = {
+        "boosting_corrupted": damaged,
+        "bagging": bag(sample),
+        "bagging_corrupted": bag(spoiled),
+    }
+    losses = {
+        name: scored.losses(decide(model.outputs(scored.inputs)))
+        for name, model in {"boosting": clean, **others}.items()
+    }
+    harm = {name: losses[f"{name}_corrupted"] - losses[name] for name in ("boosting", "bagging")}
+    damage = Damage(
+        int(wrong.sum()),
+        {name: float(each.mean()) for name, each in losses.items()},
+        Pairing.of(scored).test(harm["bagging"], harm["boosting"]),
+    )
+    return Corruption(wrong, fit, others, damage)
 
 
 def _spoil(sample: Sample, share: float, rng: np.random.Generator) -> tuple[Sample, Array]:
     """Give some rows another class, or move their value by three to five standard deviations."""
-    wrong = rng.permutation(len(sample)) < max(1, round(share * len(sample)))
+    rows, targets = len(sample), sample.targets
+    wrong = rng.permutation(rows) < max(1, round(share * rows))
     if sample.classes:
-        changed = (sample.targets + rng.integers(1, sample.classes, len(sample))) % sample.classes
+        changed = (targets + rng.integers(1, sample.classes, rows)) % sample.classes
     else:
-        shift = (
-            rng.choice([-1, 1], len(sample)) * rng.uniform(3, 5, len(sample)) * sample.targets.std()
-        )
-        changed = sample.targets + np.where(sample.targets + shift < sample.floor, -shift, shift)
-    return replace(sample, targets=np.where(wrong, changed, sample.targets)), wrong
-
-
-def _add_rounds(result: Result, data: Dataset, fit: BoostingFit, member: str) -> None:
-    sequence, kept = fit.sequence, len(fit.model.say)
-    rounds, whole = np.arange(1, len(sequence.say) + 1), sequence.committee()
-    curves = {
-        "train_error": whole.errors(data.train.sample)[1],
-        "validation_error": fit.validation_errors,
-        "test_error": whole.errors(data.test.sample)[1],
-    }
-    result.tables["rounds"] = {
-        "round": rounds,
-        **curves,
-        "member_loss": sequence.losses,
-        "member_weight": sequence.say,
-    }
-    result.findings |= {
-        "rounds": kept,
-        "rounds_run": len(rounds),
-        "stop_reason": sequence.stop_reason,
-    }
-    result.answers.append(
-        f"Boosting trained {counted(len(rounds), member)} and then stopped: "
-        f"{sequence.stop_reason}. It keeps {kept}, the last round of least validation error."
-    )
-    marks: list[Mark] = [
-        Line(rounds, errors, name, colour, width=1.4)
-        for colour, (name, errors) in enumerate(
-            zip(("Training", "Validation", "Held out"), curves.values())
-        )
-        if np.isfinite(errors).any()
-    ]
-    plot = Plot(
-        "Error against rounds", "Round", error_unit(data), [*marks, Rule("Rounds kept", x=kept)]
-    )
-    result.figures = {"rounds": plot, **result.figures}
-
-
-def _add_damage(result: Result, data: Dataset, count: int) -> None:
-    table, (part, which) = result.tables["errors"], scored_part(data)
-    errors = dict(zip(table["model"], table["test_error" if part is data.test else "train_error"]))
-    damage = {name: errors[f"{name}_corrupted"] - errors[name] for name in ("boosting", "bagging")}
-    result.findings |= {f"{name}_damage": change for name, change in damage.items()}
-    changes = " and ".join(
-        f"{name}'s from {rounded(errors[name])} to {rounded(errors[f'{name}_corrupted'])}"
-        for name in damage
-    )
-    worse = max(damage, key=damage.__getitem__)
-    verdict = (
-        f"{worse} suffers more"
-        if damage[worse] > max(0, min(damage.values()))
-        else "neither suffers more"
-    )
-    result.answers.append(
-        f"With {counted(count, 'training target')} spoiled, the {which} error changes, {changes}: "
-        f"{verdict}."
-    )
-    names = [name + suffix for name in damage for suffix in ("", "_corrupted")]
-    shown = Estimates([name.replace("_", ", ") for name in names], [errors[name] for name in names])
-    result.figures["corruption"] = Plot(
-        f"The damage from {counted(count, 'wrong target')}",
-        error_unit(data),
-        "Model",
-        [shown, Rule(x=0, colour="grey")],
-    )
-
-
-def _add_hard_rows(
-    result: Result, data: Dataset, fit: BoostingFit, sample: Sample, wrong: Array | None
-) -> None:
-    weights, lines = fit.sequence.row_weights, data.train.lines
-    heavy = np.argsort(-weights, kind="stable")[:1_000]
-    hard = heavy[:HARD_ROWS]
-    result.tables["hard_rows"] = {
-        "line": lines[hard],
-        **({} if data.train.times is None else {"time": data.train.times[hard]}),
-        "weight": weights[hard],
-        "observed": in_words(data.schema, sample.targets[hard]),
-        "predicted": in_words(data.schema, predict(fit.model, sample.inputs[hard])),
-        **({} if wrong is None else {"corrupted": wrong[hard]}),
-    }
-    if np.ptp(weights) == 0:
-        result.answers.append("No row ends with more weight than another.")
-        return
-    advice = (
-        "Check that they are right"
-        if wrong is None
-        else f"{wrong[hard].sum()} of them are spoiled ones"
-    )
-    result.answers.append(
-        f"The {len(hard)} hardest rows end with {weights[hard].sum():.0%} of the weight (lines "
-        f"{listed(lines[hard], 6)}). {advice}."
-    )
-    marks: list[Mark] = [
-        Points(lines[heavy], len(sample) * weights[heavy], "Training rows", "grey")
-    ]
-    if wrong is not None:
-        marks.append(
-            Points(
-                lines[heavy[wrong[heavy]]],
-                len(sample) * weights[heavy[wrong[heavy]]],
-                "Spoiled rows",
-                1,
-                "D",
-            )
-        )
-    result.figures["hard_rows"] = Plot(
-        "The heaviest rows after the last round",
-        "Line in the file",
-        "Weight, in multiples of its start",
-        marks,
-    )
+        shift = rng.choice([-1, 1], rows) * rng.uniform(*SPOILED_BY, rows) * targets.std()
+        impossible = (targets + shift < 0) & (targets.min() >= 0)  # a slip that would be noticed
+        changed = targets + np.where(impossible, -shift, shift)
+    return replace(sample, targets=np.where(wrong, changed, targets)), wrong

@@ -1,77 +1,141 @@
 """A saved model applied to new rows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from pydantic import Field
 
-from nlsp_cli.config.fields import Common, Text
+from nlsp_cli.config.fields import Common, Level, Text
+from nlsp_cli.config.uncertainty import Asked
 from nlsp_cli.core import Array
+from nlsp_cli.core.extent import Extent
 from nlsp_cli.core.lags import past_values, unbroken_past
 from nlsp_cli.datasets import selection
-from nlsp_cli.datasets.readout import Source, coded_missing
+from nlsp_cli.datasets.readout import coded_missing, source_of
 from nlsp_cli.datasets.record import Record
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.datasets.sources import open_like
 from nlsp_cli.datasets.time_columns import find_time
 from nlsp_cli.errors import InputError, listed
-from nlsp_cli.evaluation.predictions import Predictions
-from nlsp_cli.models.base import Sample
+from nlsp_cli.evaluation.predictions import Predictions, asked_columns, asked_flag, require_values
+from nlsp_cli.models.calibration import HasDistribution
 from nlsp_cli.models.storage import SavedModel, load_model
 from nlsp_cli.outputs.result import Columns, Result
 from nlsp_cli.phrases import counted, rounded
 from nlsp_cli.reading.options import Reading
-from nlsp_cli.reading.reader import read_table
 from nlsp_cli.reading.table import Table
 
 QUESTION = "What does a run's saved model predict for each row of another file?"
+MOST_COLUMNS_NAMED = 5
 
 
-class Params(Reading, Common):
+class Params(Asked, Reading, Common):
     run: Text = Field(description="The folder of a run that saved a model.")
     data: Text = Field(description="The new rows. Columns are matched by name.")
+    level: Level | None = Field(
+        None, description="Coverage of the intervals; by default that of the run."
+    )
+
+
+@dataclass(frozen=True)
+class Applied:
+    """The model's predictions for the U rows of a table that have all that it needs."""
+
+    needed: list[str]  # the columns
+    usable: Array  # (N,), a mask of those rows
+    inputs: Array  # (U, D)
+    made: Predictions
 
 
 def run(params: Params) -> Result:
     saved = load_model(params.run)
+    table = open_like(params.data, params, saved.schema)
+    return describe(compute(saved, table, params), saved, table, params)
+
+
+def compute(saved: SavedModel, table: Table, params: Params) -> Applied:
     schema = saved.schema
-    table = read_table(params.data, params, schema.missing)
-    needed = [schema.target] if saved.lags else [predictor.name for predictor in schema.predictors]
+    require_values(params, schema)
+    flag = "--level" if params.level else asked_flag(params)
+    if flag and not (schema.classes or isinstance(saved.model, HasDistribution)):
+        raise InputError(
+            f"{flag} needs a model that holds a distribution, and the one in {params.run} does "
+            "not. Fit it again with this version of nlsp."
+        )
     if saved.lags:
-        inputs = _past(table, params, saved)
+        needed, inputs = [schema.target], _past(table, params, saved)
     else:
-        inputs = selection.design(table, list(schema.predictors), np.arange(len(table)))
+        needed = [predictor.name for predictor in schema.predictors]
+        inputs = schema.inputs(table, np.arange(len(table)))
     usable = np.isfinite(inputs.sum(axis=1))
     if not usable.any():
         raise InputError(f"No row of {table.name} has all that the model needs: {listed(needed)}.")
-    made = Predictions.of(saved.model, inputs[usable])
+    made = Predictions.of(saved.model, inputs[usable], params.level or saved.level)
+    return Applied(needed, usable, inputs[usable], made)
 
+
+def describe(applied: Applied, saved: SavedModel, table: Table, params: Params) -> Result:
+    schema, usable, made = saved.schema, applied.usable, applied.made
+    count = int(usable.sum())
+    matched = coded_missing([selection.matching(table, name, "--data") for name in applied.needed])
+    line = f"{table.name}: {len(table):,} rows; using {listed(applied.needed)}{matched}."
     output: Columns = {"row": np.arange(1, len(table) + 1), **_time(table, params)}
-    matched = coded_missing([selection.matching(table, name, "--data") for name in needed])
     result = Result(
         tables={"predictions": output},
-        findings={"rows": len(table), "predicted": int(usable.sum())},
-        answers=[
-            f"Predicted {schema.target} for {usable.sum():,} of {counted(len(table), 'row')}."
-        ],
-        source=Source(
-            [f"{table.name}: {len(table):,} rows; using {listed(needed)}{matched}."],
-            table.checksum,
-            table.seconds,
-            [],
+        findings={"rows": len(table), "predicted": count},
+        answers=[f"Predicted {schema.target} for {count:,} of {counted(len(table), 'row')}."],
+        source=source_of(
+            table, [line], target=schema.target, predictors=applied.needed, rows_used=count
         ),
     )
-    _add_observed(result, table, saved, usable, made)
-    for name, values in made.columns(schema, getattr(saved.model, "voting", False)).items():
-        output[name] = np.full(len(table), None if values.dtype == object else np.nan)
-        output[name][usable] = values
+    _add_observed(result, table, saved, applied)
+    columns = made.columns(schema, getattr(saved.model, "voting", False))
+    if made.distribution:
+        columns |= asked_columns(made.distribution, params)
+    if saved.extent:
+        outside = saved.extent.outside(applied.inputs)
+        columns["extrapolated"] = outside.any(axis=1)
+        result.findings["extrapolated"] = int(columns["extrapolated"].sum())
+        result.warnings += _range_warnings(saved.extent, schema.terms, applied, table)
+    output |= {name: _with_blanks(values, usable) for name, values in columns.items()}
     if not usable.all():
-        cause = (
-            f"lack {counted(saved.lags, 'past value')}"
-            if saved.lags
-            else "lack a value, or have a category that training never saw"
-        )
+        cause = "lack a value, or have a category that training never saw"
+        if saved.lags:
+            cause = f"lack {counted(saved.lags, 'past value')}"
         result.warnings.append(
             f"Rows left blank, since they {cause}: {(~usable).sum():,} (lines "
             f"{listed(table.lines[~usable], 5)})."
         )
     return result
+
+
+def _with_blanks(values: Array, usable: Array) -> Array:
+    """A column for the whole table, from its values on the usable rows."""
+    if usable.all():
+        return values
+    column = np.full(len(usable), np.nan if values.dtype.kind == "f" else None)
+    column[usable] = values
+    return column
+
+
+def _range_warnings(extent: Extent, names: list[str], applied: Applied, table: Table) -> list[str]:
+    """One for each column that leaves its training range, those that go farthest first."""
+    inputs, lines = applied.inputs, table.lines[applied.usable]
+    outside, excess = extent.outside(inputs), extent.excesses(inputs).max(axis=0)
+    columns = [n for n in np.argsort(-excess, kind="stable") if outside[:, n].any()]
+    warnings = []
+    for column in columns[:MOST_COLUMNS_NAMED]:
+        rows, low, high = outside[:, column], extent.low[column], extent.high[column]
+        values = inputs[rows, column]
+        farthest = values[np.maximum(low - values, values - high).argmax()]
+        warnings.append(
+            f"{names[column]} is outside its training range, {low:g} to {high:g}, in "
+            f"{counted(len(values), 'row')} (lines {listed(lines[rows], 5)}), as far as "
+            f"{farthest:g}. The predictions there are extrapolated."
+        )
+    if others := columns[MOST_COLUMNS_NAMED:]:
+        warnings.append(f"Also outside their training range: {listed(names[n] for n in others)}.")
+    return warnings
 
 
 def _past(table: Table, params: Params, saved: SavedModel) -> Array:
@@ -100,16 +164,11 @@ def _time(table: Table, params: Params) -> Columns:
     return {"time": timeline.values} if timeline else {}
 
 
-def _add_observed(
-    result: Result, table: Table, saved: SavedModel, usable: Array, made: Predictions
-) -> None:
+def _add_observed(result: Result, table: Table, saved: SavedModel, applied: Applied) -> None:
     """Where the file has the target too, show it and score against it."""
     classes, target = saved.schema.classes, table.named(saved.schema.target)
-    if (
-        target is None
-        or target.fault
-        or target.kind not in (("text", "number") if classes else ("number",))
-    ):
+    kinds = ("text", "number") if classes else ("number",)
+    if target is None or target.fault or target.kind not in kinds:
         return
     if classes:
         text = target.as_text()
@@ -118,15 +177,13 @@ def _add_observed(
     else:
         shown = observed = target.values
     result.tables["predictions"]["observed"] = shown
-    if (known := target.present[usable]).any():
-        error = float(
-            Sample(observed, observed[usable][known], len(classes))
-            .losses(made.values[known])
-            .mean()
-        )
-        result.findings["error"] = error
-        result.answers.append(
-            f"Against the {known.sum():,} observed values, the "
-            f"{'share misclassified' if classes else 'mean square error'} is {rounded(error)}. "
-            "That is honest only for rows that the model did not train on."
-        )
+    known = target.present[applied.usable]
+    if not known.any():
+        return
+    rows = Sample(applied.inputs, observed[applied.usable], len(classes))[known]
+    result.findings["error"] = error = float(rows.losses(applied.made.values[known]).mean())
+    measure = "share misclassified" if classes else "mean square error"
+    result.answers.append(
+        f"Against {counted(len(rows), 'observed value')}, the {measure} is {rounded(error)}. "
+        "Any rows that the model trained on flatter it."
+    )

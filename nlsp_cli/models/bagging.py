@@ -1,46 +1,79 @@
-"""Bootstrap ensembles, with honest out-of-bag errors and prediction intervals (notes, 8.7)."""
+"""Bootstrap ensembles, and their predictions for the rows that they left out (notes, 8.7)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from nlsp_cli import parallel
+from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array, bootstrap, serial
-from nlsp_cli.core.intervals import ResidualQuantiles
 from nlsp_cli.core.least_squares import least_squares
-from nlsp_cli.core.scaling import Scaler
-from nlsp_cli.core.stored import stored
 from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Fit, Members, Model, Sample, decide, predict
-from nlsp_cli.models.bayesian import fit_evidence
+from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, decide
+from nlsp_cli.models.calibration import calibrated
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.linear import LeastSquares, LinearMembers
 from nlsp_cli.models.networks import (
-    MOST_WEIGHTS,
     NetworkEnsemble,
     NetworkMembersFit,
     Networks,
     member_rows,
 )
 
-
-@dataclass(frozen=True)
-class BaggingFit(Fit[Ensemble[Members]]):
-    block_length: int
-    counts: Array  # (M, N): how often each member drew each row
-    scoring: Array  # (M, N): the out-of-bag rows that each member neither drew nor stopped on
-    trained: Trained | None
+FEWEST_OUT_OF_BAG = 5  # rows, for any estimate of the noise
 
 
 @dataclass(frozen=True)
 class OutOfBag:
-    rows: Array  # (N,) mask of the rows that some member can score
-    predictions: Array  # for those rows
+    """Each training row as predicted by the members that can score it; NaN if there are none."""
+
+    outputs: Array  # (N, K), the mean of their outputs
+    ballots: Array  # (N, K), the same, or for classes the shares of their votes
     member_errors: Array  # (M,)
-    running_errors: Array  # (M,), of the first 1 … M members together
+
+    @property
+    def rows(self) -> Array:
+        """A mask of the rows that have a prediction."""
+        return np.isfinite(self.outputs[:, 0])
+
+
+@dataclass(frozen=True)
+class BaggingFit(Fit[Fitted]):
+    ensemble: Ensemble[Members]
+    sample: Sample
+    block_length: int
+    counts: Array  # (M, N): how often each member drew each row
+    stopping: Array  # (M, N): the out-of-bag rows that each member stopped on
+    scoring: Array  # (M, N): the out-of-bag rows that each member neither drew nor stopped on
+    trained: Trained | None
+
+    @cached_property
+    def out_of_bag(self) -> OutOfBag:
+        sums, votes = np.zeros((2, len(self.sample), self.sample.classes or 1))
+        losses = np.zeros(len(self.scoring))
+        for block in self.ensemble.blocks(len(self.sample)):
+            rows, mask = self.sample[block], self.scoring[:, block]
+            outputs = self.ensemble.members.member_outputs(rows.inputs)
+            decisions = decide(outputs)
+            sums[block] = np.einsum("mn,mnk->nk", mask, outputs)
+            for number in range(rows.classes):
+                votes[block, number] = (mask & (decisions == number)).sum(axis=0)
+            losses += (rows.losses(decisions) * mask).sum(axis=1)
+        scorers = self.scoring.sum(axis=0)[:, None]
+        with np.errstate(invalid="ignore"):  # a row may have no member, and a member no row
+            ballots = (votes if self.sample.classes else sums) / scorers
+            return OutOfBag(sums / scorers, ballots, losses / self.scoring.sum(axis=1))
+
+    def calibrated(self, rng: np.random.Generator, distribution: DistributionName) -> Fitted:
+        """The ensemble with a distribution or probabilities, if enough rows were out of the bag."""
+        if self.out_of_bag.rows.sum() < FEWEST_OUT_OF_BAG:
+            return self.ensemble
+        outputs = self.out_of_bag.outputs
+        return calibrated(self.ensemble, self.sample, outputs, rng, distribution, averaged=True)
 
 
 def automatic_block(sample: Sample) -> int:
@@ -70,8 +103,9 @@ class Bagging(Model):
         sample = sample.checked()
         units, block = sample.unit_count, self.block_length or automatic_block(sample)
         if block > units // 2:
+            kind = "training rows" if sample.groups is None else "groups of rows"
             raise InputError(
-                f"--block-length {block:,} leaves nothing to resample in {units:,} training rows. "
+                f"--block-length {block:,} leaves nothing to resample in {units:,} {kind}. "
                 f"Use {units // 2:,} or less, or leave it out to have it taken from the data."
             )
         counts = member_rows(self.members, len(sample), np.uint8)
@@ -90,7 +124,9 @@ class Bagging(Model):
         )
         ensemble = Ensemble(fit.members, np.ones(self.members), voting=bool(sample.classes))
         trained = fit.trained if isinstance(fit, NetworkMembersFit) else None
-        return BaggingFit(ensemble, fit.networks, block, counts, scoring, trained)
+        return BaggingFit(
+            ensemble, fit.networks, ensemble, sample, block, counts, stopping, scoring, trained
+        )
 
 
 def bagged_networks(hidden: int = 8, members: int = 50) -> Bagging:
@@ -104,9 +140,16 @@ def fit_bagging(
     rng: np.random.Generator,
     block_length: int | None = None,
 ) -> BaggingFit:
-    """Bag networks of `hidden` units, or linear members for None."""
+    """Bag networks of `hidden` units, or linear members for None.
+
+    members: how many bootstrap samples are drawn.
+    block_length: neighbouring rows that are drawn together; by default from the target's memory.
+
+    A target with exact zeros is calibrated too, so that no prediction is negative.
+    """
     member = LeastSquares() if hidden is None else NetworkEnsemble(hidden)
-    return Bagging(member, members, block_length).fit(sample, rng)
+    fit = Bagging(member, members, block_length).fit(sample, rng)
+    return replace(fit, model=fit.calibrated(rng, "auto")) if fit.sample.has_exact_zeros else fit
 
 
 def _regress_each(inputs: Array, targets: Callable[[int, Array], Array], counts: Array) -> Array:
@@ -129,7 +172,7 @@ def member_effects(fit: BaggingFit, sample: Sample) -> Array:
     Early stopping shrinks each network by a different amount, which would pass for uncertainty.
     So the slope left in a member's residuals, on its own sample, is added to its mean slope.
     """
-    members, targets = fit.model.members, sample.encoded
+    members, targets = fit.ensemble.members, sample.encoded
     if isinstance(members, LinearMembers):
         return members.coefficients.mT
     assert isinstance(members, Networks)
@@ -141,76 +184,3 @@ def member_effects(fit: BaggingFit, sample: Sample) -> Array:
 
     left_over = _regress_each(scaler.apply(sample.inputs), residuals, fit.counts)
     return members.mean_slopes(sample.inputs) + left_over[:, 1:].mT / scaler.scale
-
-
-def score_out_of_bag(fit: BaggingFit, sample: Sample) -> OutOfBag:
-    """Predict each training row from the members for which it is a scoring row."""
-    committee = fit.model
-    alone, together, scored = np.zeros((3, len(committee.say)))
-    predictions = []
-    for block in committee.blocks(len(sample)):
-        rows, mask = sample[block], fit.scoring[:, block]
-        ballots, voters = committee.ballots(rows.inputs), np.cumsum(mask, axis=0)
-        running = decide(
-            np.cumsum(ballots * mask[..., None], axis=0) / np.maximum(voters, 1)[..., None]
-        )
-        alone += (rows.losses(decide(ballots)) * mask).sum(axis=1)
-        together += (rows.losses(running) * (voters > 0)).sum(axis=1)
-        scored += np.count_nonzero(voters, axis=1)
-        predictions.append(running[-1][voters[-1] > 0])
-    with np.errstate(invalid="ignore"):  # a member may have no scoring rows
-        # While few rows have a member, the error says more about those rows than the ensemble.
-        errors = (
-            alone / fit.scoring.sum(axis=1),
-            together / np.where(scored >= 0.8 * scored[-1], scored, np.nan),
-        )
-    return OutOfBag(fit.scoring.sum(axis=0) > 0, np.concatenate(predictions), *errors)
-
-
-@stored(
-    "bagged-with-intervals",
-    "committee",
-    "error_size",
-    "size_columns",
-    "least_size",
-    "quantiles",
-    "floor",
-)
-@dataclass(frozen=True)
-class BaggedWithIntervals:
-    """Bounds are the prediction plus a modelled error size times quantiles of residual / size."""
-
-    committee: Ensemble[Members]
-    error_size: Ensemble[Networks]
-    size_columns: Array  # the inputs that the error size depends on, beside the prediction
-    least_size: float
-    quantiles: ResidualQuantiles
-    floor: float
-
-    def outputs(self, inputs: Array) -> Array:
-        return self.committee.outputs(inputs)
-
-    def interval(self, inputs: Array, predictions: Array) -> tuple[Array, Array]:
-        features = np.column_stack([predictions, inputs[:, self.size_columns]])
-        size = np.maximum(predict(self.error_size, features), self.least_size)
-        lower, upper = self.quantiles.at(predictions)
-        low = predictions + size * np.minimum(lower, 0)
-        return np.maximum(low, self.floor), predictions + size * np.maximum(upper, 0)
-
-
-def add_intervals(
-    fit: BaggingFit, sample: Sample, out_of_bag: OutOfBag, level: float, rng: np.random.Generator
-) -> BaggedWithIntervals:
-    """Calibrate prediction intervals on the out-of-bag residuals of a regression."""
-    rows, predictions = sample[out_of_bag.rows], out_of_bag.predictions
-    residuals = rows.targets - predictions
-    sizes = np.abs(residuals)
-    # One input for each hundred rows keeps the size model from learning the residuals by heart.
-    relevance = np.abs((sizes - sizes.mean()) @ Scaler.of(rows.inputs).apply(rows.inputs))
-    columns = np.argsort(-relevance, kind="stable")[: min(len(rows) // 100, MOST_WEIGHTS // 100)]
-    features = np.column_stack([predictions, rows.inputs[:, columns]])
-    error_size = fit_evidence(Sample(features, sizes), 3, 3, rng).model
-    least = max(0.25 * float(sizes.mean()), 1e-300)
-    scaled = residuals / np.maximum(predict(error_size, features), least)
-    quantiles = ResidualQuantiles.of(predictions, scaled, level)
-    return BaggedWithIntervals(fit.model, error_size, columns, least, quantiles, sample.floor)

@@ -1,23 +1,37 @@
-"""AdaBoost on stumps or small networks, its rounds chosen on validation rows (notes, 8.7)."""
+"""AdaBoost on any model, its rounds chosen on validation rows (notes, 8.7)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 
 import numpy as np
 
 from nlsp_cli import parallel
+from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.boosting import reweight
 from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, decide
+from nlsp_cli.models.calibration import calibrated, held_out_outputs
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.stump import Stump
 
 VALIDATION_SHARE = 0.2
-PATIENCE, NO_PROGRESS = 5, "validation error stopped falling"
+PATIENCE = 5  # rounds without a lower validation error
 STUMP_ROUNDS, NETWORK_ROUNDS = 200, 20
 # Boosted members chase a few heavy rows, and need a firmer hand than those of other ensembles.
 MEMBER_PENALTY = 1.0
 WEAK_HIDDEN = 4
+ENOUGH_TO_CALIBRATE = 1_000  # validation rows; with fewer, every row is held out in turn
+
+
+class Ending(StrEnum):
+    """Why a run of AdaBoost ended."""
+
+    ROUND_LIMIT = "round limit"
+    PERFECT_FIT = "perfect fit"
+    NO_PROGRESS = "validation error stopped falling"
+    CHANCE = "no better than chance"  # said of the next member, on the reweighted rows
+    HALF_LOSS = "weighted loss reached one half"  # the same for values, where chance means nothing
 
 
 @dataclass
@@ -25,24 +39,18 @@ class Rounds:
     """Every round of one run of AdaBoost."""
 
     member: Model
-    members: list[Fitted]
-    say: list[float]
-    losses: list[float]  # weighted
-    row_weights: Array  # (N,), after the last round
-    stop_reason: str
     voting: bool
+    row_weights: Array  # (N,), after the last round
+    members: list[Fitted] = field(default_factory=list)
+    say: list[float] = field(default_factory=list)
+    losses: list[float] = field(default_factory=list)  # weighted
+    stop_reason: Ending = Ending.ROUND_LIMIT
     networks: int = 0
 
     def committee(self, rounds: int | None = None) -> Ensemble[Members]:
         """The first `rounds` members, or all of them."""
         members = self.member.join(self.members[:rounds])
         return Ensemble(members, np.array(self.say[:rounds]), self.voting)
-
-
-@dataclass(frozen=True)
-class BoostingFit(Fit[Ensemble[Members]]):
-    sequence: Rounds
-    validation_errors: Array  # one for each round of the sequence; NaN where unknown
 
 
 def boost(
@@ -53,38 +61,65 @@ def boost(
     rng: np.random.Generator,
     watched: Sample | None = None,
 ) -> Rounds:
-    """Run AdaBoost on any model.
+    """Run AdaBoost: SAMME for classes, and for values AdaBoost.R2 with the linear loss.
 
     With `watched` rows, give up once some rounds in a row have not lowered the error on them.
     """
     fit_member = member.reweighted(sample)
-    run = Rounds(
-        member,
-        [],
-        [],
-        [],
-        np.full(len(sample), 1 / len(sample)),
-        "round limit",
-        bool(sample.classes),
-    )
+    run = Rounds(member, bool(sample.classes), np.full(len(sample), 1 / len(sample)))
     for _ in parallel.counting(rounds, "Boosting"):
         fit = fit_member(len(sample) * run.row_weights, rng)
         run.networks += fit.networks
         misses = np.sqrt(sample.losses(decide(fit.model.outputs(sample.inputs))))
-        outcome = reweight(
-            run.row_weights, misses / (misses.max() or 1), sample.classes or 2, learning_rate
-        )
+        losses = misses / (misses.max() or 1)
+        outcome = reweight(run.row_weights, losses, sample.classes or 2, learning_rate)
         useless = outcome.say < 1e-12
-        if not (useless and run.members):  # even a useless first member must stand as the model
+        if not useless or not run.members:  # even a useless first member must stand as the model
             run.members.append(fit.model)
             run.say.append(1.0 if useless else outcome.say)
             run.losses.append(outcome.loss)
             run.row_weights = outcome.row_weights
-        if useless or outcome.loss == 0:
-            return replace(run, stop_reason="no better than chance" if useless else "perfect fit")
+        if useless:
+            return replace(run, stop_reason=Ending.CHANCE if sample.classes else Ending.HALF_LOSS)
+        if outcome.loss == 0:
+            return replace(run, stop_reason=Ending.PERFECT_FIT)
         if watched and run.committee().errors(watched)[1].argmin() < len(run.say) - PATIENCE:
-            return replace(run, stop_reason=NO_PROGRESS)
+            return replace(run, stop_reason=Ending.NO_PROGRESS)
     return run
+
+
+@dataclass(frozen=True)
+class FixedRounds(Model):
+    """Boosting whose rounds have been chosen already."""
+
+    member: Model
+    rounds: int
+    learning_rate: float
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+        run = boost(sample, self.member, self.rounds, self.learning_rate, rng)
+        return Fit(run.committee(), run.networks)
+
+
+@dataclass(frozen=True)
+class BoostingFit(Fit[Fitted]):
+    sample: Sample
+    chosen: FixedRounds
+    sequence: Rounds  # the run on all the rows
+    trial: Rounds  # the run without the validation rows
+    validation: Array  # (N,), a mask of those
+    validation_errors: Array  # one for each round of the sequence; NaN where unknown
+
+    def calibrated(self, rng: np.random.Generator, distribution: DistributionName) -> Fitted:
+        """The ensemble with a distribution or probabilities."""
+        sample, rounds = self.sample, self.chosen.rounds
+        if self.validation.sum() < ENOUGH_TO_CALIBRATE:
+            outputs = held_out_outputs(self.chosen, sample, rng)
+        else:
+            outputs = np.full((len(sample), sample.classes or 1), np.nan)
+            inputs = sample.inputs[self.validation]
+            outputs[self.validation] = self.trial.committee(rounds).outputs(inputs)
+        return calibrated(self.sequence.committee(rounds), sample, outputs, rng, distribution)
 
 
 @dataclass(frozen=True)
@@ -93,6 +128,8 @@ class Boosting(Model):
 
     member: any model. By default a stump for classes, and for values a small network.
     hidden: that network's units, of which it uses at most four, as boosting wants weak members.
+    rounds: the most to try; by default 200 of stumps, or 20 of anything else.
+    learning_rate: scales each member's say, and so its reweighting of the rows.
     only_kept: end the second run at the rounds kept. Otherwise it goes as far as the first did.
     """
 
@@ -103,25 +140,29 @@ class Boosting(Model):
     only_kept: bool = True
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> BoostingFit:
-        sample = sample.checked()
+        sample = sample.checked().repeated(rng)
         usual = Stump() if sample.classes else weak_network(min(self.hidden, WEAK_HIDDEN))
         member = self.member or usual
         stumps = isinstance(member, Stump)
         most = self.rounds or (STUMP_ROUNDS if stumps else NETWORK_ROUNDS)
+
         held = sample.hold_out(VALIDATION_SHARE, rng)
-        validation = sample[held]
-        watched = None if stumps or self.rounds else validation
+        watched = None if stumps or self.rounds else sample[held]
         trial = boost(sample[~held], member, most, self.learning_rate, rng, watched)
-        errors = trial.committee().errors(validation)[1]
-        gave_up = trial.stop_reason == NO_PROGRESS
-        length = _last_least(errors) if self.only_kept else len(errors) if gave_up else most
+        errors = trial.committee().errors(sample[held])[1]
+        gave_up = trial.stop_reason == Ending.NO_PROGRESS
+        length = len(errors) if gave_up else most
+        if self.only_kept:
+            length = _last_least(errors)
+
         final = boost(sample, member, length, self.learning_rate, rng)
         if gave_up and len(final.say) == length:
-            final.stop_reason = NO_PROGRESS
+            final.stop_reason = Ending.NO_PROGRESS
         errors = errors[: len(final.say)]
+        chosen = FixedRounds(member, _last_least(errors), self.learning_rate)
         padded = np.pad(errors, (0, len(final.say) - len(errors)), constant_values=np.nan)
-        networks = trial.networks + final.networks
-        return BoostingFit(final.committee(_last_least(errors)), networks, final, padded)
+        model, networks = final.committee(chosen.rounds), trial.networks + final.networks
+        return BoostingFit(model, networks, sample, chosen, final, trial, held, padded)
 
 
 def weak_network(hidden: int) -> NetworkEnsemble:
@@ -136,10 +177,14 @@ def fit_boosting(
     learning_rate: float = 1.0,
     only_kept: bool = False,
 ) -> BoostingFit:
-    """Boost networks of `hidden` units, or stumps for None. The rest is as in `Boosting`."""
+    """Boost networks of `hidden` units, or stumps for None. The rest is as in `Boosting`.
+
+    A target with exact zeros is calibrated too, so that no prediction is negative.
+    """
     member = Stump() if hidden is None else weak_network(hidden)
     model = Boosting(member, rounds=rounds, learning_rate=learning_rate, only_kept=only_kept)
-    return model.fit(sample.checked().repeated(rng), rng)
+    fit = model.fit(sample, rng)
+    return replace(fit, model=fit.calibrated(rng, "auto")) if fit.sample.has_exact_zeros else fit
 
 
 def _last_least(errors: Array) -> int:

@@ -40,9 +40,8 @@ class HasProbabilities(Protocol):
 class CalibratesItself(Protocol):
     """A fit with a quicker way to held-out predictions than fitting again on every fold."""
 
-    def calibrated(
-        self, sample: Sample, rng: np.random.Generator, distribution: DistributionName
-    ) -> Fitted: ...
+    def calibrated(self, rng: np.random.Generator, distribution: DistributionName) -> Fitted:
+        """The fitted model, with a `distribution` or `probabilities`."""
 
 
 @stored("with-noise", "model", "noise", "extent")
@@ -70,7 +69,7 @@ class WithNoise:
     def distribution(self, inputs: Array) -> Distribution:
         """Outside the training range it widens, and more where the model drops its own trend."""
         inputs = np.asarray(inputs, float)
-        features, excess = self._features(inputs), self.extent.excess(inputs)
+        features, excess = self._features(inputs), self.extent.excesses(inputs).max(axis=1)
         if not excess.any():
             return self.noise.distribution(features)
         rival = features[:, 0].copy()
@@ -139,12 +138,13 @@ class Calibrating(Model):
         if not self.model.takes_weights:
             sample = sample.repeated(rng)
         fit = self.model.fit(sample, rng)
-        if isinstance(fit.model, HasDistribution | HasProbabilities):
-            return fit
+        fitted = fit.model
         if isinstance(fit, CalibratesItself):
-            return Fit(fit.calibrated(sample, rng, self.distribution), fit.networks)
-        held_out = held_out_outputs(self.model, sample, rng)
-        return Fit(calibrated(fit.model, sample, held_out, rng, self.distribution), fit.networks)
+            fitted = fit.calibrated(rng, self.distribution)
+        elif not isinstance(fitted, HasDistribution | HasProbabilities):
+            held_out = held_out_outputs(self.model, sample, rng)
+            fitted = calibrated(fitted, sample, held_out, rng, self.distribution)
+        return Fit(fitted, fit.networks)
 
 
 def held_out_outputs(model: Model, sample: Sample, rng: np.random.Generator) -> Array:
@@ -173,21 +173,34 @@ def calibrated(
     require_possible(distribution, sample)
     if isinstance(fitted, HasDistribution | HasProbabilities):
         return fitted
-    rows = _evenly_weighted(sample.counts * np.isfinite(held_out[:, 0]), rng)
-    outputs, targets = held_out[rows], sample.targets[rows]
     if sample.classes:
-        return WithProbabilities(fitted, ClassChances.of(outputs, targets), averaged)
-
-    features, residuals = np.column_stack([outputs, sample.inputs[rows]]), targets - outputs[:, 0]
-    censored = distribution == "censored" or (distribution == "auto" and sample.has_exact_zeros)
-    noise: Noise | ZerosAndAmounts
-    if censored and targets.any():
-        noise = ZerosAndAmounts.of(features, targets)
-    elif distribution == "gaussian":
-        noise = Noise.gaussian(residuals)
-    else:
-        noise = Noise.of(features, residuals)
+        return WithProbabilities(fitted, fit_chances(sample, held_out, rng), averaged)
+    noise = fit_noise(sample, held_out, rng, distribution)
     return WithNoise(fitted, noise, Extent.of(sample.inputs))
+
+
+def fit_chances(sample: Sample, held_out: Array, rng: np.random.Generator) -> ClassChances:
+    """What class scores mean. The arguments are those of `calibrated`."""
+    rows = _evenly_weighted(sample.counts * np.isfinite(held_out[:, 0]), rng)
+    return ClassChances.of(held_out[rows], sample.targets[rows])
+
+
+def fit_noise(
+    sample: Sample,
+    held_out: Array,
+    rng: np.random.Generator,
+    distribution: DistributionName = "auto",
+) -> Noise | ZerosAndAmounts:
+    """What is observed around a prediction. The arguments are those of `calibrated`."""
+    rows = _evenly_weighted(sample.counts * np.isfinite(held_out[:, 0]), rng)
+    features, targets = np.column_stack([held_out[rows], sample.inputs[rows]]), sample.targets[rows]
+    censored = distribution == "censored" or (distribution == "auto" and sample.has_exact_zeros)
+    if censored and targets.any():
+        return ZerosAndAmounts.of(features, targets)
+    residuals = targets - features[:, 0]
+    return (
+        Noise.gaussian(residuals) if distribution == "gaussian" else Noise.of(features, residuals)
+    )
 
 
 def require_possible(distribution: DistributionName, sample: Sample) -> None:
