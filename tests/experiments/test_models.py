@@ -64,6 +64,7 @@ def test_predict_repeats_the_runs_predictions(model, curved, write):
     made = pd.DataFrame(
         compute("predict", run=run.folder, data=write(new, "new.csv")).tables["predictions"]
     ).set_index("row")
+    made = made.drop(columns="extrapolated", errors="ignore")
     own = pd.read_csv(run.folder / "predictions.csv", index_col="row").sort_index()[made.columns]
     own.loc[4] = np.nan
     assert_allclose(made, own, rtol=1e-5, atol=1e-6)
