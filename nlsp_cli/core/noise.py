@@ -17,7 +17,7 @@ from nlsp_cli.core.stored import stored
 
 FEWEST_FOR_SHAPE = 39  # the extremes of fewer residuals do not reach to a 95% interval
 NOT_NORMAL = 6.0  # the 5% point of Jarque and Bera's statistic
-POWERS = (1.0, 1 / 2, 1 / 3, 1 / 4)
+POWERS = (1.0, 1 / 2, 1 / 3)
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,8 @@ class Noise:
 class ZerosAndAmounts:
     """Y is 0, or else an amount with Y^power = centre + noise.
 
-    The chance of an amount, and its centre, are curves in the prediction alone.
+    The centre is a curve in the prediction. The chance of an amount, and the width of the noise,
+    may depend on the inputs too.
     """
 
     logit: Additive
@@ -88,7 +89,7 @@ class ZerosAndAmounts:
     def of(cls, features: Array, targets: Array) -> "ZerosAndAmounts":
         """From targets (N,) that are never negative, and not all 0."""
         positive, offset = targets > 0, float(targets.mean())
-        logit = fit_logit(features[:, :1], positive)
+        logit = fit_logit(features, positive)
         features, amounts = features[positive], targets[positive]
 
         def misfit(power: float) -> float:
