@@ -10,16 +10,18 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.kernel import Kernel, log_evidence
 
 BATCH_ROWS = 250
-# Rows from all over show the broad shape. The rest are neighbours, which show the fine detail
-# that the whole table can resolve and a thin sample of it cannot.
-SCATTERED_ROWS = 75
-STEPS = 25
+# A few rows from all over show the broad shape. The rest are neighbours, which show the fine
+# detail that the whole table can resolve and a thin sample of it cannot.
+SCATTERED_ROWS = 20
+# The less of the table a batch holds, the noisier its gradient, and the more steps are taken.
+FEWEST_STEPS, MOST_STEPS, ROWS_PER_EXTRA_STEP = 25, 60, 80
 # In logarithms. The stride is held for half the steps, and then shrinks to nothing.
-STRIDE = 0.25
+STRIDE = 0.3
 GRADIENT_MEMORY, SIZE_MEMORY = 0.6, 0.9
 NEGLIGIBLE_SLOPE = 0.1  # of the log evidence; a flatter direction takes shorter steps
 # The prior's standard deviations: of a log length about their mean, and of all about the start.
 LENGTH_SPREAD, START_SPREAD = 1.0, 5.0
+SHARED_PARAMETERS = 4  # beside the noise: the common length, s, c and v
 
 
 def starting_point(columns: int) -> Array:
@@ -38,7 +40,8 @@ def choose_kernel(
     if groups is None:
         start[-1] = np.log(1e-9)  # no shared noise; with no gradient, it stays there
     point, (momentum, size) = start.copy(), np.zeros((2, len(start)))
-    for step in range(1, STEPS + 1):
+    steps = min(FEWEST_STEPS + len(targets) // ROWS_PER_EXTRA_STEP, MOST_STEPS)
+    for step in range(1, steps + 1):
         kernel = Kernel.at(point)
         rows = _batch(inputs, kernel, rng)
         own_groups = None if groups is None else groups[rows]
@@ -51,8 +54,18 @@ def choose_kernel(
         size += (1 - SIZE_MEMORY) * (gradient**2 - size)
         direction = momentum / (1 - GRADIENT_MEMORY**step)
         direction /= np.sqrt(size / (1 - SIZE_MEMORY**step)) + NEGLIGIBLE_SLOPE
-        point += STRIDE * min(1, 2 * (STEPS + 1 - step) / STEPS) * direction
+        point += STRIDE * min(1, 2 * (steps + 1 - step) / steps) * direction
     return Kernel.at(point)
+
+
+def optimism(kernel: Kernel, rows: int) -> float:
+    """How much larger errors on new rows are, as a ratio of SDs, than on the rows that chose it.
+
+    This is Akaike's √(1 + 2p/N). Of the p parameters, the length scales count as far as the rows
+    have pulled them apart against the prior, which is MacKay's γ = α‖w‖².
+    """
+    determined = len(kernel.lengths) * min(np.log(kernel.lengths).var() / LENGTH_SPREAD**2, 1)
+    return float(np.sqrt(1 + 2 * (determined + SHARED_PARAMETERS) / rows))
 
 
 def _batch(inputs: Array, kernel: Kernel, rng: np.random.Generator) -> Array:

@@ -9,6 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.averaging import mixing_weights
 from nlsp_cli.core.least_squares import triangular_factor
@@ -18,6 +19,7 @@ from nlsp_cli.core.stored import stored
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample, SeparateMembers
 from nlsp_cli.models.bayesian import BayesianEnsemble
+from nlsp_cli.models.calibration import calibrated
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.gaussian_process import fit_process
 from nlsp_cli.models.linear import LinearModel
@@ -28,7 +30,7 @@ from nlsp_cli.models.penalised import Ridge
 FOLDS = 5
 FEWEST_UNITS = 3  # a fold is left out, and ridge then validates on what remains
 # A network's size: a weight for every few rows, but no more weights than train quickly.
-ROWS_PER_WEIGHT, USUAL_WEIGHTS = 3, 240
+ROWS_PER_WEIGHT, USUAL_WEIGHTS = 3, 200
 FEWEST_HIDDEN, MOST_HIDDEN = 2, 16
 # Past this many inputs, that leaves too few units, so networks see principal components instead.
 MOST_NETWORK_INPUTS, COMPONENTS = 40, 20
@@ -81,10 +83,12 @@ class CommitteeFit(Fit[Fitted]):
 class Committee(Model):
     """hidden: the networks' hidden units; by default from the numbers of rows and inputs.
     members: how many networks. Each leaves out a fold, so there are at least five.
+    distribution: the kind of noise, which is fitted to the mixture's out-of-fold residuals.
     """
 
     hidden: int | None = None
-    members: int = 10
+    members: int = FOLDS
+    distribution: DistributionName = "auto"
     takes_weights: ClassVar[bool] = True
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> CommitteeFit:
@@ -105,7 +109,14 @@ class Committee(Model):
         weights = mixing_weights(opinions - sample.encoded, sample.counts)
         used = SeparateMembers(tuple(s.model for s, w in zip(seats.values(), weights) if w))
         mixture = Ensemble(used, weights[weights > 0])
-        return CommitteeFit(mixture, members, seats, weights, opinions @ weights)
+        held_out = opinions @ weights
+        model = calibrated(mixture, sample, held_out[:, None], rng, self.distribution)
+        return CommitteeFit(model, members, seats, weights, held_out)
+
+
+def sized_committee(distribution: DistributionName = "auto") -> Committee:
+    """The committee among other models, whose `hidden` and `members` are not meant for it."""
+    return Committee(distribution=distribution)
 
 
 def network_size(rows: int, inputs: int) -> int:

@@ -6,39 +6,56 @@ from typing import ClassVar
 
 import numpy as np
 
+from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution, Normal
 from nlsp_cli.core.gaussian_process import Posterior, condition
-from nlsp_cli.core.kernel_search import choose_kernel
+from nlsp_cli.core.kernel_search import choose_kernel, optimism
 from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.skew import UnskewedInputs
 from nlsp_cli.core.stored import stored
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Fit, Model, Sample, row_blocks
+from nlsp_cli.models.base import Fit, Fitted, Model, Sample, row_blocks
+from nlsp_cli.models.calibration import FOLDS, calibrated
 
 MOST_PREDICTORS = 5_000  # the low-rank form holds a square of this side for each fold
 
 
-@stored("gaussian-process", "view", "posterior", "level", "spread")
+@stored("gaussian-process", "view", "posterior", "level", "spread", "optimism")
 @dataclass(frozen=True)
 class Process:
     view: UnskewedInputs
     posterior: Posterior
     level: float  # the target's mean
     spread: float  # and its standard deviation
+    optimism: float  # the factor on errors, for a kernel that was chosen on the training rows
 
     def outputs(self, inputs: Array) -> Array:
         return self.level + self.spread * self._in_blocks(self.posterior.mean, inputs)[:, None]
 
-    def distribution(self, inputs: Array) -> Distribution:
-        """Of new observations: the doubt about the function, and the noise."""
+    def deviation(self, inputs: Array) -> Array:
+        """Of new observations: the doubt about the function, and the noise. (N, D) -> (N,)."""
         variance = self._in_blocks(self.posterior.variance, inputs)
         variance += self.posterior.kernel.row_noise(1.0)
-        return Normal(self.outputs(inputs)[:, 0], self.spread * np.sqrt(variance))
+        return self.optimism * self.spread * np.sqrt(variance)
 
     def _in_blocks(self, function: Callable[[Array], Array], inputs: Array) -> Array:
         blocks = row_blocks(len(inputs), len(self.posterior.centres))
         return np.concatenate([function(self.view.apply(inputs[block])) for block in blocks])
+
+
+@stored("normal-process", "process")
+@dataclass(frozen=True)
+class NormalProcess:
+    """A process with its own error bars, which assume normal noise of one width."""
+
+    process: Process
+
+    def outputs(self, inputs: Array) -> Array:
+        return self.process.outputs(inputs)
+
+    def distribution(self, inputs: Array) -> Distribution:
+        return Normal(self.outputs(inputs)[:, 0], self.process.deviation(inputs))
 
 
 @dataclass(frozen=True)
@@ -50,7 +67,8 @@ def fit_process(sample: Sample, rng: np.random.Generator, folds: Array | None = 
     """Choose the kernel, and condition on every row.
 
     sample: checked rows. A row that counts w times has 1/w of the noise variance.
-    folds (N,): also predict each fold from the others, under the same kernel.
+    folds (N,): also predict each fold from the others, under the same kernel. That kernel has seen
+        the fold, so the errors are widened to make up for it.
     """
     if sample.classes:
         raise InputError("sample holds classes, and this model is for regression.")
@@ -66,15 +84,26 @@ def fit_process(sample: Sample, rng: np.random.Generator, folds: Array | None = 
     kernel = choose_kernel(inputs, targets, sample.counts, groups, rng)
     noise = kernel.row_noise(sample.counts, np.bincount(sample.units)[sample.units])
     posterior, held_out = condition(kernel, inputs, targets, noise, folds, rng)
-    process = Process(view, posterior, float(scaler.mean[0]), float(scaler.scale[0]))
+    level, spread = float(scaler.mean[0]), float(scaler.scale[0])
+    process = Process(view, posterior, level, spread, optimism(kernel, len(sample)))
     if held_out is not None:
-        held_out = process.level + process.spread * held_out
+        held_out = level + spread * (targets + process.optimism * (held_out - targets))
     return ProcessFit(process, 0, held_out)
 
 
 @dataclass(frozen=True)
 class GaussianProcess(Model):
+    """distribution: the kind of noise. `gaussian` gives the process's own error bars; the others
+    are fitted to its out-of-fold residuals.
+    """
+
+    distribution: DistributionName = "auto"
     takes_weights: ClassVar[bool] = True
 
-    def fit(self, sample: Sample, rng: np.random.Generator) -> ProcessFit:
-        return fit_process(sample.checked(), rng)
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+        sample = sample.checked()
+        if self.distribution == "gaussian" or sample.unit_count < 2:
+            return Fit(NormalProcess(fit_process(sample, rng).model), 0)
+        fit = fit_process(sample, rng, sample.folds(FOLDS, rng))
+        assert fit.held_out is not None
+        return Fit(calibrated(fit.model, sample, fit.held_out[:, None], rng, self.distribution), 0)

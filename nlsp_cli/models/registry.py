@@ -13,6 +13,8 @@ from nlsp_cli.models.bagging import bagged_networks
 from nlsp_cli.models.base import Model
 from nlsp_cli.models.bayesian import BayesianEnsemble
 from nlsp_cli.models.boosting import Boosting
+from nlsp_cli.models.committee import sized_committee
+from nlsp_cli.models.gaussian_process import GaussianProcess
 from nlsp_cli.models.linear import LeastSquares
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.penalised import Lasso, Ridge, Stepwise
@@ -44,6 +46,8 @@ MODELS = {
     "bagging": Entry(bagged_networks, "networks trained on bootstrap samples", classes=True),
     "stacking": Entry(Stacking, "networks combined by another network"),
     "boosting": Entry(Boosting, "weak models, each trained on the last one's misses", classes=True),
+    "gp": Entry(GaussianProcess, "a Gaussian process: nearby rows have similar targets"),
+    "committee": Entry(sized_committee, "a mixture of networks, a Gaussian process and ridge"),
 }
 
 
