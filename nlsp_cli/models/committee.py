@@ -21,7 +21,7 @@ from nlsp_cli.models.base import Fit, Fitted, Model, Sample, SeparateMembers
 from nlsp_cli.models.bayesian import BayesianEnsemble
 from nlsp_cli.models.calibration import calibrated
 from nlsp_cli.models.ensemble import Ensemble
-from nlsp_cli.models.gaussian_process import fit_process
+from nlsp_cli.models.gaussian_process import fit_process, widened
 from nlsp_cli.models.linear import LinearModel
 from nlsp_cli.models.networks import member_rows
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
@@ -70,13 +70,14 @@ class Seat:
     model: Fitted
     held_out: Array  # (N,), each training row's prediction by a fit that left it out
     description: str
+    optimism: float = 1.0  # how much larger its errors on new rows are likely to be
 
 
 @dataclass(frozen=True)
 class CommitteeFit(Fit[Fitted]):
     seats: dict[str, Seat]
     weights: Array  # (3,), in the order of the seats
-    held_out: Array  # (N,), of the mixture
+    held_out: Array  # (N,), of the mixture, widened by its seats' optimism
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,8 @@ class Committee(Model):
         weights = mixing_weights(opinions - sample.encoded, sample.counts)
         used = SeparateMembers(tuple(s.model for s, w in zip(seats.values(), weights) if w))
         mixture = Ensemble(used, weights[weights > 0])
-        held_out = opinions @ weights
+        optimism = weights @ [seat.optimism for seat in seats.values()]
+        held_out = widened(opinions @ weights, sample.targets, optimism)
         model = calibrated(mixture, sample, held_out[:, None], rng, self.distribution)
         return CommitteeFit(model, members, seats, weights, held_out)
 
@@ -133,7 +135,7 @@ def _process_seat(sample: Sample, folds: Array, rng: np.random.Generator) -> Sea
     if root is None or root.degree == 1:
         fit = fit_process(sample, rng, folds)
         assert fit.held_out is not None
-        return Seat(fit.model, fit.held_out, "a Gaussian process")
+        return Seat(fit.model, fit.held_out, "a Gaussian process", fit.model.optimism)
     rooted = root.apply(sample.targets)
     fit = fit_process(replace(sample, targets=rooted), rng, folds)
     assert fit.held_out is not None
@@ -145,6 +147,7 @@ def _process_seat(sample: Sample, folds: Array, rng: np.random.Generator) -> Sea
         OnRoot(fit.model, root, residuals, balance),
         balance * means,
         f"a Gaussian process on the target's {which} root",
+        fit.model.optimism,
     )
 
 

@@ -67,8 +67,7 @@ def fit_process(sample: Sample, rng: np.random.Generator, folds: Array | None = 
     """Choose the kernel, and condition on every row.
 
     sample: checked rows. A row that counts w times has 1/w of the noise variance.
-    folds (N,): also predict each fold from the others, under the same kernel. That kernel has seen
-        the fold, so the errors are widened to make up for it.
+    folds (N,): also predict each fold from the others, under the same kernel.
     """
     if sample.classes:
         raise InputError("sample holds classes, and this model is for regression.")
@@ -87,7 +86,7 @@ def fit_process(sample: Sample, rng: np.random.Generator, folds: Array | None = 
     level, spread = float(scaler.mean[0]), float(scaler.scale[0])
     process = Process(view, posterior, level, spread, optimism(kernel, len(sample)))
     if held_out is not None:
-        held_out = level + spread * (targets + process.optimism * (held_out - targets))
+        held_out = level + spread * held_out
     return ProcessFit(process, 0, held_out)
 
 
@@ -106,4 +105,10 @@ class GaussianProcess(Model):
             return Fit(NormalProcess(fit_process(sample, rng).model), 0)
         fit = fit_process(sample, rng, sample.folds(FOLDS, rng))
         assert fit.held_out is not None
-        return Fit(calibrated(fit.model, sample, fit.held_out[:, None], rng, self.distribution), 0)
+        held_out = widened(fit.held_out, sample.targets, fit.model.optimism)
+        return Fit(calibrated(fit.model, sample, held_out[:, None], rng, self.distribution), 0)
+
+
+def widened(held_out: Array, targets: Array, optimism: float) -> Array:
+    """Out-of-fold predictions (N,), moved as far from their targets as new ones would be."""
+    return targets + optimism * (held_out - targets)
