@@ -7,6 +7,7 @@ min_coverage: 0.95
 
 # The test for nonlinearity, made when there is a target.
 folds: 5
+model: null  # bnn
 hidden: 4
 members: 5
 level: 0.95

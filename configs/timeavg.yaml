@@ -10,6 +10,7 @@ level: 0.95
 days: 210000
 autocorrelation: 0
 
-# The Bayesian ensemble, used on records.
+# The nonlinear fit. On the notes' series it is a parabola, unless a model is named.
+model: null  # bnn
 hidden: 8
 members: 5

@@ -21,6 +21,7 @@ BUNDLED = {
     "jfk-weather": Bundled(
         "visibility", ("temperature", "dew_point", "humidity", "wind_speed", "precipitation")
     ),
+    "fort-collins": Bundled("temp_max", ("temp_min", "precipitation")),
     "el-nino": Bundled("dec", ("apr", "may", "jun", "jul", "aug", "sep")),
     "sine": Bundled("y", generated=True),
     "friedman": Bundled("y", generated=True),

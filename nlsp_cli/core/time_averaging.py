@@ -39,30 +39,28 @@ def expected_r2(window: int, persistence: float, noise: float) -> tuple[float, f
 
 
 def window_statistic(values: Array, window: Array, windows: int, statistic: str) -> Array:
-    """`mean`, `min`, `max` or a percentile such as `p90` in each window; NaN in an empty one.
+    """A statistic of each window's values; NaN in an empty window.
 
-    Percentiles interpolate linearly between order statistics (Hyndman and Fan's type 7).
     values (N,) without NaN, window numbers (N,) -> (windows,).
+    statistic: `mean`, `sum`, `min`, `max`, a percentile such as `p90`, or `above:X` or `below:X`,
+        the number of values strictly beyond X. Percentiles interpolate linearly between the sorted
+        values (Hyndman and Fan's type 7).
     """
     counts = np.bincount(window, minlength=windows)
     result, filled = np.full(windows, np.nan), counts > 0
-    if statistic == "mean":
-        return np.divide(np.bincount(window, values, windows), counts, out=result, where=filled)
-    share = (
-        {"min": 0.0, "max": 1.0}[statistic] if statistic[0] == "m" else float(statistic[1:]) / 100
-    )
+    kind, _, threshold = statistic.partition(":")
+    if threshold:
+        values = values > float(threshold) if kind == "above" else values < float(threshold)
+    if threshold or kind in ("sum", "mean"):
+        sums = np.bincount(window, values, windows)
+        return np.divide(sums, counts if kind == "mean" else 1, out=result, where=filled)
+    percent = {"min": 0.0, "max": 100.0}[kind] if kind in ("min", "max") else float(kind[1:])
     ranked = values[np.lexsort((values, window))]
     starts = (np.cumsum(counts) - counts)[filled]
-    result[filled] = np.interp(
-        starts + share * (counts[filled] - 1), np.arange(len(ranked)), ranked
-    )
+    if len(ranked):
+        places = starts + percent / 100 * (counts[filled] - 1)
+        result[filled] = np.interp(places, np.arange(len(ranked)), ranked)
     return result
-
-
-def harmonics(phases: Array, count: int = 3) -> Array:
-    """A constant, with sines and cosines of each cycle. (N, C) in turns -> (N, 1 + 2·C·count)."""
-    angles = (2 * np.pi * phases[:, :, None] * np.arange(1, count + 1)).reshape(len(phases), -1)
-    return np.column_stack([np.ones(len(phases)), np.cos(angles), np.sin(angles)])
 
 
 def skewness(values: Array) -> float:

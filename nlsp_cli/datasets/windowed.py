@@ -8,24 +8,43 @@ import numpy as np
 
 from nlsp_cli.core import Array, time_averaging
 from nlsp_cli.core.least_squares import least_squares
+from nlsp_cli.core.seasons import TimeTerms
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.options import RelationParams
 from nlsp_cli.datasets.readout import Source
 from nlsp_cli.datasets.record import Record
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.sources import open_data
-from nlsp_cli.datasets.timeline import SECONDS, YEAR_SECONDS, Calendar
+from nlsp_cli.datasets.timeline import Calendar
 from nlsp_cli.datasets.windows import Windows, parse_window
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.phrases import counted
 from nlsp_cli.reading.table import Column
 
-# From a mask of held-out samples to every sample (N, D + 1), the target last. Whatever it
-# fits, such as a seasonal cycle, it fits without those.
-Prepare = Callable[[Array], Array]
+# The control is averaged over at most this many starts. Its scatter falls as their square root,
+# and its cost grows with their number.
+MOST_STARTS = 12
 
 
-def as_given(samples: Array) -> tuple[int, Prepare]:
-    return len(samples), lambda held: samples
+@dataclass(frozen=True)
+class Study:
+    """Samples to cross-validate.
+
+    rows: the samples, or a function from a mask of the held-out ones to them all. What such a
+        function fits, it fits without those.
+    """
+
+    size: int
+    rows: Sample | Callable[[Array], Sample]
+
+    def whole(self) -> Sample:
+        """With nothing held out: for describing the study, never for scoring."""
+        return self.rows(np.zeros(self.size, bool)) if callable(self.rows) else self.rows
+
+
+def samples_of(values: Array, times: Array | None) -> Sample:
+    """Rows in order of time, from (N, D + 1) values with the target last."""
+    return Sample(values[:, :-1], values[:, -1], ordered=True, times=times)
 
 
 @dataclass(frozen=True)
@@ -77,18 +96,13 @@ class Relation:
 
     def seasonal_terms(self) -> Array:
         """Harmonics of the year and of the day, where the record shows them twice. (T, B)."""
-        calendar = self.calendar
-        step = calendar.step_seconds if calendar.dated else np.inf
-        cycles = [
-            c for c in (YEAR_SECONDS, SECONDS["day"]) if 3 * step < c < len(calendar) * step / 1.9
-        ]
-        if not cycles:
+        terms = TimeTerms.of(self.calendar.times)
+        if not terms.seasonal:
             raise InputError(
                 "--deseasonalize needs a dated record of two years or more, or one with several "
                 "rows a day."
             )
-        seconds = np.arange(len(calendar)) * step
-        return time_averaging.harmonics(seconds[:, None] % cycles / cycles)
+        return terms.at(self.calendar.times)
 
     def anomalies(self, terms: Array | None) -> Array:
         """About a cycle fitted to the whole record: for describing it, never for scoring."""
@@ -125,35 +139,61 @@ class Windowed:
     def averaged(self) -> Array:
         return self._mean(self.relation.values)
 
-    def means(self, terms: Array | None) -> tuple[int, Prepare]:
-        """Each window's means, less the cycle made of `terms` if there are any."""
-        return (
-            as_given(self.averaged)
-            if terms is None
-            else self._anomalies(self.averaged, self._mean(terms), terms)
+    @property
+    def times(self) -> Array:
+        """The start of each window."""
+        return self.windows.starts[self.kept]
+
+    def means(self, terms: Array | None) -> Study:
+        """Each window's means, less the cycle made of `terms` (T, B) if there are any."""
+        if terms is None:
+            return Study(len(self.averaged), samples_of(self.averaged, self.times))
+        mean_terms, cycles = self._mean(terms), _Cycles(self, terms)
+        return Study(
+            len(self.averaged),
+            lambda held: samples_of(self.averaged - mean_terms @ cycles.without(held), self.times),
         )
 
-    def thinned(self, terms: Array | None) -> tuple[int, Prepare]:
-        """One unaveraged step from the middle of each window: as many samples, and no averaging."""
-        counts = self.windows.counts(self.relation.present)
-        middle = np.flatnonzero(self.relation.present)[
-            (counts.cumsum() - (counts + 1) // 2)[self.kept]
-        ]
-        samples = self.relation.values[middle]
-        return (
-            as_given(samples) if terms is None else self._anomalies(samples, terms[middle], terms)
-        )
+    def thinned(self, terms: Array | None) -> list[Study]:
+        """One unaveraged step from each window: as many samples as the means, and no averaging.
+
+        Which step is taken matters as much as the draw of a small sample, so there is a study for
+        each of several places in the window.
+        """
+        present = self.relation.present
+        counts = self.windows.counts(present)
+        firsts, counts = (counts.cumsum() - counts)[self.kept], counts[self.kept]
+        starts = min(round(self.length), MOST_STARTS)
+        cycles = None if terms is None else _Cycles(self, terms)
+
+        def study(share: float) -> Study:
+            steps = np.flatnonzero(present)[firsts + (share * counts).astype(int)]
+            values, times = self.relation.values[steps], self.relation.calendar.times[steps]
+            if cycles is None:
+                return Study(len(steps), samples_of(values, times))
+            return Study(
+                len(steps),
+                lambda held: samples_of(values - cycles.terms[steps] @ cycles.without(held), times),
+            )
+
+        return [study((start + 0.5) / starts) for start in range(starts)]
 
     def _mean(self, values: Array) -> Array:
         return self.windows.reduce(values, self.relation.present)[self.kept]
 
-    def _anomalies(self, samples: Array, sample_terms: Array, terms: Array) -> tuple[int, Prepare]:
-        def prepare(held: Array) -> Array:
-            training = self.relation.present & np.isin(
-                self.windows.number, np.flatnonzero(self.kept)[~held]
-            )
-            return samples - sample_terms @ least_squares(
-                terms[training], self.relation.values[training]
-            )
 
-        return len(samples), prepare
+class _Cycles:
+    """The seasonal cycle of each column, fitted once for each fold that asks for it."""
+
+    def __init__(self, cut: Windowed, terms: Array) -> None:
+        self.cut, self.terms = cut, terms
+        self._weights: dict[bytes, Array] = {}
+
+    def without(self, held: Array) -> Array:
+        """The terms' weights (B, D + 1), from the steps of the windows that are not `held`."""
+        key, cut = held.tobytes(), self.cut
+        if key not in self._weights:
+            training = np.isin(cut.windows.number, np.flatnonzero(cut.kept)[~held])
+            training &= cut.relation.present
+            self._weights[key] = least_squares(self.terms[training], cut.relation.values[training])
+        return self._weights[key]

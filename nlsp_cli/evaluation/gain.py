@@ -1,26 +1,30 @@
-"""What a nonlinear fit gains over a linear one, on contiguous folds, with its uncertainty."""
+"""What a nonlinear fit gains over a linear one and the baseline, on contiguous folds."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from nlsp_cli import parallel
 from nlsp_cli.config.fields import Folds, Hidden, Level, Members, Parameters
-from nlsp_cli.core import Array, bootstrap, serial
-from nlsp_cli.core.intervals import central
+from nlsp_cli.core import Array
+from nlsp_cli.core.scaling import is_constant
 from nlsp_cli.core.splits import contiguous_folds
-from nlsp_cli.datasets.windowed import Prepare
-from nlsp_cli.models.base import Sample, predict
-from nlsp_cli.models.bayesian import fit_evidence
-from nlsp_cli.models.linear import fit_linear
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.datasets.windowed import Study
+from nlsp_cli.evaluation.baselines import Baseline, fit_baseline, skill
+from nlsp_cli.evaluation.paired import Advantage, Gain, Pairing
+from nlsp_cli.models import registry
+from nlsp_cli.models.base import Fit, Model
+from nlsp_cli.models.linear import LeastSquares
+from nlsp_cli.models.logistic import needs_penalty
+from nlsp_cli.models.out_of_fold import Trial, out_of_fold
+from nlsp_cli.models.penalised import Ridge
 
 FEWEST_SAMPLES = 20
-RESAMPLES = 1_000
-MOST_BLOCKS = 300
-
-Nonlinear = Callable[[Sample, Array, np.random.Generator], Array]
+USUAL_MODEL = "bnn"
+IN_TIME = Pairing(ordered=True)
 
 
 class GainParams(Parameters):
@@ -28,68 +32,126 @@ class GainParams(Parameters):
     hidden: Hidden
     members: Members
     level: Level
+    model: registry.ModelName | None = Field(
+        None, description=f"The nonlinear fit: any model of compare; by default {USUAL_MODEL}."
+    )
 
-    def networks(self, sample: Sample, inputs: Array, rng: np.random.Generator) -> Array:
-        return predict(fit_evidence(sample, self.hidden, self.members, rng).model, inputs)
+    @property
+    def model_name(self) -> str:
+        return self.model or USUAL_MODEL
+
+    @property
+    def model_is_linear(self) -> bool:
+        return registry.MODELS[self.model_name].linear
+
+    def built_model(self) -> Model:
+        return registry.build(self.model_name, hidden=self.hidden, members=self.members)
 
 
 @dataclass(frozen=True)
-class Gain:
-    """Each sample's squares out of fold, (N, 3): about the mean, the line and the nonlinear fit."""
+class BaselineModel(Model):
+    """The baseline, in a form that the loop over folds can fit."""
 
-    squares: Array
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Any]:
+        return Fit(fit_baseline(sample), 0)
 
-    def block_length(self) -> int:
-        memory = serial.block_length(self.squares[:, 1] - self.squares[:, 2])
-        return int(np.ceil(max(memory, len(self.squares) / MOST_BLOCKS, 1)))
 
-    def resampled(self, block: int, seed: int) -> Array:
-        """The gain in block-bootstrap samples. One seed gives paired samples of equal records."""
-        sums = bootstrap.resampled_sums(
-            self.squares, block, RESAMPLES, np.random.default_rng([seed, 4])
+@dataclass(frozen=True)
+class Losses:
+    """Each sample's squared error out of fold, as a share of the target's variance. Each (N,).
+
+    So a mean is 1 - R². They are NaN where the target does not vary.
+    """
+
+    baseline: Array
+    linear: Array
+    nonlinear: Array
+    variance: float
+
+    @classmethod
+    def averaged(cls, several: Sequence["Losses"]) -> "Losses":
+        """Sample by sample, over several studies of the same windows.
+
+        The squared errors are pooled before they are divided by the variance. Otherwise a study
+        whose target happens to vary little would swamp the rest.
+        """
+        varying = [each for each in several if each.varies]
+        if not varying:
+            return several[0]
+        arrays = [[each.baseline, each.linear, each.nonlinear] for each in varying]
+        variances = [each.variance for each in varying]
+        baseline, linear, nonlinear = np.average(arrays, axis=0, weights=variances)
+        return cls(baseline, linear, nonlinear, float(np.mean(variances)))
+
+    @property
+    def varies(self) -> bool:
+        return self.variance > 0
+
+    def gain(self, level: float, tests: int = 1) -> Gain:
+        """In units of R²."""
+        return IN_TIME.gain(self.nonlinear, self.linear, self.baseline, level, tests)
+
+    def gain_over(self, other: "Losses", level: float, tests: int = 1) -> Advantage:
+        """How much larger the gain is here than in another study of the same windows."""
+        return IN_TIME.test(
+            other.linear - other.nonlinear, self.linear - self.nonlinear, level, tests
         )
-        return (sums[:, 1] - sums[:, 2]) / np.where(sums[:, 0] > 0, sums[:, 0], np.nan)
 
-    def row(self, level: float, seed: int) -> dict[str, float]:
-        total, linear, nonlinear = self.squares.sum(axis=0)
-        total = total or np.nan
-        low, high = central(self.resampled(self.block_length(), seed), level)
+    def gain_columns(self, level: float) -> dict[str, float]:
+        gain = self.gain(level).on_linear
         return {
-            "samples": len(self.squares),
-            "linear_r2": 1 - linear / total,
-            "nonlinear_r2": 1 - nonlinear / total,
-            "gain": (linear - nonlinear) / total,
-            "gain_low": low,
-            "gain_high": high,
+            "samples": len(self.linear),
+            "linear_r2": 1 - self.linear.mean(),
+            "nonlinear_r2": 1 - self.nonlinear.mean(),
+            "gain": gain.mean,
+            "gain_low": gain.low,
+            "gain_high": gain.high,
         }
 
+    def baseline_columns(self) -> dict[str, float]:
+        return {"baseline_r2": 1 - self.baseline.mean(), "skill": self.skill}
 
-def measure_gains(
-    records: list[tuple[int, Prepare]], nonlinear: Nonlinear, folds: int, seed: int
-) -> list[Gain]:
-    """Cross-validate both fits on each record, given as its length and how to prepare it."""
+    @property
+    def skill(self) -> float:
+        """Of the nonlinear fit."""
+        return skill(self.nonlinear.mean(), self.baseline.mean())
 
-    def one_fold(task: tuple[int, int]) -> Array:
-        fold, record = task
-        length, prepare = records[record]
-        held = contiguous_folds(length, min(folds, length)) == fold
-        if not held.any():
-            return np.empty((0, 3))
-        samples = prepare(held)
-        train, inputs = (
-            Sample(samples[~held, :-1], samples[~held, -1], ordered=True),
-            samples[held, :-1],
-        )
-        rng = np.random.default_rng([seed, length, fold])
-        fits = predict(fit_linear(train).model, inputs), nonlinear(train, inputs, rng)
-        return np.column_stack([samples[held, -1], *fits])
+    def has_skill(self, level: float, tests: int) -> bool:
+        """Whether either fit beats the baseline."""
+        fits = (self.linear, self.nonlinear)
+        return any(IN_TIME.test(fit, self.baseline, level, tests).better for fit in fits)
 
-    tasks = [(fold, record) for fold in range(folds) for record in range(len(records))]
-    outcomes = parallel.each(one_fold, tasks, "Cross-validating")
-    gains = []
-    for record in range(len(records)):
-        values = np.concatenate(outcomes[record :: len(records)])
-        observed = values[:, :1].copy()
-        values[:, 0] = observed.mean()
-        gains.append(Gain((values - observed) ** 2))
-    return gains
+
+def measure_losses(
+    studies: Sequence[Study], nonlinear: Model, folds: int, seed: int
+) -> list[Losses]:
+    """Cross-validate the baseline, the nonlinear model and its linear rival on each study.
+
+    The rival is least squares, or where samples are few, the better of that and ridge regression.
+    """
+    line_ups = [[BaselineModel(), nonlinear, *_lines(study)] for study in studies]
+    trials = [
+        Trial(model, study.rows, contiguous_folds(study.size, min(folds, study.size)), (seed,))
+        for study, models in zip(studies, line_ups)
+        for model in models
+    ]
+    measured = iter(out_of_fold(trials, _predicted_and_observed))
+    return [_losses([next(measured).values for _ in models]) for models in line_ups]
+
+
+def _lines(study: Study) -> list[Model]:
+    return [LeastSquares(), Ridge()] if needs_penalty(study.whole()) else [LeastSquares()]
+
+
+def _losses(fits: list[dict[str, Array]]) -> Losses:
+    observed = fits[0]["observed"]
+    variance = 0.0 if is_constant(observed) else float(observed.var())
+    baseline, nonlinear, *lines = (
+        (fit["predicted"] - observed) ** 2 / (variance or np.nan) for fit in fits
+    )
+    return Losses(baseline, min(lines, key=np.mean), nonlinear, variance)
+
+
+def _predicted_and_observed(fitted: Any, held: Sample) -> dict[str, Array]:
+    outputs = fitted.outputs(held if isinstance(fitted, Baseline) else held.inputs)
+    return {"predicted": outputs[:, 0], "observed": held.targets}

@@ -83,9 +83,11 @@ class Pairing:
         mean, low, high = np.reshape([(a.mean, a.low, a.high) for a in found], (-1, 3)).T
         return mean, low, high
 
-    def gain(self, nonlinear: Array, linear: Array, baseline: Array, level: float = 0.95) -> Gain:
+    def gain(
+        self, nonlinear: Array, linear: Array, baseline: Array, level: float = 0.95, tests: int = 1
+    ) -> Gain:
         """Test a nonlinear fit's (N,) losses against the linear fit's and the baseline's."""
-        return Gain(self.test(nonlinear, linear, level), self.test(nonlinear, baseline, level))
+        return Gain(*(self.test(nonlinear, rival, level, tests) for rival in (linear, baseline)))
 
     def interval(self, values: Array, level: float = 0.95) -> Advantage:
         """The mean m of (N,) values, with se² = U/(U - 1) Σ (S - m·W)² / (Σ W)².
@@ -94,8 +96,8 @@ class Pairing:
         U = (Σ W)² / Σ W² is the number of equal units that they are worth.
         """
         weights = np.ones(len(values)) if self.weights is None else self.weights
-        if not weights.any():
-            return Advantage(np.nan, np.inf, -np.inf, np.inf)
+        if not weights.any() or not np.isfinite(values).all():
+            return Advantage(np.nan, np.nan, np.nan, np.nan)
         mean = float(np.average(values, weights=weights))
         deviations = weights * (values - mean)
         unit = self._units(deviations)

@@ -1,49 +1,56 @@
 """Indices of extremes, and whether they keep more nonlinearity than means do (notes, 8.8)."""
 
 import re
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import AfterValidator, Field
 
 from nlsp_cli.config.fields import Choice, Several, Text
-from nlsp_cli.core import Array
-from nlsp_cli.core.intervals import central
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.options import RelationParams
+from nlsp_cli.datasets.readout import Source
 from nlsp_cli.datasets.record import Record
 from nlsp_cli.datasets.sources import open_data
-from nlsp_cli.datasets.windowed import Relation, as_given
-from nlsp_cli.datasets.windows import Windows, period_names
+from nlsp_cli.datasets.windowed import Relation, Windowed
+from nlsp_cli.datasets.windows import Windows
 from nlsp_cli.errors import InputError, listed
-from nlsp_cli.evaluation import gain
 from nlsp_cli.evaluation.gain import FEWEST_SAMPLES, GainParams
-from nlsp_cli.outputs.plots import Estimates, Line, Mark, Plot, Points, Rule
+from nlsp_cli.evaluation.indices import Indices, measure_indices
+from nlsp_cli.evaluation.period_gains import PeriodGains, measure_period_gains
+from nlsp_cli.outputs import indices as index_outputs
+from nlsp_cli.outputs.plots import Estimates, Figure, Plot, Rule
 from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.phrases import counted, rounded
+from nlsp_cli.outputs.window_sentences import LINEAR_MODEL, no_skill, stated
+from nlsp_cli.phrases import counted
 from nlsp_cli.reading.table import Column
 
 QUESTION = (
     "What are the extremes of each year, season or month, and do they keep more nonlinearity "
     "than means?"
 )
-MOST_PANELS, MOST_DESCRIBED = 6, 4
+PERCENTILE = re.compile(r"p[0-9]+(\.[0-9]+)?")
+COUNT = re.compile(r"(above|below):[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]{1,2})?")
 
 
 def _statistic(name: str) -> str:
-    if name in ("min", "max", "mean") or (
-        re.fullmatch(r"p[0-9]+(\.[0-9]+)?", name) and float(name[1:]) <= 100
-    ):
+    is_percentile = PERCENTILE.fullmatch(name) and float(name[1:]) <= 100
+    if name in ("min", "max", "mean", "sum") or is_percentile or COUNT.fullmatch(name):
         return name
     raise ValueError(
-        f"{name!r} is not a statistic; use min, max, mean, or a percentile from p0 to p100"
+        f"{name!r} is not a statistic; use min, max, mean, sum, a percentile from p0 to p100, or "
+        "a count such as above:25 or below:0"
     )
 
 
 class Params(GainParams, RelationParams):
     period: Choice[Literal["year", "season", "month"]] = Field(description="year, season or month.")
     statistics: Several[Choice[Annotated[str, AfterValidator(_statistic)]]] = Field(
-        max_length=30, description="Any of min, max, mean and percentiles such as p10."
+        max_length=30,
+        description=(
+            "Any of min, max, mean, sum, percentiles such as p10, and counts such as above:25 or "
+            "below:0."
+        ),
     )
     columns: Several[Text] | None = Field(
         description="Columns to make indices of; by default the numeric ones."
@@ -53,7 +60,19 @@ class Params(GainParams, RelationParams):
     )
 
 
+@dataclass(frozen=True)
+class Outcome:
+    indices: Indices
+    gains: PeriodGains | None  # None without a target, or with too few periods
+    warnings: list[str]
+    source: Source
+
+
 def run(params: Params) -> Result:
+    return describe(compute(params), params)
+
+
+def compute(params: Params) -> Outcome:
     record = Record.of(open_data(params), params, needs_time=True)
     if not record.calendar.dated:
         raise InputError(
@@ -61,15 +80,27 @@ def run(params: Params) -> Result:
         )
     windows = Windows.of(record.calendar, params.period, "--period")
     columns = _columns(record, params)
-    result = _indices(record, columns, windows, params)
+    values = {column.name: record.on_calendar(column, "--columns") for column in columns}
+    indices = measure_indices(
+        values, params.statistics, windows, params.period, params.min_coverage, params.level
+    )
+    source = record.source(
+        columns, f"Columns: {listed(values)}; each uses every value that it has."
+    )
 
-    if target := selection.target_of(record.table, params):
-        named = [column.name for column in columns if column.name != target.name]
-        if params.target and params.columns and named and not params.predictors:
-            params = params.model_copy(update={"predictors": named})
-        if params.target or len(record.measurements()) > 1:
-            _add_gains(result, Relation.of(record, params, target), windows, params)
-    return result
+    relation = _relation(record, columns, params)
+    if relation is None:
+        return Outcome(indices, None, [], source)
+    cut = Windowed.of(relation, params.period, params.min_coverage)
+    if cut.kept.sum() >= FEWEST_SAMPLES:
+        return Outcome(indices, measure_period_gains(cut, params.statistics, params), [], source)
+    shortage = (
+        f"testing for nonlinearity needs {FEWEST_SAMPLES} complete periods, and the record has "
+        f"{counted(int(cut.kept.sum()), params.period)}. Use a shorter --period or a longer record"
+    )
+    if params.target:
+        raise InputError(f"--target: {shortage}, or leave --target out for the indices alone.")
+    return Outcome(indices, None, [f"Indices only: {shortage}."], source)
 
 
 def _columns(record: Record, params: Params) -> list[Column]:
@@ -84,149 +115,103 @@ def _columns(record: Record, params: Params) -> list[Column]:
     return list(columns.values())
 
 
-def _indices(record: Record, columns: list[Column], windows: Windows, params: Params) -> Result:
-    names, statistics, periods = (
-        [c.name for c in columns],
-        params.statistics,
-        period_names(windows.starts, params.period),
-    )
-    indices = np.empty((len(windows), len(columns), len(statistics)))
-    counts = np.empty((len(windows), len(columns)), int)
-    for place, column in enumerate(columns):
-        values = record.on_calendar(column, "--columns")
-        present = np.isfinite(values)
-        indices[:, place] = np.hstack(
-            [windows.reduce(values[:, None], present, name) for name in statistics]
-        )
-        indices[~windows.covered(present, params.min_coverage), place] = np.nan
-        counts[:, place] = windows.counts(present)
+def _relation(record: Record, columns: list[Column], params: Params) -> Relation | None:
+    """The target and its predictors, if there are both."""
+    target = selection.target_of(record.table, params)
+    if not target or not (params.target or len(record.measurements()) > 1):
+        return None
+    others = [column.name for column in columns if column.name != target.name]
+    if params.target and params.columns and others and not params.predictors:
+        params = params.model_copy(update={"predictors": others})
+    return Relation.of(record, params, target)
 
-    blank = np.isnan(indices[..., 0]).any(axis=1)
-    answers = [
-        f"The {statistic} of {name} runs from {rounded(np.nanmin(series))} "
-        f"({periods[np.nanargmin(series)]}) to {rounded(np.nanmax(series))} "
-        f"({periods[np.nanargmax(series)]})."
-        for place, name in enumerate(names)
-        for statistic, series in zip(statistics, indices[:, place].T)
-        if np.isfinite(series).any() and (statistic != "mean" or len(statistics) == 1)
-    ][:MOST_DESCRIBED]
-    if any(statistic.startswith("p") for statistic in statistics):
-        answers.append(
-            "Percentiles interpolate linearly between a period's sorted values (Hyndman and "
-            "Fan's type 7)."
-        )
-    lacking = [
-        f"{periods[n]} ({counts[n].min()} of {windows.full[n]})" for n in np.flatnonzero(blank)
-    ]
-    warning = (
-        f"Blank, with under {params.min_coverage:.0%} of their values in some column: "
-        f"{listed(lacking, 6)}."
-    )
-    panels = [
-        _index_plot(name, windows.starts, indices[:, place], params)
-        for place, name in enumerate(names[:MOST_PANELS])
-    ]
-    return Result(
+
+def describe(outcome: Outcome, params: Params) -> Result:
+    indices = outcome.indices
+    result = Result(
         tables={
-            "indices": {
-                "period": np.repeat(periods, len(names) * len(statistics)),
-                "column": np.tile(np.repeat(names, len(statistics)), len(periods)),
-                "statistic": np.tile(statistics, len(periods) * len(names)),
-                "value": indices.ravel(),
-                "count": counts.repeat(len(statistics)),
-            }
+            "indices": index_outputs.index_table(indices),
+            "trends": index_outputs.trend_table(indices),
         },
-        findings={"periods": len(periods), "blank_periods": int(blank.sum())},
-        answers=answers,
-        warnings=[warning] * bool(lacking),
-        figures={"indices": panels},
-        source=record.source(
-            columns, f"Columns: {listed(names)}; each uses every value that it has."
-        ),
+        findings={"periods": len(indices.windows), "blank_periods": int(indices.blank.sum())},
+        answers=[
+            index_outputs.trend_sentence(indices, params.level),
+            *index_outputs.range_sentences(indices),
+        ],
+        warnings=index_outputs.blank_warnings(indices, params.min_coverage) + outcome.warnings,
+        figures={"indices": index_outputs.index_figure(indices)},
+        source=outcome.source,
     )
-
-
-def _index_plot(name: str, starts: Array, indices: Array, params: Params) -> Plot:
-    marks: list[Mark] = []
-    if params.period == "year":
-        starts = starts.astype("datetime64[Y]").astype(int) + 1970
-    for colour, (statistic, values) in enumerate(zip(params.statistics, indices.T)):
-        marks.append(Line(starts, values, statistic, colour, width=1.2))
-        if len(starts) <= 120:
-            marks.append(Points(starts, values, "", colour, size=3))
-    return Plot(
-        f"{name}, by {params.period}",
-        "Year" if params.period == "year" else "Start of the period",
-        name,
-        marks,
-    )
-
-
-def _add_gains(result: Result, relation: Relation, windows: Windows, params: Params) -> None:
-    """Predict each statistic of the target from the same statistic of the predictors."""
-    kept = windows.covered(relation.present, params.min_coverage)
-    if kept.sum() < FEWEST_SAMPLES:
-        shortage = (
-            f"testing for nonlinearity needs {FEWEST_SAMPLES} complete periods, and the record has "
-            f"{counted(int(kept.sum()), params.period)}. Use a shorter --period or a longer record"
-        )
-        if params.target:
-            raise InputError(f"--target: {shortage}, or leave --target out for the indices alone.")
-        result.warnings.append(f"Indices only: {shortage}.")
-        return
-    statistics = list(dict.fromkeys(["mean", *params.statistics]))
-    records = [
-        as_given(windows.reduce(relation.values, relation.present, name)[kept])
-        for name in statistics
-    ]
-    gains = gain.measure_gains(records, params.networks, params.folds, params.seed)
-    block = max(each.block_length() for each in gains)
-    resampled = [each.resampled(block, params.seed) for each in gains]
-    rows: list[dict] = []
-    for name, each, values in zip(statistics, gains, resampled):
-        low, high = central(values - resampled[0], params.level)
-        rows.append(
+    if gains := outcome.gains:
+        rows = [
             {
-                "statistic": name,
-                **each.row(params.level, params.seed),
-                "over_mean_low": low,
-                "over_mean_high": high,
+                "statistic": each.name,
+                **each.losses.gain_columns(params.level),
+                "over_mean_low": each.over_mean.low,
+                "over_mean_high": each.over_mean.high,
+                **each.losses.baseline_columns(),
             }
-        )
+            for each in gains.statistics
+        ]
+        result.tables = {"errors": table_of(rows), **result.tables}
+        result.answers = _gain_sentences(gains, params) + result.answers
+        result.findings |= {
+            f"gain_{each.name}": each.gain.on_linear.mean for each in gains.statistics
+        }
+        result.findings |= {
+            "more_than_mean": ", ".join(gains.more),
+            "less_than_mean": ", ".join(gains.less),
+            "baseline": gains.baseline.name,
+            "skill": gains.statistics[0].losses.skill,
+        }
+        result.figures["gain"] = _gain_figure(gains, params)
+    result.findings["clear_trends"] = sum(index.joint_trend.clear for index in indices.series)
+    return result
 
-    scored = [row for row in rows[1:] if np.isfinite(row["gain"])]
-    more = [row["statistic"] for row in scored if row["over_mean_low"] > 0 and row["gain_low"] > 0]
-    less = [row["statistic"] for row in scored if row["over_mean_high"] < 0]
-    if more:
-        verdict = (
-            f"As the notes claim, more nonlinearity is kept by {listed(more)} than by the mean."
+
+def _gain_sentences(gains: PeriodGains, params: Params) -> list[str]:
+    *predictors, target = gains.cut.relation.names
+    scored = [each for each in gains.statistics if each.losses.varies]
+    if not scored:
+        return [f"No index of {target} varies, so there is nothing to predict."]
+    sentences = [] if gains.has_skill else [no_skill(gains.baseline)]
+    if not gains.can_curve:
+        sentences.append(LINEAR_MODEL)
+    elif gains.more:
+        sentences.append(
+            f"As the notes claim, more nonlinearity is kept by {listed(gains.more)} than by the "
+            "mean."
         )
-    else:
-        verdict = "This record does not show that extremes keep more nonlinearity than means."
-    verdict += f" Against their claim, less is kept by {listed(less)}." * bool(less)
-    stated = "; ".join(
-        f"{r['statistic']} {r['gain']:.3f} ({r['gain_low']:.3f} to {r['gain_high']:.3f})"
-        for r in rows
-        if np.isfinite(r["gain"])
-    )
-    result.answers = [
-        f"Predicting {relation.names[-1]} from {listed(relation.names[:-1])} over "
-        f"{counted(int(kept.sum()), params.period)}, networks gain in R²: "
-        f"{stated or 'nothing, since no index of it varies'}.",
-        *[verdict] * bool(scored),
-        *result.answers,
+    elif any(each.name != "mean" for each in scored):
+        sentences.append(
+            "This record does not show that extremes keep more nonlinearity than means."
+        )
+    if gains.less:
+        sentences.append(f"Against the notes' claim, less is kept by {listed(gains.less)}.")
+    return [
+        *sentences,
+        f"Predicting {target} from {listed(predictors)} over "
+        f"{counted(len(gains.cut.times), params.period)}, {params.model_name} gains in R² on a "
+        f"line: {'; '.join(f'{each.name} {stated(each.gain.on_linear)}' for each in scored)}.",
     ]
-    table = table_of(rows)
-    result.tables = {"errors": table, **result.tables}
-    result.findings |= {f"gain_{row['statistic']}": row["gain"] for row in rows} | {
-        "more_than_mean": ", ".join(more)
-    }
-    names = [row["statistic"] + " (constant)" * bool(np.isnan(row["gain"])) for row in rows]
-    estimates = Estimates(names, table["gain"], table["gain_low"], table["gain_high"])
-    title = f"What networks gain over a linear fit, with {100 * params.level:g}% intervals"
-    result.figures["gain"] = Plot(
-        title,
+
+
+def _gain_figure(gains: PeriodGains, params: Params) -> Figure:
+    names = [
+        each.name if each.losses.varies else f"{each.name} (constant)" for each in gains.statistics
+    ]
+    found = [each.gain.on_linear for each in gains.statistics]
+    estimates = Estimates(
+        names, [g.mean for g in found], [g.low for g in found], [g.high for g in found]
+    )
+    plot = Plot(
+        f"What {params.model_name} gains over a line, with {100 * params.level:g}% intervals",
         "Gain in R², out of fold",
         f"Statistic of each {params.period}",
         [estimates, Rule(x=0)],
+    )
+    return Figure(
+        plot,
+        "An interval wholly to the right of 0 means that the model beats a line for that "
+        "statistic. If extremes keep more nonlinearity, they lie to the right of the mean.",
     )

@@ -1,8 +1,8 @@
 """How averaging over time makes a nonlinear relation look linear (notes, 8.8)."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nlsp_cli.config.fields import Several, Text, Whole
@@ -13,18 +13,21 @@ from nlsp_cli.datasets.options import RelationParams
 from nlsp_cli.datasets.windowed import Relation, Windowed
 from nlsp_cli.datasets.windows import parse_window
 from nlsp_cli.errors import InputError, limit_work
-from nlsp_cli.evaluation import gain
+from nlsp_cli.evaluation.averaging import Averaging, WindowGain, measure_averaging
 from nlsp_cli.evaluation.gain import FEWEST_SAMPLES, GainParams
-from nlsp_cli.models.base import Sample, predict
-from nlsp_cli.models.linear import fit_linear
+from nlsp_cli.models.base import Model
+from nlsp_cli.models.parabola import Parabola
+from nlsp_cli.outputs import window_sentences
 from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.outputs.window_figures import average_panels, gain_plot
+from nlsp_cli.outputs.window_figures import averages_figure, gain_figure
 from nlsp_cli.phrases import counted, rounded
 
 QUESTION = (
     "How much of a nonlinear relation is left after averaging over longer and longer windows?"
 )
 USUAL_WINDOWS = {"hour": (1, 24, 168), "day": (1, 7, 30), "month": (1, 3, 12)}
+MOST_WINDOWS = 100
+MOST_LAGS = 20_000  # of the autocorrelation
 
 
 def _window(text: str) -> str:
@@ -68,14 +71,30 @@ class Params(GainParams, RelationParams):
         return self
 
 
+@dataclass(frozen=True)
+class Outcome:
+    record: Relation
+    model: Model
+    averaging: Averaging
+    noise: float | None  # of the notes' series; None for a record
+    correlations: Array  # over lags: of x in the notes' series, and of a record's target
+
+    @property
+    def time_scale(self) -> float:
+        return serial.integral_time_scale(self.correlations)
+
+
 def run(params: Params) -> Result:
-    synthetic = params.data is None
-    noise = time_averaging.NOISE if params.noise is None else params.noise
-    record = (
-        Relation.notes_series(params.days, params.autocorrelation, noise, params.seed)
-        if synthetic
-        else Relation.load(params)
-    )
+    return describe(compute(params), params)
+
+
+def compute(params: Params) -> Outcome:
+    if params.data is None:
+        noise = time_averaging.NOISE if params.noise is None else params.noise
+        record = Relation.notes_series(params.days, params.autocorrelation, noise, params.seed)
+    else:
+        noise, record = None, Relation.load(params)
+    synthetic = noise is not None
     cuts = _cut(record, params)
     for cut in cuts:
         if is_constant(cut.averaged[:, -1]):
@@ -84,75 +103,19 @@ def run(params: Params) -> Result:
                 "so there is nothing to predict."
             )
     cycle = record.seasonal_terms() if params.deseasonalize else None
-    studies = [cut.means(cycle) for cut in cuts]
     # With the truth known there is no call for a control, and a parabola is the exact model.
-    controls = [] if synthetic else [cut.thinned(cycle) for cut in cuts if cut.length > 1]
-    gains = iter(
-        gain.measure_gains(
-            studies + controls,
-            _parabola if synthetic else params.networks,
-            params.folds,
-            params.seed,
-        )
-    )
-
-    memory = serial.autocorrelation(
-        record.anomalies(cycle)[:, 0 if synthetic else -1], min(len(record.values) // 4, 20_000)
-    )
-    rows: list[dict[str, Any]] = [
-        {"window": cut.name, **next(gains).row(params.level, params.seed)} for cut in cuts
-    ]
-    for cut, row in zip(cuts, rows):
-        if synthetic:
-            linear, curved = time_averaging.expected_r2(
-                round(cut.length), params.autocorrelation, noise
-            )
-            row |= {
-                "gain_theory": curved - linear,
-                "linear_theory": linear,
-                "nonlinear_theory": curved,
-            }
-        else:
-            control = next(gains).row(params.level, params.seed) if cut.length > 1 else row
-            row |= {f"control_{key}": control[key] for key in ("gain", "gain_low", "gain_high")}
-        row |= {
-            "steps": cut.length,
-            "incomplete": int((~cut.kept).sum()),
-            "effective_observations": serial.effective_observations(memory, round(cut.length)),
-            "skewness": time_averaging.skewness(cut.averaged[:, -1]),
-        }
-
-    time_scale = serial.integral_time_scale(memory)
-    return Result(
-        tables={"errors": table_of(rows)},
-        findings={
-            "shortest_gain": rows[0]["gain"],
-            "longest_gain": rows[-1]["gain"],
-            "integral_time_scale": time_scale,
-            "effective_observations": rows[-1]["effective_observations"],
-            "incomplete_windows": sum(row["incomplete"] for row in rows),
-        },
-        answers=_answers(record, cuts, rows, time_scale, "x" if synthetic else record.names[-1]),
-        figures={
-            "averages": average_panels(record, cuts),
-            "gain": gain_plot(
-                record, rows, params.level, params.autocorrelation, noise if synthetic else None
-            ),
-        },
-        source=record.source,
-    )
-
-
-def _parabola(sample: Sample, inputs: Array, rng: np.random.Generator) -> Array:
-    squared = Sample(np.hstack([sample.inputs, sample.inputs**2]), sample.targets)
-    return predict(fit_linear(squared).model, np.hstack([inputs, inputs**2]))
+    model = Parabola() if synthetic and not params.model else params.built_model()
+    averaging = measure_averaging(cuts, cycle, model, params, controls=not synthetic)
+    series = record.anomalies(cycle)[:, 0 if synthetic else -1]
+    correlations = serial.autocorrelation(series, min(len(series) // 4, MOST_LAGS))
+    return Outcome(record, model, averaging, noise, correlations)
 
 
 def _cut(record: Relation, params: Params) -> list[Windowed]:
     names = params.windows or [
         str(n) for n in USUAL_WINDOWS.get(record.calendar.step_name, (1, 3, 10))
     ]
-    limit_work(len(names), 100, "The number of --windows")
+    limit_work(len(names), MOST_WINDOWS, "The number of --windows")
     cuts = sorted(
         (Windowed.of(record, name, params.min_coverage) for name in names),
         key=lambda cut: cut.length,
@@ -165,55 +128,76 @@ def _cut(record: Relation, params: Params) -> list[Windowed]:
     remedy = (
         f"Use windows of at most {counted(longest, 'step')}" if longest else "Give a longer record"
     )
+    if len(short.kept) > FEWEST_SAMPLES:
+        remedy += ", or a lower --min-coverage"
     raise InputError(
         f"--windows {short.name} leaves {counted(int(short.kept.sum()), 'complete window')}, and "
-        f"{FEWEST_SAMPLES} are needed. {remedy}"
-        + ", or a lower --min-coverage" * (len(short.kept) > FEWEST_SAMPLES)
-        + "."
+        f"{FEWEST_SAMPLES} are needed. {remedy}."
     )
 
 
-def _answers(
-    record: Relation, cuts: list[Windowed], rows: list[dict[str, Any]], time_scale: float, name: str
-) -> list[str]:
-    def stated(row: dict[str, Any], prefix: str = "") -> str:
-        value, low, high = (row[prefix + key] for key in ("gain", "gain_low", "gain_high"))
-        return f"{value:.3f} ({low:.3f} to {high:.3f})"
-
+def describe(outcome: Outcome, params: Params) -> Result:
+    averaging, record = outcome.averaging, outcome.record
+    rows = [_row(window, outcome, params) for window in averaging.windows]
     first, last = rows[0], rows[-1]
-    answer = f"Over {cuts[0].phrase}, a nonlinear fit gains {stated(first)} in R² on a linear one"
-    if len(rows) == 1:
-        return [answer + "."]
-    if last["gain_high"] < first["gain_low"]:
-        verdict = "less nonlinearity shows after averaging"
-    elif last["gain_low"] > first["gain_high"]:
-        verdict = "here averaging brings the nonlinearity out of the noise"
-    else:
-        verdict = "the intervals overlap, so this record does not show a change"
-    answers = [f"{answer}; over {cuts[-1].phrase}, {stated(last)}: {verdict}."]
-    if "gain_theory" in last:
-        answers.append(f"Theory gives {first['gain_theory']:.3f} and {last['gain_theory']:.3f}.")
-    elif last["gain"] < first["gain"]:
-        clear = last["control_gain_low"] > last["gain_high"]
+    answers = window_sentences.verdict(averaging)
+    if outcome.noise is not None:
+        exact = dict.fromkeys(f"{row['gain_theory']:.3f}" for row in (first, last))
+        answers.append(f"Theory gives {' and '.join(exact)}.")
+    if len(rows) > 1:
         answers.append(
-            f"Unaveraged data thinned to the same {last['samples']:,} samples gain "
-            f"{stated(last, 'control_')}, so "
-            + (
-                "having fewer samples does not explain the fall."
-                if clear
-                else "having fewer samples may explain some of the fall."
-            )
+            f"The integral time scale of {record.names[-1] if outcome.noise is None else 'x'} is "
+            f"{rounded(outcome.time_scale)} in steps of one {record.calendar.step_name}, so a mean "
+            f"over {averaging.windows[-1].cut.phrase} is worth "
+            f"{rounded(last['effective_observations'])} independent values. The skewness of "
+            f"{record.names[-1]} goes from {first['skewness']:.2f} to {last['skewness']:.2f}."
         )
-    answers.append(
-        f"The integral time scale of {name} is {rounded(time_scale)} in steps of one "
-        f"{record.calendar.step_name}, so a mean over {cuts[-1].phrase} is "
-        f"worth {rounded(last['effective_observations'])} independent values. The skewness of "
-        f"{record.names[-1]} goes from {first['skewness']:.2f} to {last['skewness']:.2f}."
-    )
     if left_out := [
-        f"{row['incomplete']:,} of {cut.phrase}"
-        for cut, row in zip(cuts, rows)
+        f"{row['incomplete']:,} of {window.cut.phrase}"
+        for window, row in zip(averaging.windows, rows)
         if row["incomplete"]
     ]:
         answers.append(f"Incomplete windows left out: {', '.join(left_out)}.")
-    return answers
+    cuts = [window.cut for window in averaging.windows]
+    return Result(
+        tables={"errors": table_of(rows)},
+        findings={
+            "shortest_gain": first["gain"],
+            "longest_gain": last["gain"],
+            "integral_time_scale": outcome.time_scale,
+            "effective_observations": last["effective_observations"],
+            "incomplete_windows": sum(row["incomplete"] for row in rows),
+            "verdict": averaging.verdict,
+            "baseline": averaging.baseline.name,
+            "skill": first["skill"],
+        },
+        answers=answers,
+        figures={
+            "averages": averages_figure(record, cuts, outcome.model, params.seed),
+            "gain": gain_figure(averaging, params.autocorrelation, outcome.noise),
+        },
+        highlight=sorted({0, len(rows) - 1}),
+        source=record.source,
+    )
+
+
+def _row(window: WindowGain, outcome: Outcome, params: Params) -> dict[str, Any]:
+    cut, steps = window.cut, round(window.cut.length)
+    row: dict[str, Any] = {"window": cut.name, **window.losses.gain_columns(params.level)}
+    if outcome.noise is not None:
+        linear, curved = time_averaging.expected_r2(steps, params.autocorrelation, outcome.noise)
+        row |= {"gain_theory": curved - linear, "linear_theory": linear, "nonlinear_theory": curved}
+    if window.control:
+        control = window.control.gain(params.level).on_linear
+        row |= {
+            "control_gain": control.mean,
+            "control_gain_low": control.low,
+            "control_gain_high": control.high,
+        }
+    return row | {
+        "steps": cut.length,
+        "incomplete": int((~cut.kept).sum()),
+        "effective_observations": serial.effective_observations(outcome.correlations, steps),
+        "skewness": time_averaging.skewness(cut.averaged[:, -1]),
+        **window.losses.baseline_columns(),
+    }

@@ -185,7 +185,7 @@ def _components(inputs: Array) -> LinearModel | None:
         return None
     scaler = Scaler.of(inputs)
     directions = np.linalg.svd(triangular_factor(scaler.apply(inputs)), full_matrices=False)
-    count = max(1, min(COMPONENTS, np.count_nonzero(directions.S > 1e-6 * directions.S[0])))
+    count = max(1, min(COMPONENTS, np.count_nonzero(1e-6 * directions.S[0] < directions.S)))
     return LinearModel.unscaled(scaler, 0.0, directions.Vh[:count].T)
 
 

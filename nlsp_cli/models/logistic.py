@@ -15,8 +15,8 @@ from nlsp_cli.models.base import Fit, Fitted, Model
 from nlsp_cli.models.linear import LeastSquares, LinearModel
 from nlsp_cli.models.penalised import Ridge
 
-# Least squares overfits by about D/N of the noise, so past this a penalty can win under 1%.
-AMPLE_ROWS_PER_PREDICTOR = 100
+# Least squares overfits by about D/N of the noise, so past this a penalty can win 3% at most.
+AMPLE_ROWS_PER_PREDICTOR = 30
 
 
 @stored("logistic", "logits")

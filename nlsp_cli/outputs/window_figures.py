@@ -1,105 +1,112 @@
 """Figures of a relation at several averaging windows."""
 
-from typing import Any
-
 import numpy as np
 
-from nlsp_cli.core import time_averaging
+from nlsp_cli.core import Array, time_averaging
+from nlsp_cli.core.scaling import Scaler
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.windowed import Relation, Windowed
-from nlsp_cli.outputs.plots import Band, Line, Mark, Plot, Points, Rule
-from nlsp_cli.outputs.result import table_of
+from nlsp_cli.evaluation.averaging import Averaging
+from nlsp_cli.evaluation.paired import Advantage
+from nlsp_cli.models.base import Model
+from nlsp_cli.models.linear import LeastSquares
+from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Rule
 
 MOST_PANELS = 3
+MOST_POINTS = 2_000
+CURVE_SPAN = (0.005, 0.995)  # quantiles of x: beyond them a curve rests on a few points
+DENSITY_SPAN = (0.001, 0.99)  # quantiles of the target: a long tail would squash the rest
+FEWEST_BINS, MOST_BINS = 5, 60
 
 
-def average_panels(record: Relation, cuts: list[Windowed]) -> list[Plot]:
+def averages_figure(record: Relation, cuts: list[Windowed], model: Model, seed: int) -> Figure:
     """The target against its closest predictor at each window, and its density."""
-    cuts = [
-        cuts[n] for n in np.unique(np.linspace(0, len(cuts) - 1, MOST_PANELS).round().astype(int))
-    ]
-    finest = cuts[0].averaged - cuts[0].averaged.mean(axis=0)
-    closest = int(
-        np.argmax(
-            np.abs(finest[:, -1] @ finest[:, :-1])
-            / (np.linalg.norm(finest[:, :-1], axis=0) + 1e-300)
-        )
-    )
+    places = np.unique(np.linspace(0, len(cuts) - 1, MOST_PANELS).round().astype(int))
+    cuts = [cuts[place] for place in places]
+    finest = Scaler.of(cuts[0].averaged).apply(cuts[0].averaged)
+    closest = int(np.argmax(np.abs(finest[:, -1] @ finest[:, :-1])))
     x_name, y_name = record.names[closest], record.names[-1]
+    span = np.quantile(cuts[0].averaged[:, -1], DENSITY_SPAN)
     panels, densities = [], list[Mark]()
-    span = tuple(np.quantile(cuts[0].averaged[:, -1], [0.001, 0.99]))
     for place, cut in enumerate(cuts):
         x, y = cut.averaged[:, closest], cut.averaged[:, -1]
-        shown = slice(None, None, -(-len(x) // 2_000))
-        panels.append(
-            Plot(
-                f"({'abc'[place]}) Means over {cut.phrase}",
-                x_name,
-                y_name,
-                [Points(x[shown], y[shown], "", place)],
-            )
-        )
-        counts, edges = np.histogram(
-            y,
-            int(np.clip(np.sqrt(len(y)) / 3, 5, 60)),
-            (max(span[0], y.min()), max(min(span[1], y.max()), span[0], y.min())),
-        )
-        densities.append(
-            Line((edges[1:] + edges[:-1]) / 2, counts / len(y) / np.diff(edges), cut.phrase, place)
-        )
+        marks = _scatter(x, y, place, model, np.random.default_rng(seed))
+        panels.append(Plot(f"({'abc'[place]}) Means over {cut.phrase}", x_name, y_name, marks))
+        densities.append(Line(*_density(y, span), cut.phrase, place))
+    title = f"({'abcd'[len(panels)]}) Density of {y_name}"
+    return Figure(
+        [*panels, Plot(title, y_name, "Probability density", densities)],
+        f"Means of {y_name} against those of {x_name}, the predictor most correlated with it. The "
+        "line and the curve are fitted to the points shown, on that predictor alone: where they "
+        "part, the relation is nonlinear or the points are few.",
+    )
+
+
+def _scatter(x: Array, y: Array, colour: int, model: Model, rng: np.random.Generator) -> list[Mark]:
+    # At random, since every nth point could fall in step with a daily or weekly cycle.
+    shown = np.sort(rng.permutation(len(x))[:MOST_POINTS])
+    sample = Sample(x[shown, None], y[shown], ordered=True)
+    grid = np.linspace(*np.quantile(x[shown], CURVE_SPAN), 100)
+    line, curve = (
+        each.fit(sample, rng).model.outputs(grid[:, None])[:, 0] for each in (LeastSquares(), model)
+    )
+    labels = ("Line", "Curve") if colour == 0 else ("", "")
     return [
-        *panels,
-        Plot(
-            f"({'abcd'[len(panels)]}) Density of {y_name}", y_name, "Probability density", densities
-        ),
+        Points(x[shown], y[shown], "", colour),
+        Line(grid, line, labels[0], "ink", "dashed", 1.4),
+        Line(grid, curve, labels[1], "ink"),
     ]
 
 
-def gain_plot(
-    record: Relation,
-    rows: list[dict[str, Any]],
-    level: float,
-    persistence: float,
-    noise: float | None,
-) -> Plot:
-    table = {key: np.array(values) for key, values in table_of(rows).items()}
-    steps = table["steps"]
+def _density(values: Array, span: Array) -> tuple[Array, Array]:
+    """The centres and heights of a histogram of those values that lie within the span."""
+    bins = int(np.clip(np.sqrt(len(values)) / 3, FEWEST_BINS, MOST_BINS))
+    counts, edges = np.histogram(values, bins, tuple(np.clip(span, values.min(), values.max())))
+    return (edges[1:] + edges[:-1]) / 2, counts / len(values) / np.diff(edges)
+
+
+def gain_figure(averaging: Averaging, persistence: float, noise: float | None) -> Figure:
+    """The gain at each window: beside its control, or with a `noise`, beside the theory."""
+    windows, interval = averaging.windows, f"{100 * averaging.level:g}% interval"
+    steps = np.array([window.cut.length for window in windows])
+    gain, low, high = _columns([window.gain.on_linear for window in windows])
     marks: list[Mark] = [Rule(y=0, colour="grey")]
     if noise is None:
+        control, control_low, control_high = _columns(
+            [window.control.gain(averaging.level).on_linear for window in windows if window.control]
+        )
         marks += [
-            Points(steps, table["gain"], "Averaged", size=7),
-            Band(steps, table["gain_low"], table["gain_high"], f"{100 * level:g}% interval"),
-            Line(steps, table["gain"]),
-            Line(steps, table["control_gain"], "Thinned to the same count", 1, "dashed"),
-            Band(steps, table["control_gain_low"], table["control_gain_high"], "", 1),
+            Points(steps, gain, "Averaged", size=7),
+            Band(steps, low, high, interval),
+            Line(steps, gain),
+            Line(steps, control, "Thinned to the same count", 1, "dashed"),
+            Band(steps, control_low, control_high, "", 1),
         ]
+        beside = (
+            "The dashed line is the gain on as many unaveraged rows: a fall that it shares may be "
+            "due to having fewer samples."
+        )
     else:
-        every = np.unique(np.geomspace(1, steps[-1], 60).round().astype(int))
-        marks += [
-            Points(
-                steps,
-                table["gain"],
-                f"Measured, with {100 * level:g}% interval",
-                size=6,
-                errors=(table["gain_high"] - table["gain_low"]) / 2,
-            )
-        ]
+        marks.append(Points(steps, gain, f"Measured, with {interval}", size=6, errors=high - gain))
+        lengths = np.unique(np.geomspace(1, steps[-1], 60).round().astype(int))
         for phi in sorted({0.0, persistence}):
-            theory = [np.diff(time_averaging.expected_r2(n, phi, noise))[0] for n in every]
+            theory = [np.diff(time_averaging.expected_r2(n, phi, noise))[0] for n in lengths]
+            label = f"Theory, autocorrelation {phi:g}"
             marks.append(
                 Line(
-                    every,
-                    theory,
-                    f"Theory, autocorrelation {phi:g}",
-                    "ink",
-                    "solid" if phi == persistence else "dotted",
-                    1.2,
+                    lengths, theory, label, "ink", "solid" if phi == persistence else "dotted", 1.2
                 )
             )
-    unit = f"Window, in steps of one {record.calendar.step_name}"
-    return Plot(
+        beside = "The curve is the exact gain of a parabola on the notes' series."
+    plot = Plot(
         "What a nonlinear fit gains over a linear one",
-        unit,
+        f"Window, in steps of one {windows[0].cut.relation.calendar.step_name}",
         "Gain in R², out of fold",
         marks,
         log_x=True,
     )
+    return Figure(plot, f"Above 0, a nonlinear fit predicts the means better than a line. {beside}")
+
+
+def _columns(gains: list[Advantage]) -> Array:
+    return np.array([(gain.mean, gain.low, gain.high) for gain in gains]).T
