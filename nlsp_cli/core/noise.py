@@ -101,7 +101,10 @@ class ZerosAndAmounts:
         power = min(POWERS, key=misfit)
         roots = _roots(features[:, 0], offset, power)
         centre = fit_mean(roots, amounts**power)
-        noise = Noise.of(features, amounts**power - centre.at(roots))
+        # The curve was fitted to these rows, and will miss new ones by more (Akaike's FPE).
+        fitted = 1 + len(centre.columns)
+        optimism = np.sqrt((len(amounts) + fitted) / max(len(amounts) - fitted, 1))
+        noise = Noise.of(features, optimism * (amounts**power - centre.at(roots)))
         return cls(logit, power, offset, centre, noise)
 
     def distribution(self, features: Array, doubt: Doubt | None = None) -> Distribution:
