@@ -1,4 +1,4 @@
-"""Intervals, chances and probabilities of any model: measured by simulation, and through commands."""
+"""Intervals, chances and probabilities of any model, by simulation and through the commands."""
 
 from dataclasses import dataclass
 
