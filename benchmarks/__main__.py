@@ -5,7 +5,16 @@ from importlib import import_module
 
 from benchmarks.harness import run_races
 
-GROUPS = ("runner", "linear", "networks", "ensembles", "batches", "commands", "quality")
+GROUPS = (
+    "runner",
+    "linear",
+    "networks",
+    "ensembles",
+    "batches",
+    "commands",
+    "quality",
+    "intervals",
+)
 
 parser = argparse.ArgumentParser(description="Run nlsp beside its peers.")
 parser.add_argument("groups", nargs="*", default=GROUPS, help=f"any of {', '.join(GROUPS)}")
@@ -14,7 +23,7 @@ parser.add_argument("--match", default="", help="only the races with this in the
 options = parser.parse_args()
 for group in options.groups:
     module = import_module(f"benchmarks.{group}")
-    if group == "quality":
+    if hasattr(module, "report"):
         module.report()
     else:
         run_races([race for race in module.RACES if options.match in race.name], options.cores)

@@ -35,7 +35,7 @@ runs:
   - {name: bagging, title: Bagging rainfall in Seattle, experiment: bagging}
   - {name: bagging-votes, title: Bagging by vote on penguins, experiment: bagging, data: penguins}
   - {name: stacking, title: Nonlinear ensemble averaging, experiment: stacking}
-  - {name: boosting, title: Boosting and wrong labels, experiment: boosting, corrupt: 0.05}
+  - {name: boosting, title: Boosting and wrong labels, experiment: boosting, corrupt: 0.1}
   - {name: compare, title: Every model on rainfall in Seattle, experiment: compare}
 
   - {name: timeavg, title: Time-averaging, experiment: timeavg}

@@ -7,4 +7,5 @@ hidden: 4
 corrupt: 0
 
 demonstration:  # used only on these data
-  data: penguins
+  data: circle  # no one stump can draw it, so every round has something to add
+  rounds: 100

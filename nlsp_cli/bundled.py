@@ -25,5 +25,6 @@ BUNDLED = {
     "el-nino": Bundled("dec", ("apr", "may", "jun", "jul", "aug", "sep")),
     "sine": Bundled("y", generated=True),
     "friedman": Bundled("y", generated=True),
+    "circle": Bundled("y", generated=True),
     "quadratic": Bundled("y", generated=True),
 }

@@ -10,7 +10,7 @@ from nlsp_cli.core.additive import MOST_STEPS, damped, softened
 from nlsp_cli.core.stored import stored
 
 LEAST_SCORE = 0.01  # a share of 0 among some dozens of members means no less than this
-PENALTY = 1e-3  # only to keep Newton's method solvable when scores do not vary
+PENALTY = 1e-6  # only to keep Newton's method solvable when scores do not vary
 
 
 @stored("class-chances", "slopes", "offsets")

@@ -20,6 +20,7 @@ class Generator:
     rows: int
     noise: float
     daily: bool = False
+    sides: tuple[str, str] | None = None  # classes for y: where it is at most 0, and above
 
     def draw(self, rows: int, rng: np.random.Generator) -> tuple[Array, Array]:
         inputs = self.draw_inputs(rows, rng)
@@ -28,6 +29,8 @@ class Generator:
     def table(self, name: str, rows: int, rng: np.random.Generator) -> Table:
         inputs, targets = self.draw(rows, rng)
         columns = [Column(n, "number", v) for n, v in zip((*self.names, "y"), (*inputs.T, targets))]
+        if self.sides:
+            columns[-1] = Column("y", "text", (targets > 0).astype(float), self.sides)
         if self.daily:
             columns.append(Column("date", "date", FIRST_DAY + 86400.0 * np.arange(rows)))
         return Table(name, columns, np.arange(1, rows + 1))
@@ -53,6 +56,14 @@ GENERATORS = {
         _friedman,
         rows=2000,
         noise=1.0,
+    ),
+    "circle": Generator(
+        ("x1", "x2"),
+        lambda rows, rng: rng.standard_normal((rows, 2)),
+        lambda inputs: np.hypot(*inputs.T) - np.sqrt(2 * np.log(2)),  # the median distance
+        rows=600,
+        noise=0.0,
+        sides=("inside", "outside"),
     ),
     "quadratic": Generator(
         ("x",),
