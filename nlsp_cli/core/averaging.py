@@ -9,7 +9,7 @@ from nlsp_cli.core import Array
 
 # The weights of a mixture are drawn towards equality as firmly as by this many rows, on which the
 # members made independent errors of one size.
-EQUAL_WEIGHT_ROWS = 20
+EQUAL_WEIGHT_ROWS = 40
 
 
 @dataclass(frozen=True)

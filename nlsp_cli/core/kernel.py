@@ -7,7 +7,8 @@ second is a linear model, which carries a trend beyond the rows, and the third i
 Inputs and targets are standardised.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.linalg import lapack
@@ -19,9 +20,10 @@ from nlsp_cli.core.stored import stored
 LEAST_NOISE = 1e-6
 # Below this distance, r is mostly rounding, and is not divided by.
 LEAST_DISTANCE = 1e-6
+PARTS = ("lengths", "signal", "smoothness", "slope", "noise", "group_noise")
 
 
-@stored("kernel", "lengths", "signal", "smoothness", "slope", "noise", "group_noise")
+@stored("kernel", *PARTS)
 @dataclass(frozen=True)
 class Kernel:
     lengths: Array  # ℓ, (D,)
@@ -32,11 +34,16 @@ class Kernel:
     group_noise: float  # and of the noise that the rows of a group share
 
     @classmethod
-    def at(cls, point: Array) -> "Kernel":
+    def at(cls, point: Array) -> Self:
         """From D + 5 free numbers, in the order of the fields: logarithms, and atanh(2c - 1)."""
         signal, _, slope, noise, group_noise = np.exp(point[-5:]).tolist()
         smoothness = float(1 + np.tanh(point[-4])) / 2
         return cls(np.exp(point[:-5]), signal, smoothness, slope, noise, group_noise)
+
+    @staticmethod
+    def usual_length(columns: int) -> float:
+        """The ℓ at which standardised rows lie at an r of about 1 from each other."""
+        return float(np.sqrt(columns))
 
     def distances(self, left: Array, right: Array) -> Array:
         """r. (N, D), (P, D) -> (N, P)."""
@@ -45,6 +52,17 @@ class Kernel:
         squares += np.vecdot(left, left)[:, None]
         squares += np.vecdot(right, right)
         return np.sqrt(np.abs(squares, out=squares), out=squares)
+
+    def length_slopes(self, inputs: Array, distance: Array, weighted_decay: Array) -> Array:
+        """½ Σ Q ∘ ∂k/∂log ℓ, from r and Q ∘ s²e⁻ʳ. (N, D), (N, N), (N, N) -> (D,).
+
+        ∂k/∂log ℓ = s² e⁻ʳ (c + (1 - c)/r) ((x - x′)/ℓ)², summed over the pairs by two products.
+        """
+        pull = (1 - self.smoothness) / np.maximum(distance, LEAST_DISTANCE)
+        pull += self.smoothness
+        pull *= weighted_decay
+        scaled = inputs / self.lengths
+        return pull.sum(axis=1) @ scaled**2 - np.vecdot(pull @ scaled, scaled, axis=0)
 
     def curved(self, left: Array, right: Array) -> Array:
         """The Matérn term. (N, D), (P, D) -> (N, P)."""
@@ -77,6 +95,37 @@ class Kernel:
         return np.asarray(self.noise**2 / counts + self.group_noise**2 * group_sizes + LEAST_NOISE)
 
 
+@stored("step-kernel", *PARTS)
+@dataclass(frozen=True)
+class StepKernel(Kernel):
+    """r = Σ |x - x′| / ℓ, and c = 0: the chance that random cuts across the axes miss two rows.
+
+    Like a forest of trees, it suits thresholds, and effects that add up input by input.
+    """
+
+    @classmethod
+    def at(cls, point: Array) -> Self:
+        return replace(super().at(point), smoothness=0.0)
+
+    @staticmethod
+    def usual_length(columns: int) -> float:
+        return 2.0 * columns
+
+    def distances(self, left: Array, right: Array) -> Array:
+        from scipy.spatial.distance import cdist  # slow to import
+
+        return np.asarray(cdist(left / self.lengths, right / self.lengths, "cityblock"))
+
+    def length_slopes(self, inputs: Array, distance: Array, weighted_decay: Array) -> Array:
+        """∂k/∂log ℓ = s² e⁻ʳ |x - x′| / ℓ. Single precision is enough to steer by."""
+        pull, columns = weighted_decay.astype(np.float32), (inputs / self.lengths).T
+        gaps, slopes = np.empty_like(pull), []
+        for column in np.ascontiguousarray(columns, np.float32):
+            np.subtract.outer(column, column, out=gaps)
+            slopes.append(np.vdot(pull, np.abs(gaps, out=gaps)) / 2)
+        return np.array(slopes)
+
+
 def log_evidence(
     kernel: Kernel, inputs: Array, targets: Array, counts: Array, groups: Array | None = None
 ) -> tuple[float, Array]:
@@ -102,10 +151,6 @@ def log_evidence(
 
     decay *= surprise
     rough, smooth = decay.sum(), np.vdot(decay, distance)
-    # ∂k/∂log ℓ = s² e⁻ʳ (c + (1 - c)/r) ((x - x′)/ℓ)², summed over the pairs by two products.
-    pull = decay * (blend + (1 - blend) / np.maximum(distance, LEAST_DISTANCE))
-    scaled = inputs / kernel.lengths
-    by_length = pull.sum(axis=1) @ scaled**2 - np.vecdot(pull @ scaled, scaled, axis=0)
     others = [
         rough + blend * smooth,
         smooth * blend * (1 - blend),
@@ -113,7 +158,7 @@ def log_evidence(
         kernel.noise**2 * (surprise.diagonal() / counts).sum(),
         0.0 if groups is None else kernel.group_noise**2 * surprise[together].sum(),
     ]
-    return float(value), np.r_[by_length, others]
+    return float(value), np.r_[kernel.length_slopes(inputs, distance, decay), others]
 
 
 def cholesky(matrix: Array) -> Array:

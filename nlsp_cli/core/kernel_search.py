@@ -24,25 +24,30 @@ LENGTH_SPREAD, START_SPREAD = 1.0, 5.0
 SHARED_PARAMETERS = 4  # beside the noise: the common length, s, c and v
 
 
-def starting_point(columns: int) -> Array:
+def starting_point(kind: type[Kernel], columns: int) -> Array:
     """Rows about one length apart, and the variance shared among curve, line and noise."""
-    lengths = np.full(columns, np.log(np.sqrt(columns)))
+    lengths = np.full(columns, np.log(kind.usual_length(columns)))
     signal, slope, noise = np.log([0.6, 0.5 / np.sqrt(columns), 0.4])
     return np.r_[lengths, signal, 1.0, slope, noise, noise]
 
 
 def choose_kernel(
-    inputs: Array, targets: Array, counts: Array, groups: Array | None, rng: np.random.Generator
+    kind: type[Kernel],
+    inputs: Array,
+    targets: Array,
+    counts: Array,
+    groups: Array | None,
+    rng: np.random.Generator,
 ) -> Kernel:
     """Standardised inputs (N, D) and targets (N,); each row's count and group, (N,)."""
     columns = inputs.shape[1]
-    start = starting_point(columns)
+    start = starting_point(kind, columns)
     if groups is None:
         start[-1] = np.log(1e-9)  # no shared noise; with no gradient, it stays there
     point, (momentum, size) = start.copy(), np.zeros((2, len(start)))
     steps = min(FEWEST_STEPS + len(targets) // ROWS_PER_EXTRA_STEP, MOST_STEPS)
     for step in range(1, steps + 1):
-        kernel = Kernel.at(point)
+        kernel = kind.at(point)
         rows = _batch(inputs, kernel, rng)
         own_groups = None if groups is None else groups[rows]
         gradient = log_evidence(kernel, inputs[rows], targets[rows], counts[rows], own_groups)[1]
@@ -55,7 +60,7 @@ def choose_kernel(
         direction = momentum / (1 - GRADIENT_MEMORY**step)
         direction /= np.sqrt(size / (1 - SIZE_MEMORY**step)) + NEGLIGIBLE_SLOPE
         point += STRIDE * min(1, 2 * (steps + 1 - step) / steps) * direction
-    return Kernel.at(point)
+    return kind.at(point)
 
 
 def optimism(kernel: Kernel, rows: int) -> float:

@@ -18,6 +18,9 @@ ROOT_SHIFT = 0.05  # in standard deviations; it keeps the root's slope finite at
 # The log likelihood that a root must gain on the plain target. Chance gives 3 once in 70 times.
 ROOT_MARGIN = 3.0
 RESIDUAL_NODES = 30
+RANK_KNOTS = 100
+# Ranks alone would put a far value next to its neighbour, so a little of its size is kept.
+PLAIN_SHARE = 0.2
 
 
 def skewness(values: Array) -> Array:
@@ -60,6 +63,33 @@ class UnskewedInputs:
         """(N, D) -> (N, D)."""
         require_width(inputs, len(self.scaler.mean))
         return self.scaler.apply(_bent(inputs, self.columns, self.origins, self.knees))
+
+
+@stored("ranked-inputs", "knots", "values")
+@dataclass(frozen=True)
+class RankedInputs:
+    """Each column by its rank among the training rows, and held at the ends of their range."""
+
+    knots: Array  # (D, Q), increasing quantiles of each column
+    values: Array  # (D, Q), what they become
+
+    @classmethod
+    def of(cls, inputs: Array) -> "RankedInputs":
+        """From (N, D) inputs. The ranks are centred, and have a variance of at most 1."""
+        ordered = np.sort(inputs, axis=0).T
+        knots = ordered[:, np.linspace(0, len(inputs) - 1, RANK_KNOTS).round().astype(int)]
+        middles = [
+            (column.searchsorted(own, "left") + column.searchsorted(own, "right")) / 2
+            for column, own in zip(ordered, knots)
+        ]
+        ranks = np.sqrt(12) * (np.array(middles) / len(inputs) - 0.5)
+        plain = Scaler.of(inputs).apply(knots.T).T
+        return cls(knots, (1 - PLAIN_SHARE) * ranks + PLAIN_SHARE * plain)
+
+    def apply(self, inputs: Array) -> Array:
+        """(N, D) -> (N, D)."""
+        require_width(inputs, len(self.knots))
+        return np.column_stack(list(map(np.interp, inputs.T, self.knots, self.values)))
 
 
 def _bent(inputs: Array, columns: Array, origins: Array, knees: Array) -> Array:

@@ -34,6 +34,7 @@ ROWS_PER_WEIGHT, USUAL_WEIGHTS = 3, 200
 FEWEST_HIDDEN, MOST_HIDDEN = 2, 16
 # Past this many inputs, that leaves too few units, so networks see principal components instead.
 MOST_NETWORK_INPUTS, COMPONENTS = 40, 20
+MOST_STEPPED_INPUTS = 200  # its distances are no matrix product, so are slow for many inputs
 
 
 @stored("on-root", "model", "root", "residuals", "balance")
@@ -76,7 +77,7 @@ class Seat:
 @dataclass(frozen=True)
 class CommitteeFit(Fit[Fitted]):
     seats: dict[str, Seat]
-    weights: Array  # (3,), in the order of the seats
+    weights: Array  # (S,), in the order of the seats
     held_out: Array  # (N,), of the mixture, widened by its seats' optimism
 
 
@@ -101,11 +102,12 @@ class Committee(Model):
             )
         folds = sample.folds(FOLDS, rng)
         members = max(self.members, FOLDS)
-        seats = {
-            "gp": _process_seat(sample, folds, rng),
-            "networks": _networks_seat(sample, folds, self.hidden, members, rng),
-            "ridge": _ridge_seat(sample, folds, rng),
-        }
+        root = _helpful_root(sample)
+        seats = {"smooth_gp": _process_seat(sample, folds, root, False, rng)}
+        if sample.inputs.shape[1] <= MOST_STEPPED_INPUTS:
+            seats["stepped_gp"] = _process_seat(sample, folds, root, True, rng)
+        seats["networks"] = _networks_seat(sample, folds, self.hidden, members, rng)
+        seats["ridge"] = _ridge_seat(sample, folds, rng)
         opinions = np.column_stack([seat.held_out for seat in seats.values()])
         weights = mixing_weights(opinions - sample.encoded, sample.counts)
         used = SeparateMembers(tuple(s.model for s, w in zip(seats.values(), weights) if w))
@@ -126,29 +128,30 @@ def network_size(rows: int, inputs: int) -> int:
     return int(np.clip(weights / (inputs + 2), FEWEST_HIDDEN, MOST_HIDDEN))
 
 
-def _process_seat(sample: Sample, folds: Array, rng: np.random.Generator) -> Seat:
-    """The process works on a root of a skewed target. The other seats keep the target as it is."""
-    root = None
-    if not sample.allow_negative and sample.targets.min() >= 0 and np.ptp(sample.targets):
-        inputs = UnskewedInputs.of(sample.inputs).apply(sample.inputs)
-        root = Root.best(inputs, sample.targets, sample.weights)
-    if root is None or root.degree == 1:
-        fit = fit_process(sample, rng, folds)
-        assert fit.held_out is not None
-        return Seat(fit.model, fit.held_out, "a Gaussian process", fit.model.optimism)
-    rooted = root.apply(sample.targets)
-    fit = fit_process(replace(sample, targets=rooted), rng, folds)
+def _helpful_root(sample: Sample) -> Root | None:
+    """The root of a skewed target, for the processes. The other seats keep the target as it is."""
+    if sample.allow_negative or sample.targets.min() < 0 or not np.ptp(sample.targets):
+        return None
+    inputs = UnskewedInputs.of(sample.inputs).apply(sample.inputs)
+    root = Root.best(inputs, sample.targets, sample.weights)
+    return root if root.degree > 1 else None
+
+
+def _process_seat(
+    sample: Sample, folds: Array, root: Root | None, stepped: bool, rng: np.random.Generator
+) -> Seat:
+    targets = root.apply(sample.targets) if root else sample.targets
+    fit = fit_process(replace(sample, targets=targets), rng, folds, stepped)
     assert fit.held_out is not None
-    residuals = typical_residuals(rooted - fit.held_out)
+    description = f"a {'stepped' if stepped else 'smooth'} Gaussian process"
+    if root is None:
+        return Seat(fit.model, fit.held_out, description, fit.model.optimism)
+    residuals = typical_residuals(targets - fit.held_out)
     means = root.mean(fit.held_out, residuals)
     balance = float(sample.counts @ sample.targets / (sample.counts @ means))
-    which = "square" if root.degree == 2 else "fourth"
-    return Seat(
-        OnRoot(fit.model, root, residuals, balance),
-        balance * means,
-        f"a Gaussian process on the target's {which} root",
-        fit.model.optimism,
-    )
+    description += f" on the target's {'square' if root.degree == 2 else 'fourth'} root"
+    model = OnRoot(fit.model, root, residuals, balance)
+    return Seat(model, balance * means, description, fit.model.optimism)
 
 
 def _networks_seat(

@@ -10,9 +10,10 @@ from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution, Normal
 from nlsp_cli.core.gaussian_process import Posterior, condition
+from nlsp_cli.core.kernel import Kernel, StepKernel
 from nlsp_cli.core.kernel_search import choose_kernel, optimism
 from nlsp_cli.core.scaling import Scaler
-from nlsp_cli.core.skew import UnskewedInputs
+from nlsp_cli.core.skew import RankedInputs, UnskewedInputs
 from nlsp_cli.core.stored import stored
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample, row_blocks
@@ -24,7 +25,7 @@ MOST_PREDICTORS = 5_000  # the low-rank form holds a square of this side for eac
 @stored("gaussian-process", "view", "posterior", "level", "spread", "optimism")
 @dataclass(frozen=True)
 class Process:
-    view: UnskewedInputs
+    view: UnskewedInputs | RankedInputs
     posterior: Posterior
     level: float  # the target's mean
     spread: float  # and its standard deviation
@@ -63,11 +64,14 @@ class ProcessFit(Fit[Process]):
     held_out: Array | None  # (N,), each row's prediction from the other folds
 
 
-def fit_process(sample: Sample, rng: np.random.Generator, folds: Array | None = None) -> ProcessFit:
+def fit_process(
+    sample: Sample, rng: np.random.Generator, folds: Array | None = None, stepped: bool = False
+) -> ProcessFit:
     """Choose the kernel, and condition on every row.
 
     sample: checked rows. A row that counts w times has 1/w of the noise variance.
     folds (N,): also predict each fold from the others, under the same kernel.
+    stepped: use the kernel for thresholds, on the inputs' ranks, instead of the smooth one.
     """
     if sample.classes:
         raise InputError("sample holds classes, and this model is for regression.")
@@ -76,11 +80,13 @@ def fit_process(sample: Sample, rng: np.random.Generator, folds: Array | None = 
             f"There are {sample.inputs.shape[1]:,} inputs; the limit for a Gaussian process is "
             f"{MOST_PREDICTORS:,}. Choose fewer --predictors, or use the lasso."
         )
-    view = UnskewedInputs.of(sample.inputs)
+    view = (RankedInputs if stepped else UnskewedInputs).of(sample.inputs)
     scaler = Scaler.of(sample.encoded, counts=sample.weights)
     inputs, targets = view.apply(sample.inputs), scaler.apply(sample.encoded)[:, 0]
     groups = sample.units if sample.unit_count < len(sample) else None
-    kernel = choose_kernel(inputs, targets, sample.counts, groups, rng)
+    kernel = choose_kernel(
+        StepKernel if stepped else Kernel, inputs, targets, sample.counts, groups, rng
+    )
     noise = kernel.row_noise(sample.counts, np.bincount(sample.units)[sample.units])
     posterior, held_out = condition(kernel, inputs, targets, noise, folds, rng)
     level, spread = float(scaler.mean[0]), float(scaler.scale[0])
