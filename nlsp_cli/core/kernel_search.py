@@ -9,7 +9,8 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.core.kernel import Kernel, log_evidence
 
-BATCH_ROWS = 250
+# A step costs the cube of its rows. It takes a quarter of the table, within these bounds.
+FEWEST_BATCH_ROWS, MOST_BATCH_ROWS = 160, 250
 # A few rows from all over show the broad shape. The rest are neighbours, which show the fine
 # detail that the whole table can resolve and a thin sample of it cannot.
 SCATTERED_ROWS = 20
@@ -75,9 +76,10 @@ def optimism(kernel: Kernel, rows: int) -> float:
 
 def _batch(inputs: Array, kernel: Kernel, rng: np.random.Generator) -> Array:
     """Some rows at random, and the nearest neighbours of one of them."""
-    if len(inputs) <= BATCH_ROWS:
+    size = int(np.clip(len(inputs) // 4, FEWEST_BATCH_ROWS, MOST_BATCH_ROWS))
+    if len(inputs) <= size:
         return np.arange(len(inputs))
     scattered = rng.choice(len(inputs), SCATTERED_ROWS, replace=False)
     distance = kernel.distances(inputs[scattered[:1]], inputs)[0]
     distance[scattered] = -1
-    return np.argpartition(distance, BATCH_ROWS)[:BATCH_ROWS]
+    return np.argpartition(distance, size)[:size]
