@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from math import comb
 
 import numpy as np
 from scipy.special import betaln, ndtr, ndtri, stdtr, stdtrit
@@ -172,6 +173,12 @@ class Shape:
         values = scale * stdtrit(freedom, ndtr(scores))
         return cls(np.r_[scores, -scores[-2::-1]], np.r_[values, -values[-2::-1]])
 
+    def points(self) -> tuple[Array, Array]:
+        """Increasing values, and their chances, that stand for the shape in a mean."""
+        scores = np.linspace(-5, 5, 501)
+        density = np.exp(-(scores**2) / 2)
+        return np.interp(scores, self.scores, self.values), density / density.sum()
+
 
 @dataclass(frozen=True)
 class Shaped(_LocationScale):
@@ -187,8 +194,18 @@ class Shaped(_LocationScale):
         return self.location + self.scale * residual
 
     def mean(self) -> Array:
-        standard = Shaped(np.zeros(1), 1.0, self.shape)
-        return self.location + self.scale * Distribution.mean(standard)
+        values, chances = self.shape.points()
+        return self.location + self.scale * (chances @ values)
+
+    def positive_moment(self, degree: int) -> Array:
+        """E[max(Y, 0)^k] = Σ C(k, j) μ^(k - j) σ^j E[Z^j; Z > -μ/σ], by the binomial theorem."""
+        values, chances = self.shape.points()
+        first = np.searchsorted(values, self.standardised(0.0))
+        total = np.zeros(len(first))
+        for j in range(degree + 1):  # by Horner's rule in μ
+            tails = np.r_[np.cumsum((chances * values**j)[::-1])[::-1], 0]
+            total = total * self.location + comb(degree, j) * self.scale**j * tails[first]
+        return np.maximum(total, 0)  # against rounding
 
 
 @dataclass(frozen=True)
@@ -203,6 +220,12 @@ class Censored(Distribution):
 
     def quantile(self, probability: float) -> Array:
         return np.maximum(self.latent.quantile(probability), 0) ** (1 / self.power)
+
+    def mean(self) -> Array:
+        degree = 1 / self.power
+        if isinstance(self.latent, Shaped) and degree.is_integer():  # many times as fast
+            return self.latent.positive_moment(int(degree))
+        return super().mean()
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ GENERATORS = {
         ("x1", "x2"),
         lambda rows, rng: rng.standard_normal((rows, 2)),
         lambda inputs: np.hypot(*inputs.T) - np.sqrt(2 * np.log(2)),  # the median distance
-        rows=600,
+        rows=1000,
         noise=0.0,
         sides=("inside", "outside"),
     ),

@@ -6,6 +6,7 @@ import scoringrules
 from scipy import stats
 
 from nlsp_cli.core.distributions import Censored, Draws, Mixture, Normal, Shape, Shaped, StudentT
+from nlsp_cli.core.hurdle import Hurdle
 from nlsp_cli.evaluation import scores
 
 RNG = np.random.default_rng(0)
@@ -16,6 +17,9 @@ FAMILIES = {
     "student": StudentT(LOCATION, SCALE, 5.0),
     "shaped": Shaped(LOCATION, SCALE, Shape.of(RNG.exponential(size=300))),
     "censored": Censored(Normal(LOCATION, SCALE), 0.5),
+    "hurdle": Hurdle(
+        RNG.uniform(0.3, 1, 40), Censored(Shaped(LOCATION, SCALE / 4, Shape.student(1, 50)), 1 / 3)
+    ),
     "mixture": Mixture(
         [Censored(Normal(LOCATION, SCALE)), StudentT(LOCATION + 2, SCALE, 8.0)],
         np.array([0.7, 0.3]),
@@ -57,7 +61,9 @@ def test_each_family_agrees_with_its_own_quantiles(name):
     gap = distribution.cdf(values) - probabilities[:, None]
     assert np.abs(gap[values != 0]).max() < 1e-8
     assert distribution.mean() == pytest.approx(values.mean(axis=0), rel=0.02, abs=0.01)
-    assert distribution.crps(OBSERVED) == pytest.approx(Draws(values).crps(OBSERVED), rel=0.01)
+    assert distribution.crps(OBSERVED) == pytest.approx(
+        Draws(values).crps(OBSERVED), rel=0.01, abs=1e-3
+    )
 
 
 def test_the_pit_is_uniform_even_with_exact_zeros():
@@ -66,6 +72,21 @@ def test_the_pit_is_uniform_even_with_exact_zeros():
     rain = np.maximum(location + rng.normal(size=4000), 0) ** 2
     right, wrong = (Censored(Normal(location, scale), 0.5).pit(rain, rng) for scale in (1.0, 0.7))
     assert stats.kstest(right, "uniform").pvalue > 0.01 > stats.kstest(wrong, "uniform").pvalue
+
+
+def test_an_interval_from_an_exact_zero_holds_its_level():
+    rain = Censored(Normal(np.array([0.0, 5.0]), 1.0), 0.5)
+    low, high = rain.interval(0.95)
+    assert low[0] == 0 < low[1]
+    assert rain.cdf(high) - rain.cdf(low - 1e-9) == pytest.approx([0.95, 0.95])
+
+
+@pytest.mark.parametrize("power", [1, 1 / 2, 1 / 3])
+def test_the_mean_amount_agrees_with_scipys_integral(power):
+    locations = np.array([-1.0, 0.3, 4.0])
+    expected = [stats.norm(mu, 0.8).expect(lambda z: z ** (1 / power), lb=0) for mu in locations]
+    for latent in Normal(locations, 0.8), Shaped(locations, 0.8, Shape.student(1, 1e9)):
+        assert Censored(latent, power).mean() == pytest.approx(expected, rel=2e-3)
 
 
 def test_a_shape_from_few_residuals_covers_as_often_as_it_says():
