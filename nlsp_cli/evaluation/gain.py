@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -13,10 +12,11 @@ from nlsp_cli.core.scaling import is_constant
 from nlsp_cli.core.splits import contiguous_folds
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.windowed import Study
-from nlsp_cli.evaluation.baselines import Baseline, fit_baseline, skill
+from nlsp_cli.evaluation.baselines import Baseline, skill
+from nlsp_cli.evaluation.held_out import BaselineModel, outputs_of
 from nlsp_cli.evaluation.paired import Advantage, Gain, Pairing
 from nlsp_cli.models import registry
-from nlsp_cli.models.base import Fit, Model
+from nlsp_cli.models.base import Fitted, Model
 from nlsp_cli.models.linear import LeastSquares
 from nlsp_cli.models.logistic import needs_penalty
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
@@ -46,14 +46,6 @@ class GainParams(Parameters):
 
     def built_model(self) -> Model:
         return registry.build(self.model_name, hidden=self.hidden, members=self.members)
-
-
-@dataclass(frozen=True)
-class BaselineModel(Model):
-    """The baseline, in a form that the loop over folds can fit."""
-
-    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Any]:
-        return Fit(fit_baseline(sample), 0)
 
 
 @dataclass(frozen=True)
@@ -152,6 +144,5 @@ def _losses(fits: list[dict[str, Array]]) -> Losses:
     return Losses(baseline, min(lines, key=np.mean), nonlinear, variance)
 
 
-def _predicted_and_observed(fitted: Any, held: Sample) -> dict[str, Array]:
-    outputs = fitted.outputs(held if isinstance(fitted, Baseline) else held.inputs)
-    return {"predicted": outputs[:, 0], "observed": held.targets}
+def _predicted_and_observed(fitted: Fitted | Baseline, held: Sample) -> dict[str, Array]:
+    return {"predicted": outputs_of(fitted, held)[:, 0], "observed": held.targets}

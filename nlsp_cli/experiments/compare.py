@@ -1,35 +1,44 @@
 """Every model on the same folds, with all tuning inside each fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from nlsp_cli.config.fields import Alpha, Folds, Hidden, Members, Several
+from nlsp_cli.config.fields import Alpha, Choice, Folds, Hidden, Level, Members, Several
+from nlsp_cli.config.uncertainty import USUAL_LEVEL, DistributionName, Uncertainty
 from nlsp_cli.core import Array
-from nlsp_cli.core.intervals import t_multiplier
+from nlsp_cli.core.extent import Extent
 from nlsp_cli.core.network import Architecture
-from nlsp_cli.core.splits import Curve
-from nlsp_cli.datasets.dataset import load
+from nlsp_cli.datasets.dataset import Dataset, load
 from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import InputError
-from nlsp_cli.evaluation.cross_validation import cross_validate, fold_means, named_seed
+from nlsp_cli.evaluation.assessment import BASELINE, LINEAR
+from nlsp_cli.evaluation.baselines import skill
+from nlsp_cli.evaluation.comparison import Comparison
+from nlsp_cli.evaluation.cross_validation import named_seed
+from nlsp_cli.evaluation.importance import Learned, learn
 from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.models import registry
-from nlsp_cli.models.base import Sample, decide, error, r_squared
+from nlsp_cli.models.base import Fitted, Model, error
+from nlsp_cli.models.calibration import CalibratesItself, calibrated, require_possible
+from nlsp_cli.models.foreign import as_model
+from nlsp_cli.models.logistic import PlainLinear, needs_penalty
 from nlsp_cli.models.networks import check_size
 from nlsp_cli.models.registry import MODELS, ModelName
 from nlsp_cli.models.storage import SavedModel
-from nlsp_cli.outputs.model_tables import note_floor
-from nlsp_cli.outputs.plots import Estimates, Plot, Rule
-from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.phrases import counted, relative, rounded
+from nlsp_cli.outputs import comparison
+from nlsp_cli.outputs.learned import add_learned
+from nlsp_cli.outputs.result import Result
+from nlsp_cli.phrases import counted, rounded
 
 QUESTION = (
     "Which model predicts best on rows that it has not seen, and is a nonlinear one worth it?"
 )
-LEVEL = 0.95
+QUESTIONED_SHARE = 0.25  # of the rows, kept from a second fit so that importance is held out
+TAKEN_NAMES = (BASELINE, "fold", "rows")  # by the other columns of folds.csv
 
 
 class Params(TableParams):
@@ -42,159 +51,141 @@ class Params(TableParams):
     alpha: Alpha | None = Field(
         description="A fixed penalty for mlp; by default it stops early instead."
     )
+    level: Level = USUAL_LEVEL
+    distribution: Choice[DistributionName] = Uncertainty.model_fields["distribution"]
+    estimators: dict[str, Any] = Field(
+        {},
+        exclude=True,
+        description="Your own estimators by name, each with `fit` and `predict`.",
+        json_schema_extra={"python_only": True},
+    )
 
 
 @dataclass(frozen=True)
-class Scores:
-    """Each model's error on each fold."""
-
-    errors: dict[str, Array]
-    sizes: Array
-
-    def mean_and_se(self, name: str, against: str | None = None) -> tuple[float, float]:
-        values = self.errors[name] - (self.errors[against] if against else 0)
-        curve = Curve.of_folds(values[:, None], self.sizes)
-        return float(curve.error[0]), float(curve.se[0])
-
-    def reach(self, se: float) -> float:
-        """Half an interval, widened because folds share training rows (Nadeau and Bengio 2003)."""
-        folds = len(self.sizes)
-        return se * t_multiplier(LEVEL, folds - 1) * float(np.sqrt(1 + folds / (folds - 1)))
+class Outcome:
+    comparison: Comparison
+    saved_name: str  # the best of nlsp's own models
+    saved: Fitted  # on all the rows, with intervals or probabilities
+    learned: Learned
+    questioned: Dataset  # its held-out rows are those on which importance was measured
 
 
 def run(params: Params) -> Result:
     data = load(params, fewest=10, usual_fraction=0)
+    return describe(compute(data, params), data, params)
+
+
+def compute(data: Dataset, params: Params) -> Outcome:
     sample = data.train.sample
-    names = _model_names(params, sample)
-    folds = sample.folds(params.folds, np.random.default_rng(params.seed))
+    require_possible(params.distribution, sample)
+    models = _models(params, sample)
+    folds = _folds(params, sample)
+    found = Comparison.of(models, sample, folds, params.seed, params.level, params.distribution)
 
-    settings = {"hidden": params.hidden, "members": params.members, "alpha": params.alpha}
-    models = {name: registry.build(name, **settings) for name in names}
-    tried = cross_validate(models, sample, folds, params.seed)
-    errors = {name: fold_means(sample.losses(decide(tried[name].outputs)), folds) for name in names}
-    networks = np.array([each.networks for each in tried.values()])
-    scores = Scores(errors, np.bincount(folds))
-    table = table_of([_row(scores, name, sample) for name in names])
-    best = int(np.argmin(table["test_error"]))
-    final = (
-        models[names[best]]
-        .fit(sample, np.random.default_rng(named_seed(params.seed, names[best])))
-        .model
-    )
+    name = found.best_of(found.built_in)
+    rng = np.random.default_rng(named_seed(params.seed, name))
+    fit = models[name].fit_weighted(sample, rng)
+    if isinstance(fit, CalibratesItself):
+        saved = fit.calibrated(rng, params.distribution)
+    else:
+        saved = calibrated(fit.model, sample, found.tried[name].outputs, rng, params.distribution)
 
-    worth_it, verdict = _verdict(scores)
-    result = Result(
-        tables={
-            "errors": table,
-            "folds": {
-                "fold": np.arange(1, params.folds + 1),
-                "rows": scores.sizes,
-                **scores.errors,
-            },
-        },
-        findings={
-            "best_model": names[best],
-            "networks_trained": int(networks.sum()),
-            "test_error": table["test_error"][best],
-            "nonlinear_worth_it": worth_it,
-        },
-        answers=[
-            f"Over {params.folds} {'contiguous' if sample.ordered else 'random'} folds, "
-            f"{names[best]} has the least error: {rounded(table['test_error'][best])} ± "
-            f"{rounded(table['test_se'][best])}. It is refitted on all those rows and saved.",
-            verdict,
-        ],
-        figures={"errors": _plots(scores, table, error_unit(data))},
-        highlight=best,
-        source=data.source,
-        model=SavedModel(data.schema, final),
-        model_seconds={name: each.seconds for name, each in tried.items()},
-    )
+    questioned, asked = data, saved
+    if not len(data.test.rows):  # the saved model has seen every row, so a twin is asked instead
+        questioned = _split(data, rng)
+        asked = models[name].fit_weighted(questioned.train.sample, rng).model
+    learned = learn(questioned, asked, params.seed, params.level)
+    return Outcome(found, name, saved, learned, questioned)
+
+
+def _models(params: Params, sample: Sample) -> dict[str, Model]:
+    """The models that were asked for, the linear rivals, and the user's own."""
+    classes = bool(sample.classes)
+    names = list(dict.fromkeys([LINEAR, *(params.models or registry.names(classes))]))
+    registry.require_suitable(names, classes, "--models")
     if not all(MODELS[name].linear for name in names):
-        note_floor(result, data)
-    if total := int(networks.sum()):
-        product = f": {params.folds} folds × {counted(params.members, 'member')}" * (
-            total == params.folds * params.members
-        )
-        result.answers.append(f"The cross-validation trained {total:,} networks{product}.")
-    if len(data.test.rows):
-        result.findings["held_out_error"] = held_out = error(final, data.test.sample)
-        result.answers.append(
-            f"On the {len(data.test.rows):,} rows kept out of every fold, its error is "
-            f"{rounded(held_out)}."
-        )
-    return result
+        check_size(Architecture(sample.inputs.shape[1], params.hidden, sample.classes or 1))
+        if needs_penalty(sample):
+            names.append("ridge")
+    settings = params.model_dump(include={"hidden", "members", "alpha", "distribution"})
+    models = {name: registry.build(name, **settings) for name in names}
+    models[LINEAR] = PlainLinear()
+    for name, estimator in params.estimators.items():
+        if name in (*MODELS, *TAKEN_NAMES):
+            raise InputError(f"estimators: the name {name!r} is nlsp's own. Choose another.")
+        models[name] = as_model(name, estimator)
+    return models
 
 
-def _model_names(params: Params, sample: Sample) -> list[str]:
-    names = list(
-        dict.fromkeys(["linear", *(params.models or registry.names(bool(sample.classes)))])
-    )
-    registry.require_suitable(names, bool(sample.classes), "--models")
+def _folds(params: Params, sample: Sample) -> Array:
     if params.folds > len(sample):
         raise InputError(
             f"--folds {params.folds} is more than the {len(sample)} rows. Use that or fewer."
         )
-    if not all(MODELS[name].linear for name in names):
-        check_size(Architecture(sample.inputs.shape[1], params.hidden, sample.classes or 1))
-    return names
+    return sample.folds(params.folds, np.random.default_rng(params.seed))
 
 
-def _row(scores: Scores, name: str, sample: Sample) -> dict[str, Any]:
-    mean, se = scores.mean_and_se(name)
-    difference, difference_se = scores.mean_and_se(name, "linear")
-    return {
-        "model": name,
-        "test_error": mean,
-        "test_se": se,
-        "test_r2": None if sample.classes else r_squared(mean, sample.targets),
-        "difference": difference,
-        "difference_se": difference_se,
-    }
-
-
-def _verdict(scores: Scores) -> tuple[str, str]:
-    """The best nonlinear model against the best linear one, fold by fold."""
-    errors = {name: scores.mean_and_se(name)[0] for name in scores.errors}
-    ranked = sorted(errors, key=errors.__getitem__)
-    linear = next(name for name in ranked if MODELS[name].linear)
-    nonlinear = next((name for name in ranked if not MODELS[name].linear), None)
-    if nonlinear is None:
-        return "not tested", "No nonlinear model was tried."
-    difference, se = scores.mean_and_se(nonlinear, linear)
-    comparison = (
-        f"the error of {nonlinear} is {relative(errors[nonlinear], errors[linear])} that of "
-        f"{linear}"
+def _split(data: Dataset, rng: np.random.Generator) -> Dataset:
+    sample = data.train.sample
+    held = sample.hold_out(QUESTIONED_SHARE, rng)
+    train, test = (
+        replace(data.train, sample=sample[rows], rows=data.train.rows[rows])
+        for rows in (~held, held)
     )
-    low, high = difference - scores.reach(se), difference + scores.reach(se)
-    comparison += f" ({LEVEL:.0%} interval of the difference: {rounded(low)} to {rounded(high)})"
-    if high < 0:
-        return (
-            "yes",
-            f"A nonlinear model is worth it here: {comparison}.",
+    return replace(data, train=train, test=test)
+
+
+def describe(outcome: Outcome, data: Dataset, params: Params) -> Result:
+    found, sample = outcome.comparison, data.train.sample
+    best, rows = found.best_of(found.models), list(found.tried)
+    networks = sum(each.networks for each in found.tried.values())
+    result = Result(
+        tables={"errors": comparison.error_table(found), "folds": comparison.fold_table(found)},
+        findings={
+            "best_model": best,
+            "networks_trained": networks,
+            "test_error": found.error(best),
+            "nonlinear_worth_it": found.worth_it,
+        },
+        answers=comparison.sentences(found),
+        figures={"errors": comparison.error_figure(found, error_unit(data))},
+        highlight=rows.index(best),
+        source=data.source,
+        model=SavedModel(
+            data.schema, outcome.saved, extent=Extent.of(sample.inputs), level=params.level
+        ),
+        model_seconds={name: each.seconds for name, each in found.tried.items()},
+    )
+    if networks:
+        sentence, folds = (
+            f"The cross-validation trained {networks:,} networks",
+            found.folds.max() + 1,
         )
-    if difference < 0 and errors[nonlinear] < 0.98 * errors[linear]:
-        return "unclear", f"A nonlinear model is not clearly worth it here: {comparison}."
-    return "no", f"A nonlinear model is not worth it here: {comparison}."
+        if networks == folds * params.members:
+            sentence += f": {folds} folds × {counted(params.members, 'member')}"
+        result.answers.append(sentence + ".")
+    _add_saved(result, outcome, data)
+    result.findings |= {
+        "baseline": found.baseline.name,
+        "skill": skill(found.error(best), found.error(BASELINE)),
+        "saved_model": outcome.saved_name,
+    }
+    has_skill = found.beats_baseline(outcome.saved_name)
+    add_learned(result, outcome.questioned, outcome.learned, has_skill)
+    return result
 
 
-def _plots(scores: Scores, table: dict[str, Any], unit: str) -> list[Plot]:
-    names = table["model"]
-    mean, se, difference, difference_se = (
-        np.array(table[key]) for key in ("test_error", "test_se", "difference", "difference_se")
-    )
-    reach = np.array([scores.reach(each) for each in difference_se])
-    return [
-        Plot(
-            "Error ± 1 standard error",
-            unit,
-            "Model",
-            [Estimates(names, mean, mean - se, mean + se)],
-        ),
-        Plot(
-            f"Paired with linear, {LEVEL:.0%} interval",
-            "Difference in error; below 0 is better",
-            "Model",
-            [Estimates(names, difference, difference - reach, difference + reach), Rule(x=0)],
-        ),
-    ]
+def _add_saved(result: Result, outcome: Outcome, data: Dataset) -> None:
+    found, name, test = outcome.comparison, outcome.saved_name, data.test.sample
+    extras = "probabilities" if test.classes else "intervals"
+    sentence = f"{name} is refitted on all those rows, and saved with its {extras}"
+    if name != found.best_of(found.models):
+        sentence += ", since a model file cannot hold your own estimator"
+    result.answers.append(f"The model {sentence}.")
+    if len(test):
+        result.findings["held_out_error"] = held_out = error(outcome.saved, test)
+        result.answers.append(
+            f"On the {counted(len(test), 'row')} kept out of every fold, its error is "
+            f"{rounded(held_out)}, against {rounded(found.baseline.losses(test).mean())} for "
+            f"{found.baseline.phrase}."
+        )
