@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from pydantic.fields import FieldInfo
 
-from nlsp_cli.config.fields import Common, Parameters
+from nlsp_cli.config.fields import PYTHON_ONLY, Common, Parameters
 from nlsp_cli.config.resolve import fields_of, flag, is_repeated, opposite_flag
 from nlsp_cli.errors import InputError
 
@@ -24,7 +24,7 @@ def ordered_fields(model: type[Parameters]) -> dict[str, FieldInfo]:
     shared = fields_of(Common)
     return dict(
         sorted(
-            fields_of(model).items(),
+            (item for item in fields_of(model).items() if PYTHON_ONLY not in item[1].metadata),
             key=lambda item: (item[0] in shared, ranks.get(item[0], len(ranks))),
         )
     )

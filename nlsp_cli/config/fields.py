@@ -49,6 +49,7 @@ Listed = Annotated[list[T], Field(min_length=1), BeforeValidator(split_list)]
 Several = Annotated[Listed[T], AfterValidator(_distinct)]
 # A flag that is given once for each value, so that a value may hold commas.
 REPEATED = BeforeValidator(_one_or_several)
+PYTHON_ONLY = "python only"  # marks a field that has no flag
 Repeated = Annotated[list[T], REPEATED]
 Label = Annotated[Text, AfterValidator(_check_label)]
 Grid = Annotated[

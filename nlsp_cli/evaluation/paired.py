@@ -13,6 +13,7 @@ from nlsp_cli.datasets.sample import Sample
 TIME_SCALES_PER_BLOCK = 5
 # Fewer blocks leave no power. More add almost none, and miss slow swings such as the seasons.
 FEWEST_BLOCKS, MOST_BLOCKS = 5, 40
+FEWEST_UNITS = 3  # two rows that happen to agree would name a winner
 # No row counts for more than this many times the next largest.
 WILD_RATIO = 3.0
 
@@ -89,25 +90,49 @@ class Pairing:
         """Test a nonlinear fit's (N,) losses against the linear fit's and the baseline's."""
         return Gain(*(self.test(nonlinear, rival, level, tests) for rival in (linear, baseline)))
 
-    def interval(self, values: Array, level: float = 0.95) -> Advantage:
-        """The mean m of (N,) values, with se² = U/(U - 1) Σ (S - m·W)² / (Σ W)².
+    def skill(self, losses: Array, rival: Array, level: float = 0.95) -> Advantage:
+        """1 - mean loss / the rival's, with Fieller's interval. It excludes 0 when `test` does.
 
-        S and W are the weighted sum and the weight of each unit: a row, a group or a block.
-        U = (Σ W)² / Σ W² is the number of equal units that they are worth.
+        The interval holds each s for which the mean of (rival - losses) - s·rival could be 0. That
+        allows for the rival's own error, much of which the difference shares.
         """
-        weights = np.ones(len(values)) if self.weights is None else self.weights
-        if not weights.any() or not np.isfinite(values).all():
+        plain = self.test(losses, rival, level)
+        if not 0 < plain.se < np.inf:
+            return plain.over(float(rival.mean()) if len(rival) else np.nan)
+        means, covariance, units = self._moments(np.column_stack([tamed(rival - losses), rival]))
+        form = np.outer(means, means) - t_multiplier(level, units - 1) ** 2 * covariance
+        if form[1, 1] <= 0:  # the rival's mean loss cannot itself be told from 0
+            return plain.over(means[1])
+        skill, centre = means[0] / means[1], form[0, 1] / form[1, 1]
+        reach = np.sqrt(max(centre**2 - form[0, 0] / form[1, 1], 0))
+        se = np.sqrt(max([1, -skill] @ covariance @ [1, -skill], 0)) / means[1]
+        return Advantage(float(skill), float(se), float(centre - reach), float(centre + reach))
+
+    def interval(self, values: Array, level: float = 0.95) -> Advantage:
+        """Student's interval for the mean of (N,) values; NaN if there are none, or one is NaN."""
+        if not len(values) or not np.isfinite(values).all():
             return Advantage(np.nan, np.nan, np.nan, np.nan)
-        mean = float(np.average(values, weights=weights))
-        deviations = weights * (values - mean)
-        unit = self._units(deviations)
-        sums, sizes = np.bincount(unit, deviations), np.bincount(unit, weights)
-        if np.count_nonzero(sizes) < 3:
-            return Advantage(mean, np.inf, -np.inf, np.inf)
-        units = sizes.sum() ** 2 / (sizes @ sizes)
-        se = float(np.sqrt(sums @ sums * units / (units - 1)) / sizes.sum())
+        means, covariance, units = self._moments(values[:, None])
+        mean, se = float(means[0]), float(np.sqrt(covariance[0, 0]))
         reach = se * t_multiplier(level, units - 1)
         return Advantage(mean, se, mean - reach, mean + reach)
+
+    def _moments(self, values: Array) -> tuple[Array, Array, float]:
+        """The means m of (N, C) values, their covariance U/(U - 1) Σ ddᵀ / (Σ W)², and U.
+
+        d = S - m·W, for the weighted sum S and the weight W of each unit: a row, a group or a
+        block. U = (Σ W)² / Σ W² is the number of equal units that they are worth.
+        """
+        weights = np.ones(len(values)) if self.weights is None else self.weights
+        means = np.average(values, axis=0, weights=weights)
+        deviations = weights[:, None] * (values - means)
+        unit = self._units(deviations[:, 0])
+        sums = np.array([np.bincount(unit, column) for column in deviations.T])
+        sizes = np.bincount(unit, weights)
+        if np.count_nonzero(sizes) < FEWEST_UNITS:
+            return means, np.full((len(means), len(means)), np.inf), 1.0
+        units = float(sizes.sum() ** 2 / (sizes @ sizes))
+        return means, sums @ sums.T * units / (units - 1) / sizes.sum() ** 2, units
 
     @cached_property
     def _group_numbers(self) -> Array:

@@ -1,12 +1,21 @@
 """Every model on the same folds, with all tuning inside each fold."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from nlsp_cli.config.fields import Alpha, Choice, Folds, Hidden, Level, Members, Several
+from nlsp_cli.config.fields import (
+    PYTHON_ONLY,
+    Alpha,
+    Choice,
+    Folds,
+    Hidden,
+    Level,
+    Members,
+    Several,
+)
 from nlsp_cli.config.uncertainty import USUAL_LEVEL, DistributionName, Uncertainty
 from nlsp_cli.core import Array
 from nlsp_cli.core.extent import Extent
@@ -53,11 +62,10 @@ class Params(TableParams):
     )
     level: Level = USUAL_LEVEL
     distribution: Choice[DistributionName] = Uncertainty.model_fields["distribution"]
-    estimators: dict[str, Any] = Field(
+    estimators: Annotated[dict[str, Any], PYTHON_ONLY] = Field(
         {},
         exclude=True,
         description="Your own estimators by name, each with `fit` and `predict`.",
-        json_schema_extra={"python_only": True},
     )
 
 
@@ -178,10 +186,10 @@ def describe(outcome: Outcome, data: Dataset, params: Params) -> Result:
 def _add_saved(result: Result, outcome: Outcome, data: Dataset) -> None:
     found, name, test = outcome.comparison, outcome.saved_name, data.test.sample
     extras = "probabilities" if test.classes else "intervals"
-    sentence = f"{name} is refitted on all those rows, and saved with its {extras}"
+    sentence = f"Refitted on all those rows, {name} is saved with its {extras}"
     if name != found.best_of(found.models):
         sentence += ", since a model file cannot hold your own estimator"
-    result.answers.append(f"The model {sentence}.")
+    result.answers.append(sentence + ".")
     if len(test):
         result.findings["held_out_error"] = held_out = error(outcome.saved, test)
         result.answers.append(

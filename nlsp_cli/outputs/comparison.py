@@ -56,10 +56,10 @@ def _winner(found: Comparison) -> str:
     if found.sample.groups is not None:
         folds += f" of {counted(found.sample.unit_count, 'whole group')}"
     error, to_beat = _amount(found, found.error(best)), _amount(found, found.error(BASELINE))
-    advantage = found.advantage(best, BASELINE).over(found.error(BASELINE))
+    advantage = found.pairing.skill(found.losses[best], found.losses[BASELINE], found.level)
     if not found.has_skill:
         opening = f"Nothing beats the baseline, {baseline}"
-        if advantage.se == np.inf:
+        if found.advantage(best, BASELINE).se == np.inf:
             opening = f"There are too few groups to tell whether anything beats {baseline}"
         elif found.error(best) < found.error(BASELINE):
             opening += ", by more than chance could give"
