@@ -1,29 +1,32 @@
 """From a table to training and held-out rows: the path that every fitted model shares."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.scaling import is_constant
 from nlsp_cli.datasets import selection
+from nlsp_cli.datasets.account import Account
+from nlsp_cli.datasets.gaps import Filling
 from nlsp_cli.datasets.generated import Generator, generator_of
+from nlsp_cli.datasets.groups import Groups
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.readout import Source, complete_rows
+from nlsp_cli.datasets.roles import Roles
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.selection import Predictor, Schema
-from nlsp_cli.datasets.sources import open_data
+from nlsp_cli.datasets.sources import open_data, open_like
 from nlsp_cli.datasets.splitting import Split, split_rows
-from nlsp_cli.datasets.time_columns import find_time
 from nlsp_cli.datasets.time_values import timeline_of
 from nlsp_cli.datasets.timeline import Timeline
-from nlsp_cli.errors import InputError, listed
-from nlsp_cli.reading.reader import read_table
-from nlsp_cli.reading.table import Column, Table, folded
+from nlsp_cli.errors import InputError
+from nlsp_cli.reading.table import Table
 
 FEWEST_ROWS = 3
-MOST_CLASSES = 100
+MOST_DROPPED = 0.1  # the share of rows that `--gaps auto` gives up before it fills
 FRESH_TEST_ROWS = 2_000
+FRESH_STREAM = 3  # of random numbers, apart from those of the training rows
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,15 @@ class Dataset:
     source: Source
     generator: Generator | None = None  # where the truth is known
 
+    @cached_property
+    def listing(self) -> Array:
+        """An order in which to show the training and then the held-out rows: by time or by line."""
+        train, test = (
+            np.argsort(part.rows) if part.times is None else np.arange(len(part.rows))
+            for part in (self.train, self.test)
+        )
+        return np.r_[train, len(train) + test]
+
 
 def load(
     params: TableParams,
@@ -52,118 +64,94 @@ def load(
     classification: bool = True,
     usual_fraction: float = 0.2,
 ) -> Dataset:
-    """Read, choose columns and split. `fewest` is how many training rows the method needs."""
+    """Read a table, choose its columns, and split its rows.
+
+    Parameters:
+        fewest: how many training rows the method needs.
+        classification: whether the method can predict classes.
+        usual_fraction: the share that is held out when the flags do not say.
+    """
     table = open_data(params)
-    target = _target(table, params, classification)
+    roles = Roles.of(table, params, classification)
     _require_rows(len(table), fewest, f"{table.name} has {len(table)}")
-    excluded = selection.excluded_names(table, params)
-    found = find_time(table, params, {target.name, *excluded})
-    timeline = found.timeline
-    marker = [table.column(params.split_column, "--split-column")] if params.split_column else []
-    reserved = (*(timeline.columns if timeline else ()), *(column.name for column in marker))
-    columns, left_out = selection.predictors_of(table, params, target, reserved)
-    timed = timeline.present if timeline and params.order != "shuffled" else None
-    complete, used = complete_rows(table, [target, *columns, *marker], timed)
-    rows = _in_order(complete, timeline)
+    rows, used, fill = _usable_rows(table, params, roles)
     _require_rows(len(rows), fewest, used)
 
-    other = _test_table(params, table, timeline, usual_fraction)
+    fresh = _fresh_table(table, params, roles, usual_fraction)
     fraction = usual_fraction if params.test_fraction is None else params.test_fraction
-    split = split_rows(table, params, target, timeline, rows, 0 if other else fraction)
+    split = split_rows(table, params, roles, rows, 0 if fresh or params.test_data else fraction)
     _require_rows(len(split.training), fewest, f"{used}, {len(split.held):,} of them held out")
-    selection.require_variation(target.values[split.training], target.name)
+    selection.require_variation(roles.target.values[split.training], roles.target.name)
 
-    schema = _schema(table, params, target, columns, split)
-    train = _part(table, schema, split.training, timeline, split.ordered)
-    train = replace(train, sample=replace(train.sample, allow_negative=params.allow_negative))
-    test_timeline = _same_time(other, timeline) if other else timeline
-    test_rows = _in_order(np.ones(len(other), bool), test_timeline) if other else split.held
-    test = _part(other or table, schema, test_rows, test_timeline, split.ordered)
+    schema = _schema(table, roles, split, fill)
+    train = _part(table, schema, split.training, roles.timeline, split.group_of_row, split.ordered)
+    if split.groups and train.sample.unit_count < min(fewest, FEWEST_ROWS):
+        raise InputError(
+            f"Too few groups: rows that {split.groups.shared} stay together, which leaves "
+            f"{train.sample.unit_count} to train on. Name another column with --group, or none."
+        )
+    sample = replace(train.sample, allow_negative=params.allow_negative, filling=schema.filling)
+    train = replace(train, sample=sample)
+    other = open_like(params.test_data, params, schema) if params.test_data else fresh
+    if other is None:
+        test = _part(table, schema, split.held, roles.timeline, split.group_of_row, split.ordered)
+    else:
+        test = _other_part(other, schema, roles, split)
 
-    span = f"; {timeline[rows].span()}" if timeline else ""
-    passed_over = listed((f"{name} ({why})" for name, why in left_out.items()), 6)
-    lines = [
-        f"{used}{span}; {split.order_phrase}; {len(train.rows):,} train, {len(test.rows):,} test.",
-        f"Target: {target.name}. Predictors: {listed(column.name for column in columns)}."
-        + f" Left out: {passed_over}." * bool(left_out),
-    ]
-    warnings = _warnings(schema, train, test, len(test_rows))
-    # A `year` that repeats is an ordinary column; dates that repeat or cannot be read are not.
-    if found.rejection and any(
-        column.kind == "date" or "date" in folded(column.name) for column in table.columns
-    ):
-        warnings.append(f"No time column was taken. {found.rejection}")
-    source = Source(
-        lines, table.checksum, table.seconds + (other.seconds if other else 0), warnings
-    )
+    account = Account(table, other, roles, split, schema, train.sample, test.sample)
     generator = generator_of(params)
-    truth_known = (
-        generator and (target.name, *schema.terms) == ("y", *generator.names) and not schema.classes
-    )
-    return Dataset(schema, train, test, source, generator if truth_known else None)
+    if generator and (schema.classes or (schema.target, *schema.terms) != ("y", *generator.names)):
+        generator = None  # its truth is that of other columns
+    return Dataset(schema, train, test, account.source(used), generator)
 
 
-def _test_table(
-    params: TableParams, table: Table, timeline: Timeline | None, usual_fraction: float
+def _usable_rows(table: Table, params: TableParams, roles: Roles) -> tuple[Array, str, bool]:
+    """The rows' numbers, a phrase on those dropped, and whether predictors are to be filled."""
+    timed = roles.timeline.present if roles.timeline and params.order != "shuffled" else None
+    needed = [roles.target, *([roles.marker] if roles.marker else [])]
+    complete, used = complete_rows(table, [needed[0], *roles.predictors, *needed[1:]], timed)
+    if params.gaps == "drop" or (params.gaps == "auto" and complete.all()):
+        return np.flatnonzero(complete), used, False
+    known, used_if_filled = complete_rows(table, needed, timed)
+    if params.gaps == "auto" and np.sum(known & ~complete) <= MOST_DROPPED * known.sum():
+        return np.flatnonzero(complete), used, False
+    return np.flatnonzero(known), used_if_filled, True
+
+
+def _fresh_table(
+    table: Table, params: TableParams, roles: Roles, usual_fraction: float
 ) -> Table | None:
-    """Held-out rows from elsewhere: another file, or a fresh draw of a generated set."""
-    if params.test_data:
-        codes = selection.codes_by_name(table, params.missing)
-        return read_table(params.test_data, params.model_copy(update={"missing": []}), codes)
+    """A new draw of a generated set, to hold out when nothing else is asked for."""
     generator = generator_of(params)
-    unsplit = params.test_fraction is None and not params.split_column and usual_fraction > 0
-    if generator and unsplit and not timeline and params.order != "time":
-        return generator.table(table.name, FRESH_TEST_ROWS, np.random.default_rng([params.seed, 3]))
-    return None
+    asked = params.test_fraction is not None or params.split_column or params.test_data
+    if not generator or asked or not usual_fraction or roles.timeline or params.order == "time":
+        return None
+    rng = np.random.default_rng([params.seed, FRESH_STREAM])
+    return generator.table(table.name, FRESH_TEST_ROWS, rng)
 
 
-def _schema(
-    table: Table, params: TableParams, target: Column, columns: list[Column], split: Split
-) -> Schema:
-    classes = (
-        selection.levels_in(target, np.r_[split.training, split.held])
-        if target.kind == "text"
-        else ()
+def _schema(table: Table, roles: Roles, split: Split, fill: bool) -> Schema:
+    """Classes and levels are listed as they first appear, in time or else in the file."""
+    training, held = split.training, split.held
+    if not roles.timeline:
+        training, held = np.sort(training), np.sort(held)
+    target, classes = roles.target, tuple[str, ...]()
+    if target.kind == "text":
+        classes = selection.levels_in(target, np.r_[training, held])
+    predictors = [
+        Predictor.of(column, training[column.present[training]] if fill else training)
+        for column in roles.predictors
+    ]
+    filling = None
+    if fill:
+        gapped = np.array([not column.present[training].all() for column in roles.predictors])
+        marks = np.where(gapped, np.cumsum(gapped) - 1, -1)
+        widths = [len(predictor.terms) for predictor in predictors]
+        inputs = selection.design(table, predictors, split.training)
+        filling = Filling.of(inputs, marks.repeat(widths))
+    return Schema(
+        target.name, classes, tuple(predictors), reading=selection.settled(table), filling=filling
     )
-    predictors = tuple(Predictor.of(column, split.training) for column in columns)
-    return Schema(target.name, classes, predictors, selection.codes_by_name(table, params.missing))
-
-
-def _warnings(schema: Schema, train: Part, test: Part, held_out: int) -> list[str]:
-    warnings = []
-    if lost := held_out - len(test.rows):
-        warnings.append(
-            f"{lost:,} of the held-out rows are not scored: they lack a value, or have a category "
-            "that the training rows do not."
-        )
-    if schema.classes and len(unseen := np.setdiff1d(test.sample.targets, train.sample.targets)):
-        warnings.append(
-            f"No training row has the class {listed(schema.classes[n] for n in unseen)}, so it is "
-            "never predicted."
-        )
-    if is_constant(train.sample.inputs).all():
-        warnings.append("No predictor varies in the training rows, so nothing can be learnt.")
-    return warnings
-
-
-def _target(table: Table, params: TableParams, classification: bool) -> Column:
-    target = selection.target_of(table, params)
-    if target is None:
-        raise selection.no_target(table)
-    if params.task == "regression" or (params.task is None and target.kind != "text"):
-        return selection.require_numbers(target, table, "--target")
-    if not classification:
-        raise InputError(
-            f"--target: {target.name!r} holds classes, and this command is for regression. "
-            "Choose a numeric target, or use bagging, boosting, ensemble or compare."
-        )
-    target = target.as_text()
-    if len(target.levels) > MOST_CLASSES:
-        raise InputError(
-            f"--target: {target.name!r} has {len(target.levels):,} classes; the limit is "
-            f"{MOST_CLASSES}."
-        )
-    return target
 
 
 def _require_rows(count: int, fewest: int, context: str) -> None:
@@ -171,41 +159,47 @@ def _require_rows(count: int, fewest: int, context: str) -> None:
         raise InputError(f"Too few rows: this needs at least {fewest} to train on. {context}.")
 
 
-def _in_order(mask: Array, timeline: Timeline | None) -> Array:
-    rows = np.flatnonzero(mask)
-    return rows[np.argsort(timeline.values[rows], kind="stable")] if timeline else rows
+def _other_part(table: Table, schema: Schema, roles: Roles, split: Split) -> Part:
+    """All the rows of another table, in time and in groups as the training rows are."""
+    rows, timeline, groups = np.arange(len(table)), None, None
+    if roles.timeline:
+        columns = [column for name in roles.timeline.columns if (column := table.named(name))]
+        if len(columns) == len(roles.timeline.columns):
+            timeline = timeline_of(table, columns)
+    if split.groups and split.groups.column and (label := table.named(split.groups.column)):
+        groups = Groups.by_column(label, rows)
+    elif split.groups and timeline:
+        groups = Groups.by_time(timeline, rows)
+    if timeline:
+        rows = np.argsort(timeline.values, kind="stable")
+    return _part(table, schema, rows, timeline, groups.numbers if groups else None, split.ordered)
 
 
-def _same_time(table: Table, timeline: Timeline | None) -> Timeline | None:
-    columns = [
-        column for name in (timeline.columns if timeline else ()) if (column := table.named(name))
-    ]
-    if timeline is None or len(columns) < len(timeline.columns):
-        return None
-    return timeline_of(table, columns)
-
-
-def _sample(table: Table, schema: Schema, rows: Array, ordered: bool) -> Sample:
-    """Classes are still floats here, so that an unknown one can be NaN."""
+def _part(
+    table: Table,
+    schema: Schema,
+    rows: Array,
+    timeline: Timeline | None,
+    group_of_row: Array | None,
+    ordered: bool,
+) -> Part:
+    """Those of the rows that have a known target and every input."""
     target = selection.matching(table, schema.target, "--test-data")
     if schema.classes:
         targets = selection.level_numbers(target, schema.classes)[rows]
     else:
         targets = selection.require_numbers(target, table, "--test-data").values[rows]
-    inputs = selection.design(table, list(schema.predictors), rows, "--test-data")
-    return Sample(inputs, targets, len(schema.classes), ordered)
-
-
-def _part(
-    table: Table, schema: Schema, rows: Array, timeline: Timeline | None, ordered: bool
-) -> Part:
-    sample = _sample(table, schema, rows, ordered)
-    usable = ~(np.isnan(sample.targets) | np.isnan(sample.inputs).any(axis=1))
+    inputs = schema.inputs(table, rows, "--test-data")
+    usable = ~(np.isnan(targets) | np.isnan(inputs).any(axis=1))
     if not usable.all():
-        sample, rows = sample[usable], rows[usable]
-    if schema.classes:
-        sample = replace(sample, targets=sample.targets.astype(int))
+        inputs, targets, rows = inputs[usable], targets[usable], rows[usable]
     times = timeline.values[rows] if timeline else None
-    if times is not None and not np.isnan(times).any():
-        sample = replace(sample, times=times)
+    sample = Sample(
+        inputs,
+        targets.astype(int) if schema.classes else targets,
+        len(schema.classes),
+        ordered,
+        groups=None if group_of_row is None else group_of_row[rows],
+        times=None if times is None or np.isnan(times).any() else times,
+    )
     return Part(sample, rows + 1, table.lines[rows], times)

@@ -65,7 +65,8 @@ class Filling:
     def refilled(self, filled: Array, training: Array) -> Array:
         """What `apply` gave, filled afresh from the `training` rows (a mask) alone."""
         inputs, marked = np.split(filled, [len(self.mean)], axis=1)
-        inputs = np.where((self.marks >= 0) & (marked[:, self.marks] == 1), np.nan, inputs)
+        if marked.size:
+            inputs = np.where((self.marks >= 0) & (marked[:, self.marks] == 1), np.nan, inputs)
         return Filling.of(inputs[training], self.marks).apply(inputs)
 
 

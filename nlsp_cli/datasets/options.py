@@ -48,10 +48,18 @@ class TableParams(RelationParams):
     task: Choice[Literal["regression", "classification"]] | None = Field(
         None, description="regression or classification. A text target means classification."
     )
-
+    group: Text | None = Field(
+        None,
+        description="A column whose rows stay on one side of every split, or none. By default, "
+        "subjects, sites, dates and duplicates are found.",
+    )
+    gaps: Choice[Literal["auto", "drop", "fill"]] = Field(
+        "auto",
+        description="Rows that lack a predictor: drop, fill, or auto to fill if over a tenth do.",
+    )
     allow_negative: bool = Field(
         False,
-        description="Let networks and ensembles predict below 0 even if no training target is.",
+        description="Never take the target's exact zeros for a bound: let predictions go below 0.",
     )
 
     @model_validator(mode="after")

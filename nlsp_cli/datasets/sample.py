@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from nlsp_cli.core import Array, bootstrap, splits
+from nlsp_cli.datasets.gaps import Filling
 from nlsp_cli.errors import InputError
 
 ROW_ARRAYS = ("inputs", "targets", "weights", "groups", "times")
@@ -25,6 +26,7 @@ class Sample:
     weights (N,): how many times each row counts.
     groups (N,): rows with the same value stay on one side of every split, and are drawn together.
     times (N,): each row's datetime64, for the season and the trend.
+    filling: how the gaps in the inputs were filled, so that each fold can fill them afresh.
     """
 
     inputs: Array
@@ -35,6 +37,7 @@ class Sample:
     weights: Array | None = None
     groups: Array | None = None
     times: Array | None = None
+    filling: Filling | None = None
 
     def __post_init__(self) -> None:
         for name, values in self._row_arrays().items():  # a list or a DataFrame will do
@@ -155,6 +158,12 @@ class Sample:
         totals = np.floor(np.cumsum(self.weights) + rng.random()).astype(int)
         copies = np.repeat(np.arange(len(self)), np.diff(totals, prepend=0))
         return replace(self, weights=None, groups=self.units)[copies]
+
+    def filled_without(self, held: Array) -> "Sample":
+        """The same rows, with their gaps filled from those outside the mask `held` alone."""
+        if self.filling is None:
+            return self
+        return replace(self, inputs=self.filling.refilled(self.inputs, ~held), filling=None)
 
     def _strata(self) -> Array:
         """Each unit's class, or 0 for all in a regression."""

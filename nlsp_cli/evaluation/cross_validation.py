@@ -25,7 +25,10 @@ def cross_validate(
     measure: Measure = outputs_only,
 ) -> dict[str, OutOfFold]:
     """What `measure` finds on each row, for each model fitted without that row's fold."""
-    trials = [Trial(model, sample, folds, named_seed(seed, name)) for name, model in models.items()]
+    trials = [
+        Trial(model, sample.filled_without, folds, named_seed(seed, name))
+        for name, model in models.items()
+    ]
     return dict(zip(models, out_of_fold(trials, measure)))
 
 

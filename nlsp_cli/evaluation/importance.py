@@ -21,7 +21,7 @@ NEARLY_ALL = 0.9
 LEAST_INTERACTION = 0.005
 CURVE_DEGREE = 5  # of the curves in each predictor that are taken out of an interaction
 ROWS_PER_DEGREE = 10
-STREAM = 5  # of random numbers, apart from those that split and fit
+STREAM = 7  # of random numbers, apart from those that split and fit
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,10 @@ def _prediction_table(found: Assessment) -> Columns:
         }
         for key, part in parts.items()
     ]
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    if timed and found.data.train.sample.groups is not None:  # a time may not tell the row
+        pieces = [piece | {"row": part.rows} for piece, part in zip(pieces, parts.values())]
+    listing = found.data.listing
+    return {name: np.concatenate([piece[name] for piece in pieces])[listing] for name in pieces[0]}
 
 
 def _add_confusion(result: Result, data: Dataset, scored: Predictions) -> None:

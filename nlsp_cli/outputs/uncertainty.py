@@ -89,7 +89,7 @@ def _add_coverage(result: Result, data: Dataset, scored: Predictions, level: flo
 def _add_asked(result: Result, data: Dataset, model: HasDistribution, asked: Chances) -> None:
     """The table of predictions holds the training rows, and then the held-out ones."""
     if asked_flag(asked) and "predictions" in result.tables:
-        inputs = np.vstack([data.train.sample.inputs, data.test.sample.inputs])
+        inputs = np.vstack([data.train.sample.inputs, data.test.sample.inputs])[data.listing]
         result.tables["predictions"] |= asked_columns(model.distribution(inputs), asked)
 
 

@@ -22,7 +22,7 @@ def test_default_predictors_in_a_table_sorted_by_its_target(write, rng):
     data = dataset(write(columns), target=" Y ", split_column="train")
     assert data.schema.terms == ["tiny"]
     assert not data.train.sample.ordered
-    assert data.test.rows.tolist() == list(range(3, 31, 3))
+    assert sorted(data.test.rows) == list(range(3, 31, 3))
     assert dataset(write(columns), target="6", predictors="kind,3").schema.terms == [
         "kind=b",
         "tiny",
@@ -61,7 +61,7 @@ def test_an_excluded_date_is_not_the_time_and_a_name_may_hold_a_comma(write, rng
 
 
 def test_the_read_out_counts_what_was_dropped(write):
-    data = dataset(write("x,y\n5,1\n,2\n3,-999\n7,4\n2,3\n8,0\n"), target="y", test_fraction=0)
+    data = dataset(write("x,y\n5,1\n,2\n3,-999\n7,4\n2,3\n8,0\n"), target="y", gaps="drop")
     assert "4 rows used, 2 dropped" in data.source.lines[0]
     assert "-999 in y (1×)" in data.source.lines[0]
 
