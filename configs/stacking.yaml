@@ -1,5 +1,6 @@
 # Nonlinear ensemble averaging.
 experiment: stacking
+model: mlp
 members: 10
 hidden: 8
 alpha: null  # no fixed penalty: members stop early

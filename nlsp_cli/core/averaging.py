@@ -66,3 +66,17 @@ def mixing_weights(errors: Array, counts: Array) -> Array:
             if weights.min() >= 0:
                 candidates.append(weights / weights.sum())
     return min(candidates, key=lambda weights: weights @ products @ weights)
+
+
+def trusted_share(corrections: Array, misses: Array, counts: Array, units: Array) -> float:
+    """How much of a correction to apply, from 0 to 1, judged on rows that it was not fitted to.
+
+    It is the slope b of the misses on the corrections, times 1 - (2·se/b)², and so 0 unless b is
+    two standard errors above 0. Rows of one unit count as one piece of evidence. All are (N,).
+    """
+    weighted = counts * corrections
+    agreement, size = weighted @ misses, weighted @ corrections
+    if agreement <= 0:
+        return 0.0
+    scatter = np.bincount(units, weighted * (misses - agreement / size * corrections))
+    return float(np.clip(agreement / size * (1 - 4 * (scatter @ scatter) / agreement**2), 0, 1))

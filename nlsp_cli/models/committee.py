@@ -16,16 +16,16 @@ from nlsp_cli.core.least_squares import triangular_factor
 from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.skew import Root, UnskewedInputs, typical_residuals
 from nlsp_cli.core.stored import stored
-from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample, SeparateMembers
 from nlsp_cli.models.bayesian import BayesianEnsemble
 from nlsp_cli.models.calibration import calibrated
 from nlsp_cli.models.ensemble import Ensemble
+from nlsp_cli.models.fold_ensemble import checked_for_folds, fit_fold_ensemble
 from nlsp_cli.models.gaussian_process import fit_process, widened
 from nlsp_cli.models.linear import LinearModel
-from nlsp_cli.models.networks import member_rows
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 from nlsp_cli.models.penalised import Ridge
+from nlsp_cli.phrases import counted
 
 FOLDS = 5
 FEWEST_UNITS = 3  # a fold is left out, and ridge then validates on what remains
@@ -72,6 +72,7 @@ class Seat:
     held_out: Array  # (N,), each training row's prediction by a fit that left it out
     description: str
     optimism: float = 1.0  # how much larger its errors on new rows are likely to be
+    networks: int = 0
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class CommitteeFit(Fit[Fitted]):
 @dataclass(frozen=True)
 class Committee(Model):
     """hidden: the networks' hidden units; by default from the numbers of rows and inputs.
-    members: how many networks. Each leaves out a fold, so there are at least five.
+    members: how many networks. Each leaves out a fold, so it is rounded up to a multiple of five.
     distribution: the kind of noise, which is fitted to the mixture's out-of-fold residuals.
     """
 
@@ -94,19 +95,13 @@ class Committee(Model):
     takes_weights: ClassVar[bool] = True
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> CommitteeFit:
-        sample = sample.checked()
-        if sample.unit_count < FEWEST_UNITS:
-            raise InputError(
-                f"A committee needs {FEWEST_UNITS} or more training rows, or groups of rows, and "
-                f"there are {sample.unit_count}."
-            )
+        sample = checked_for_folds(sample, "a committee", FEWEST_UNITS)
         folds = sample.folds(FOLDS, rng)
-        members = max(self.members, FOLDS)
         root = _helpful_root(sample)
         seats = {"smooth_gp": _process_seat(sample, folds, root, False, rng)}
         if sample.inputs.shape[1] <= MOST_STEPPED_INPUTS:
             seats["stepped_gp"] = _process_seat(sample, folds, root, True, rng)
-        seats["networks"] = _networks_seat(sample, folds, self.hidden, members, rng)
+        seats["networks"] = _networks_seat(sample, folds, self.hidden, self.members, rng)
         seats["ridge"] = _ridge_seat(sample, folds, rng)
         opinions = np.column_stack([seat.held_out for seat in seats.values()])
         weights = mixing_weights(opinions - sample.encoded, sample.counts)
@@ -115,7 +110,7 @@ class Committee(Model):
         optimism = weights @ [seat.optimism for seat in seats.values()]
         held_out = widened(opinions @ weights, sample.targets, optimism)
         model = calibrated(mixture, sample, held_out[:, None], rng, self.distribution)
-        return CommitteeFit(model, members, seats, weights, held_out)
+        return CommitteeFit(model, seats["networks"].networks, seats, weights, held_out)
 
 
 def sized_committee(distribution: DistributionName = "auto") -> Committee:
@@ -162,24 +157,14 @@ def _networks_seat(
     if projection:
         sample = replace(sample, inputs=projection.outputs(sample.inputs))
     hidden = hidden or network_size(*sample.inputs.shape)
-    left_out = member_rows(members, len(sample), bool)
-    count = folds.max() + 1
-    for first in range(0, members, count):
-        own = left_out[first : first + count]
-        own[:] = folds == np.arange(len(own))[:, None]
-        folds = sample.folds(FOLDS, rng)
-    fit = BayesianEnsemble(hidden).fit_members(sample, ~left_out, rng)
-    ensemble = Ensemble(fit.members, np.ones(members))
-    sums = [
-        (ensemble.ballots(sample.inputs[block])[..., 0] * left_out[:, block]).sum(axis=0)
-        for block in ensemble.blocks(len(sample))
-    ]
-    held_out = np.concatenate(sums) / left_out.sum(axis=0)
-    description = f"{members} Bayesian networks of {hidden} hidden units"
+    dealings = [folds, *(sample.folds(FOLDS, rng) for _ in range(FOLDS, members, FOLDS))]
+    fit = fit_fold_ensemble(BayesianEnsemble(hidden), sample, dealings, rng)
+    description = f"{fit.networks} Bayesian networks of {counted(hidden, 'hidden unit')}"
+    model: Fitted = fit.model
     if projection:
-        description += f", on {sample.inputs.shape[1]} principal components"
-        return Seat(OnComponents(ensemble, projection), held_out, description)
-    return Seat(ensemble, held_out, description)
+        description += f", on {counted(sample.inputs.shape[1], 'principal component')}"
+        model = OnComponents(model, projection)
+    return Seat(model, fit.held_out, description, networks=fit.networks)
 
 
 def _components(inputs: Array) -> LinearModel | None:

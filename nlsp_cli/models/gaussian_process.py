@@ -18,6 +18,7 @@ from nlsp_cli.core.stored import stored
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample, row_blocks
 from nlsp_cli.models.calibration import FOLDS, calibrated
+from nlsp_cli.models.fold_ensemble import checked_for_folds
 
 MOST_PREDICTORS = 5_000  # the low-rank form holds a square of this side for each fold
 
@@ -73,8 +74,6 @@ def fit_process(
     folds (N,): also predict each fold from the others, under the same kernel.
     stepped: use the kernel for thresholds, on the inputs' ranks, instead of the smooth one.
     """
-    if sample.classes:
-        raise InputError("sample holds classes, and this model is for regression.")
     if sample.inputs.shape[1] > MOST_PREDICTORS:
         raise InputError(
             f"There are {sample.inputs.shape[1]:,} inputs; the limit for a Gaussian process is "
@@ -106,7 +105,7 @@ class GaussianProcess(Model):
     takes_weights: ClassVar[bool] = True
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
-        sample = sample.checked()
+        sample = checked_for_folds(sample, "a Gaussian process", 1)
         if self.distribution == "gaussian" or sample.unit_count < 2:
             return Fit(NormalProcess(fit_process(sample, rng).model), 0)
         fit = fit_process(sample, rng, sample.folds(FOLDS, rng))

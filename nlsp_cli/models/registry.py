@@ -18,7 +18,7 @@ from nlsp_cli.models.gaussian_process import GaussianProcess
 from nlsp_cli.models.linear import LeastSquares
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.penalised import Lasso, Ridge, Stepwise
-from nlsp_cli.models.stacking import Stacking
+from nlsp_cli.models.stacking import stacked_networks
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ MODELS = {
     "mlp": Entry(NetworkEnsemble, "an average of networks from random starts", classes=True),
     "bnn": Entry(BayesianEnsemble, "networks whose penalty is set by the evidence"),
     "bagging": Entry(bagged_networks, "networks trained on bootstrap samples", classes=True),
-    "stacking": Entry(Stacking, "networks combined by another network"),
+    "stacking": Entry(stacked_networks, "networks combined by another network"),
     "boosting": Entry(Boosting, "weak models, each trained on the last one's misses", classes=True),
     "gp": Entry(GaussianProcess, "a Gaussian process: nearby rows have similar targets"),
     "committee": Entry(sized_committee, "a mixture of networks, a Gaussian process and ridge"),

@@ -1,43 +1,134 @@
 """Nonlinear ensemble averaging: a network on the members' outputs (notes, 8.7)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
+from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
+from nlsp_cli.core.averaging import trusted_share
 from nlsp_cli.core.stored import stored
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Fit, Model, Sample
+from nlsp_cli.models.base import Fit, Fitted, Members, MembersFit, Model, Sample
+from nlsp_cli.models.bayesian import BayesianEnsemble
+from nlsp_cli.models.calibration import calibrated, held_out_outputs
 from nlsp_cli.models.ensemble import Ensemble
-from nlsp_cli.models.networks import NetworkFit, Networks, fit_ensemble
+from nlsp_cli.models.fold_ensemble import checked_for_folds, fit_fold_ensemble
+from nlsp_cli.models.networks import STOPPING_SHARE, NetworkEnsemble, member_rows
+from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 
-COMBINER_HIDDEN = 4
-COMBINER_STARTS = 10
-COMBINER_SHARE = 0.3
+FOLDS = 3  # every member is trained again for each
+COMBINER_HIDDEN = 3
 MOST_MEMBERS = 200
+FEWEST_UNITS = 4  # a fold is left out, and a member may then validate on what remains
 
 
-@stored("stacked", "average", "combiner")
+@stored("stacked", "average", "combiner", "share", "least")
 @dataclass(frozen=True)
 class Stacked:
-    """The simple average, plus a correction from networks that see all M outputs.
+    """The simple average, plus a share of the correction from networks that see all M outputs."""
 
-    They stop early, so where there is nothing to correct the correction stays small.
-    """
-
-    average: Ensemble[Networks]
-    combiner: Ensemble[Networks]
+    average: Ensemble[Members]
+    combiner: Fitted
+    share: float
+    least: float  # 0 for a target with exact zeros, which no correction may take below it
 
     def outputs(self, inputs: Array) -> Array:
-        opinions = opinions_of(self.average, inputs)
-        corrected = opinions.mean(axis=1, keepdims=True) + self.combiner.outputs(opinions)
-        return np.maximum(corrected, self.average.members.floor)
+        if not self.share:
+            return self.average.outputs(inputs)
+        evidence = _mean_and_dissent(opinions_of(self.average, inputs))
+        return np.maximum(evidence[:, :1] + self.share * self.combiner.outputs(evidence), self.least)
 
 
 @dataclass(frozen=True)
 class StackingFit(Fit[Stacked]):
-    members: NetworkFit
-    combiner_rows: int
+    settings: "Stacking"
+    sample: Sample
+    members: MembersFit
+    held_out: Array | None  # (N, 1), out of fold; the notes' form has no folds
+
+    def calibrated(self, rng: np.random.Generator, distribution: DistributionName) -> Fitted:
+        """The model with a distribution, from its out-of-fold residuals."""
+        held_out = self.held_out
+        if held_out is None:
+            held_out = held_out_outputs(self.settings, self.sample, rng)
+        return calibrated(self.model, self.sample, held_out, rng, distribution)
+
+
+@dataclass(frozen=True)
+class Stacking(Model):
+    """Members of any model, each fitted to its own four fifths of the rows, and a combiner.
+
+    same_rows: the notes' form, in which the combiner learns from the members' outputs on their
+        own training rows. By default it learns from copies of the members that left those out.
+    """
+
+    member: Model
+    members: int = 10
+    same_rows: bool = False
+    takes_weights: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> StackingFit:
+        sample = self._checked(sample)
+        panel = _Panel(self.member, self.members, int(rng.integers(2**32)))
+        members = panel.members_fit(sample)
+        average = Ensemble(members.members, np.ones(self.members))
+        folds, networks = sample.folds(FOLDS, rng), members.networks
+        if self.same_rows:
+            opinions = opinions_of(average, sample.inputs)
+        else:
+            (copies,) = out_of_fold([Trial(panel, sample, folds, (0,))], _held_out_opinions)
+            opinions, networks = copies.outputs, networks + copies.networks
+
+        evidence = _mean_and_dissent(opinions)
+        misses = sample.targets - evidence[:, 0]
+        to_mend = replace(sample, inputs=evidence, targets=misses, allow_negative=True)
+        combiner = fit_fold_ensemble(BayesianEnsemble(COMBINER_HIDDEN), to_mend, [folds], rng)
+        share = trusted_share(combiner.held_out, misses, sample.counts, sample.units)
+        least = 0.0 if sample.has_exact_zeros else -np.inf
+        corrected = np.maximum(evidence[:, 0] + share * combiner.held_out, least)
+        return StackingFit(
+            Stacked(average, combiner.model, share, least),
+            networks + combiner.networks,
+            self,
+            sample,
+            members,
+            None if self.same_rows else corrected[:, None],
+        )
+
+    def _checked(self, sample: Sample) -> Sample:
+        if self.members > MOST_MEMBERS:
+            raise InputError(
+                f"--members {self.members:,}: the limit for stacking is {MOST_MEMBERS}."
+            )
+        return checked_for_folds(sample, "stacking", FEWEST_UNITS)
+
+
+@dataclass(frozen=True)
+class _Panel(Model):
+    """The members. Every fit starts from the one seed, so that a member's copies resemble it."""
+
+    member: Model
+    members: int
+    seed: int
+    takes_weights: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+        fit = self.members_fit(sample)
+        return Fit(Ensemble(fit.members, np.ones(self.members)), fit.networks)
+
+    def members_fit(self, sample: Sample) -> MembersFit:
+        for_rows, for_starts = np.random.default_rng(self.seed).spawn(2)
+        spare = member_rows(self.members, len(sample), bool)
+        for mask in spare:
+            mask[:] = sample.scattered_hold_out(STOPPING_SHARE, for_rows)
+        stopping = spare if self.member.stops_early else None
+        return self.member.fit_members(sample, ~spare, for_starts, stopping)
+
+
+def stacked_networks(hidden: int = 8, members: int = 10) -> Stacking:
+    return Stacking(NetworkEnsemble(hidden), members)
 
 
 def fit_stacking(
@@ -48,32 +139,25 @@ def fit_stacking(
     alpha: float | None = None,
     same_rows: bool = False,
 ) -> StackingFit:
-    """The combiner learns on rows kept from the members, or with `same_rows` on theirs."""
-    if members > MOST_MEMBERS:
-        raise InputError(f"--members {members:,}: the limit for stacking is {MOST_MEMBERS}.")
-    sample = sample.checked()
-    held = sample.hold_out(COMBINER_SHARE, rng)
-    for_members, for_combiner = (sample, sample) if same_rows else (sample[~held], sample[held])
-    ensemble = fit_ensemble(for_members, hidden, members, rng, alpha)
-    opinions = opinions_of(ensemble.model, for_combiner.inputs)
-    misses = Sample(opinions, for_combiner.targets - opinions.mean(axis=1), allow_negative=True)
-    combiner = fit_ensemble(misses, COMBINER_HIDDEN, COMBINER_STARTS, rng)
-    model = Stacked(ensemble.model, combiner.model)
-    return StackingFit(model, members + COMBINER_STARTS, ensemble, len(for_combiner))
+    """Stack networks of `hidden` units, which stop early unless they have a penalty `alpha`."""
+    return Stacking(NetworkEnsemble(hidden, alpha=alpha), members, same_rows).fit(sample, rng)
 
 
-@dataclass(frozen=True)
-class Stacking(Model):
-    """The settings of `fit_stacking`."""
-
-    hidden: int = 8
-    members: int = 10
-
-    def fit(self, sample: Sample, rng: np.random.Generator) -> StackingFit:
-        return fit_stacking(sample, self.hidden, self.members, rng)
+def opinions_of(ensemble: Ensemble[Members], inputs: Array) -> Array:
+    """Each member's prediction. (N, D) -> (N, M)."""
+    blocks = ensemble.blocks(len(inputs))
+    return np.concatenate([ensemble.ballots(inputs[block])[..., 0].T for block in blocks])
 
 
-def opinions_of(committee: Ensemble[Networks], inputs: Array) -> Array:
-    """(N, D) -> (N, M)."""
-    blocks = committee.blocks(len(inputs))
-    return np.concatenate([committee.ballots(inputs[block])[..., 0].T for block in blocks])
+def _held_out_opinions(fitted: Fitted, held: Sample) -> dict[str, Array]:
+    assert isinstance(fitted, Ensemble)
+    return {"outputs": opinions_of(fitted, held.inputs)}
+
+
+def _mean_and_dissent(opinions: Array) -> Array:
+    """The members' mean, and how far each is from it. (N, M) -> (N, M + 1).
+
+    As they stand, the opinions are so alike that a network would hardly see their differences.
+    """
+    mean = opinions.mean(axis=1, keepdims=True)
+    return np.hstack([mean, opinions - mean])
