@@ -116,10 +116,9 @@ class Assessment:
         return self.scores[self.name]
 
     def advantage(self, name: str, rival: str) -> Advantage:
-        """The paired test of two rows of `scores`, as a share of the rival's held-out error."""
-        ours, theirs = self.scores[name], self.scores[rival]
-        test = Pairing.of(self.data.test.sample).test(ours.losses, theirs.losses, self.level)
-        return test.over(theirs.test_error or 1.0)
+        """The paired test of two rows of `scores`: the skill of one over the other."""
+        ours, theirs = self.scores[name].losses, self.scores[rival].losses
+        return Pairing.of(self.data.test.sample).skill(ours, theirs, self.level)
 
     @property
     def has_skill(self) -> bool:

@@ -8,22 +8,22 @@ from pydantic import Field
 from nlsp_cli.config.fields import Hidden, Members, RowCount
 from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
-from nlsp_cli.core.intervals import member_interval
 from nlsp_cli.core.noise import FEWEST_FOR_SHAPE
 from nlsp_cli.core.training import Trained
 from nlsp_cli.datasets.dataset import Dataset, load
 from nlsp_cli.datasets.options import TableParams
-from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.assessment import Assessment
+from nlsp_cli.evaluation.effects import Effects, measure_effects
 from nlsp_cli.evaluation.ensemble_size import errors_by_size
 from nlsp_cli.evaluation.predictions import error_unit, require_values
-from nlsp_cli.models import bagging, registry
+from nlsp_cli.models import registry
 from nlsp_cli.models.bagging import Bagging, BaggingFit
 from nlsp_cli.models.base import decide, r_squared
 from nlsp_cli.models.calibration import require_possible
 from nlsp_cli.outputs import model_tables
+from nlsp_cli.outputs.effects import add_effects
 from nlsp_cli.outputs.members import member_table, size_plot, stop_warnings
-from nlsp_cli.outputs.plots import Estimates, Figure, Line, Mark, Plot, Rule
+from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.outputs.uncertainty import add_uncertainty
 from nlsp_cli.phrases import counted, rounded
@@ -32,8 +32,6 @@ QUESTION = (
     "What does an ensemble trained on bootstrap samples predict, how sure is it, and which "
     "predictors have an effect?"
 )
-FEWEST_BLOCKS = 25
-MOST_SHOWN = 25
 
 
 class Params(Uncertainty, TableParams):
@@ -57,6 +55,7 @@ class Study:
     member_test_errors: Array  # (M,)
     test_by_size: Array  # (M,), the error of 1 … M members
     oob_by_size: Array
+    effects: Effects | None  # None for a lone member
 
 
 def run(params: Params) -> Result:
@@ -73,6 +72,11 @@ def compute(data: Dataset, params: Params) -> Study:
     fit = Bagging(member, params.members, params.block_length).fit(sample, rng)
     model, rows = fit.calibrated(rng, params.distribution), fit.out_of_bag.rows
     losses = sample[rows].losses(decide(fit.out_of_bag.ballots[rows]))
+    effects = None
+    if params.members > 1:
+        effects = measure_effects(
+            sample, fit.ensemble.members, fit.counts, fit.block_length, params.level, params.seed
+        )
     return Study(
         fit,
         Assessment.of(data, "bagging", model, level=params.level, seed=params.seed),
@@ -80,6 +84,7 @@ def compute(data: Dataset, params: Params) -> Study:
         fit.ensemble.errors(data.test.sample)[0],
         errors_by_size(fit.ensemble, data.test.sample),
         errors_by_size(fit.ensemble, sample, fit.scoring),
+        effects,
     )
 
 
@@ -101,8 +106,8 @@ def describe(study: Study, data: Dataset, params: Params) -> Result:
             f"{rows} out-of-bag rows are too few to show the shape of the noise, so the intervals "
             "take it to be normal."
         )
-    if params.members > 1:
-        _add_significance(result, data, fit, params.level)
+    if study.effects:
+        add_effects(result, data, study.effects)
     if fit.trained:
         result.figures["early_stopping"] = _stopping_plot(data, fit.trained)
     return result
@@ -149,59 +154,6 @@ def _add_members(result: Result, data: Dataset, study: Study) -> None:
             "error that the members do not share. The two curves are on different rows, so compare "
             "their shapes and not their heights.",
         )
-
-
-def _add_significance(result: Result, data: Dataset, fit: BaggingFit, level: float) -> None:
-    sample, schema = data.train.sample, data.schema
-    effects = bagging.member_effects(fit, sample).reshape(len(fit.ensemble.say), -1)
-    blocks = len(sample) / fit.block_length
-    low, high = member_interval(effects, level, blocks)
-    outputs = len(schema.classes) or 1
-    spread = np.tile(sample.inputs.std(axis=0), outputs)
-    mean = effects.mean(axis=0)
-    # An exact fit leaves effects of rounding size, with intervals narrower still.
-    significant = ((low > 0) | (high < 0)) & (np.abs(mean) * spread > 1e-9 * sample.encoded.std())
-    predictors, classes = (
-        schema.terms * outputs,
-        [name for name in schema.classes for _ in schema.terms],
-    )
-    result.tables["significance"] = {
-        "predictor": predictors,
-        **({"class": classes} if classes else {}),
-        "effect": mean,
-        "share_above_zero": (effects > 0).mean(axis=0),
-        "low": low,
-        "high": high,
-        "significant": significant,
-    }
-    names = [f"{term} → {name}" for term, name in zip(predictors, classes)] or predictors
-    strongest = np.argsort(-np.abs(mean) * spread, kind="stable")
-    found = [f"{names[n]} ({'+' if mean[n] > 0 else '−'})" for n in strongest if significant[n]]
-    result.findings |= {"significant_effects": len(found), "independent_blocks": blocks}
-    result.answers.append(
-        f"The {100 * level:g}% interval excludes zero for {len(found)} of "
-        f"{counted(len(names), 'average effect')}" + f": {listed(found)}" * bool(found) + "."
-    )
-    if blocks < FEWEST_BLOCKS:
-        caution = (
-            f"The record holds only about {blocks:.0f} independent blocks, too few for the "
-            "significance test to be trusted: it will fire more often than its level says."
-        )
-        result.warnings.append(caution)
-        result.findings["significance_caution"] = caution
-    shown = strongest[:MOST_SHOWN]
-    estimates = Estimates(
-        [names[n] for n in shown], *((values * spread)[shown] for values in (mean, low, high))
-    )
-    unit = (
-        f"Change in {'the class score' if classes else schema.target} for one SD of the predictor"
-    )
-    result.figures["effects"] = Plot(
-        f"Average effects, with {100 * level:g}% intervals",
-        unit,
-        "Predictor",
-        [estimates, Rule(x=0)],
-    )
 
 
 def _stopping_plot(data: Dataset, trained: Trained) -> Plot:

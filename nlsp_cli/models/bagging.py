@@ -1,26 +1,22 @@
 """Bootstrap ensembles, and their predictions for the rows that they left out (notes, 8.7)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from nlsp_cli import parallel
 from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array, bootstrap, serial
-from nlsp_cli.core.least_squares import least_squares
 from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, decide
 from nlsp_cli.models.calibration import calibrated
 from nlsp_cli.models.ensemble import Ensemble
-from nlsp_cli.models.linear import LeastSquares, LinearMembers
+from nlsp_cli.models.linear import LeastSquares
 from nlsp_cli.models.networks import (
     NetworkEnsemble,
     NetworkMembersFit,
-    Networks,
     member_rows,
 )
 
@@ -150,37 +146,3 @@ def fit_bagging(
     member = LeastSquares() if hidden is None else NetworkEnsemble(hidden)
     fit = Bagging(member, members, block_length).fit(sample, rng)
     return replace(fit, model=fit.calibrated(rng, "auto")) if fit.sample.has_exact_zeros else fit
-
-
-def _regress_each(inputs: Array, targets: Callable[[int, Array], Array], counts: Array) -> Array:
-    """Least squares on each member's sample, of `targets(member, rows)`. -> (M, D + 1, K)."""
-
-    def regress(member: int) -> Array:
-        drawn = np.flatnonzero(counts[member])
-        share = counts[member, drawn] / len(inputs)
-        x, y, root = inputs[drawn], targets(member, drawn), np.sqrt(share)[:, None]
-        centre, level = x[0] + share @ (x - x[0]), share @ y  # exact for a constant column
-        slopes = least_squares((x - centre) * root, (y - level) * root)
-        return np.vstack([level - centre @ slopes, slopes])
-
-    return np.array(parallel.each(regress, range(len(counts)), "Regressing"))
-
-
-def member_effects(fit: BaggingFit, sample: Sample) -> Array:
-    """Each input's average effect on each output, for each member. -> (M, K, D).
-
-    Early stopping shrinks each network by a different amount, which would pass for uncertainty.
-    So the slope left in a member's residuals, on its own sample, is added to its mean slope.
-    """
-    members, targets = fit.ensemble.members, sample.encoded
-    if isinstance(members, LinearMembers):
-        return members.coefficients.mT
-    assert isinstance(members, Networks)
-    scaler = members.input_scaler
-
-    def residuals(member: int, rows: Array) -> Array:
-        alone = replace(members, weights=members.weights[[member]], floor=-np.inf)
-        return targets[rows] - Ensemble(alone, np.ones(1)).outputs(sample.inputs[rows])
-
-    left_over = _regress_each(scaler.apply(sample.inputs), residuals, fit.counts)
-    return members.mean_slopes(sample.inputs) + left_over[:, 1:].mT / scaler.scale
