@@ -1,4 +1,4 @@
-"""What averaging M members does to their error (notes, eqs. 5 to 9)."""
+"""What averaging does to the members' error (notes, eqs. 5 to 9), and how to weigh them."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -15,8 +15,9 @@ EQUAL_WEIGHT_ROWS = 40
 @dataclass(frozen=True)
 class EnsembleErrors:
     bias2: float
-    variance: Array  # (M,), of the average of 1 … M members
+    variance: Array  # (M,), of the average of 1 … M members, over fresh training sets
     correlation: float  # between the deviations δ of two members trained on the same data
+    over_starts: Array  # (M,), the variance over random starts alone, on one training set
 
     @property
     def uncorrelated(self) -> Array:
@@ -27,24 +28,32 @@ class EnsembleErrors:
 def ensemble_errors(outputs: Array, truth: Array) -> EnsembleErrors:
     """Bias² and variance from R training sets of M members each. (R, M, N), (N,).
 
-    With δ = y - ȳ about the mean ȳ of all outputs, the variance at size m is the mean square of
-    δ averaged over m members, taken over all disjoint groups. It follows σ²(ρ + (1 - ρ)/m).
+    Over fresh training sets the variance of an average of m members is σ²(ρ + (1 - ρ)/m): the
+    members share the part ρσ² that comes from their rows, and only the rest is averaged away.
+    """
+    sets, members, _ = outputs.shape
+    of_all = float(outputs.mean(axis=1).var(axis=0, ddof=1).mean())
+    own = float(outputs.var(axis=1, ddof=1).mean()) if members > 1 else 0.0
+    variance = of_all + own * (1 / np.arange(1, members + 1) - 1 / members)
+    # The mean of all outputs is itself a mean of R ensembles, whose variance would pass for bias.
+    bias2 = max(float(np.mean((outputs.mean(axis=(0, 1)) - truth) ** 2)) - of_all / sets, 0.0)
+    correlation = 1 - own / variance[0] if variance[0] else 1.0
+    return EnsembleErrors(bias2, variance, float(correlation), _variance_over_starts(outputs))
+
+
+def _variance_over_starts(outputs: Array) -> Array:
+    """The variance among separate averages of m members that have the same training set.
+
+    It is measured, with no formula assumed. That takes two such averages, so m ≤ M/2.
+    (R, M, N) -> (M,), with NaN for the larger m.
     """
     sets, members, rows = outputs.shape
-    mean = outputs.mean(axis=(0, 1))
-    running = np.concatenate([np.zeros((sets, 1, rows)), (outputs - mean).cumsum(axis=1)], axis=1)
-    variance = np.array(
-        [
-            np.mean((np.diff(running[:, ::size], axis=1) / size) ** 2)
-            for size in range(1, members + 1)
-        ]
-    )
-    # ȳ is itself a mean of R ensembles, so some of their variance would pass for bias.
-    unseen = variance[-1] / (sets - 1)
-    variance += unseen
-    bias2 = max(float(np.mean((mean - truth) ** 2) - unseen), 0.0)
-    shared = (members * variance[-1] / variance[0] - 1) / (members - 1) if members > 1 else 1.0
-    return EnsembleErrors(bias2, variance, float(shared))
+    running = np.concatenate([np.zeros((sets, 1, rows)), outputs.cumsum(axis=1)], axis=1)
+    variance = np.full(members, np.nan)
+    for size in range(1, members // 2 + 1):
+        averages = np.diff(running[:, ::size], axis=1) / size
+        variance[size - 1] = averages.var(axis=1, ddof=1).mean()
+    return variance
 
 
 def mixing_weights(errors: Array, counts: Array) -> Array:

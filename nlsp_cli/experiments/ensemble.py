@@ -1,24 +1,32 @@
 """Averaging networks from random starts (notes, 8.7, eqs. 1 to 9)."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from pydantic import Field
 
-from nlsp_cli import parallel
 from nlsp_cli.config.fields import Alpha, Grid, HiddenSize, Members, Whole
+from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
-from nlsp_cli.core.averaging import EnsembleErrors, ensemble_errors
 from nlsp_cli.core.network import Architecture
 from nlsp_cli.datasets.dataset import Dataset, load
 from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import limit_work
-from nlsp_cli.evaluation.predictions import error_unit, scored_part
-from nlsp_cli.models.base import Sample, error
-from nlsp_cli.models.networks import NetworkFit, check_size, fit_ensemble
+from nlsp_cli.evaluation.against_truth import AgainstTruth, against_truth
+from nlsp_cli.evaluation.assessment import Assessment
+from nlsp_cli.evaluation.ensemble_size import errors_by_size
+from nlsp_cli.evaluation.predictions import error_unit, require_values, scored_part
+from nlsp_cli.models.base import Fitted, error
+from nlsp_cli.models.calibration import calibrated, require_possible
+from nlsp_cli.models.networks import NetworkEnsemble, NetworkFit, check_size
+from nlsp_cli.outputs import model_tables
+from nlsp_cli.outputs.averaging import add_size_advice, add_variance
 from nlsp_cli.outputs.members import member_table, size_plot, stop_warnings
 from nlsp_cli.outputs.model_figures import curve_grid, curve_plot
-from nlsp_cli.outputs.model_tables import assess
-from nlsp_cli.outputs.plots import Line, Mark, Plot, Points, Rule
+from nlsp_cli.outputs.plots import Figure, Line, Mark, Rule
 from nlsp_cli.outputs.result import Result
+from nlsp_cli.outputs.uncertainty import add_uncertainty
 from nlsp_cli.phrases import counted, relative, rounded
 
 QUESTION = (
@@ -26,10 +34,11 @@ QUESTION = (
     "best, and why?"
 )
 VALIDATION_SHARE = 0.2
-TRUTH_ROWS = 300
+MOST_NETWORKS = 200_000
+MEMBERS_DRAWN = 4
 
 
-class Params(TableParams):
+class Params(Uncertainty, TableParams):
     hidden: Grid[HiddenSize] = Field(
         description="Hidden units; of several sizes, the best by validation is kept."
     )
@@ -42,218 +51,175 @@ class Params(TableParams):
     )
 
 
-def run(params: Params) -> Result:
-    data, rng = load(params, fewest=5), np.random.default_rng(params.seed)
-    check_size(
-        Architecture(len(data.schema.terms), params.hidden[-1], len(data.schema.classes) or 1)
-    )
-    if data.generator:
-        limit_work(
-            params.repetitions * params.members * len(params.hidden),
-            2e5,
-            "--repetitions × --members × sizes",
-        )
-    training, validation = _set_validation_aside(data, rng)
-    fits = [
-        fit_ensemble(training, size, params.members, rng, params.alpha) for size in params.hidden
-    ]
-    validated = [error(fit.model, validation) for fit in fits]
-    chosen = int(np.argmin(validated))
-    fit = fits[chosen]
+@dataclass(frozen=True)
+class Size:
+    """The ensemble with one number of hidden units. Errors are on the scored rows unless named."""
 
-    result, _ = assess(data, "ensemble", fit.model)
-    result.findings["hidden"] = params.hidden[chosen]
-    _add_members(result, data, fit, training, validation)
-    if params.alpha != 0:  # without a penalty there is no minimum to reach
-        result.warnings += stop_warnings(fit.trained)
-    if (grid := curve_grid(data)) is not None:
-        curves: list[Mark] = [
-            Line(grid[:, 0], outputs[:, 0], "Single members", 1, width=0.8)
-            for outputs in fit.model.ballots(grid)[:4]
-        ]
-        curves.append(
-            Line(
-                grid[:, 0],
-                fit.model.outputs(grid)[:, 0],
-                f"Average of {params.members}",
-                0,
-                width=3,
-            )
-        )
-        result.figures = {
-            "fit": curve_plot(data, "Single networks and their average", grid, curves)
-        } | {name: shown for name, shown in result.figures.items() if name != "fit"}
-    if len(fits) > 1:
-        part = scored_part(data)[0].sample
-        result.tables["hidden"] = {
-            "hidden": params.hidden,
-            "validation_error": validated,
-            "ensemble_error": [error(each.model, part) for each in fits],
-            "mean_member_error": [each.model.errors(part)[0].mean() for each in fits],
-        }
-        result.answers.append(
-            "Of the sizes tried, the ensemble with "
-            f"{counted(params.hidden[chosen], 'hidden unit')} validates best."
-        )
+    hidden: int
+    fit: NetworkFit
+    validation_error: float
+    member_errors: Array  # (M,)
+    running_errors: Array  # (M,), of the first 1 … M members together
+    truth: AgainstTruth | None  # for generated data
+
+
+@dataclass(frozen=True)
+class Study:
+    sizes: list[Size]
+    chosen: Size  # the one that validates best, which the rest is about
+    found: Assessment
+    train_errors: Array  # (M,), of each member
+    validation_errors: Array
+    errors_by_size: Array  # (M,), of 1 … M members, averaged over choices of them
+
+
+def run(params: Params) -> Result:
+    return describe(compute(load(params, fewest=5), params), params)
+
+
+def compute(data: Dataset, params: Params) -> Study:
+    _check(data, params)
+    rng, scored = np.random.default_rng(params.seed), scored_part(data)[0].sample
+    rows, held = _with_validation_rows(data, rng)
+    training, validation = rows[~held], rows[held]
+    models = [NetworkEnsemble(hidden, params.members, params.alpha) for hidden in params.hidden]
+    fits = [model.fit(training, rng) for model in models]
+    sizes = []
+    for model, fit in zip(models, fits):
+        truth = None
+        if data.generator:
+            counts = len(training), len(validation)
+            truth = against_truth(model, data.generator, counts, params.repetitions, rng)
+        validated = error(fit.model, validation)
+        sizes.append(Size(model.hidden, fit, validated, *fit.model.errors(scored), truth))
+    chosen = min(sizes, key=lambda size: size.validation_error)
+
+    ensemble = chosen.fit.model
+    held_out = np.where(held[:, None], ensemble.outputs(rows.inputs), np.nan)
+    fitted: Fitted = calibrated(ensemble, rows, held_out, rng, params.distribution)
+    return Study(
+        sizes,
+        chosen,
+        Assessment.of(data, "ensemble", fitted, level=params.level, seed=params.seed),
+        ensemble.errors(training)[0],
+        ensemble.errors(validation)[0],
+        errors_by_size(ensemble, scored),
+    )
+
+
+def _check(data: Dataset, params: Params) -> None:
+    require_possible(params.distribution, data.train.sample)
+    require_values(params, data.schema)
+    outputs = len(data.schema.classes) or 1
+    check_size(Architecture(len(data.schema.terms), params.hidden[-1], outputs))
     if data.generator:
-        against_truth = [_against_truth(data, params, size, rng) for size in params.hidden]
-        _add_variance(result, *against_truth[chosen])
-        if len(fits) > 1:
-            _add_advice(result, params.hidden, [errors for errors, _ in against_truth])
+        networks = params.repetitions * params.members * len(params.hidden)
+        limit_work(networks, MOST_NETWORKS, "--repetitions × --members × sizes")
+
+
+def _with_validation_rows(data: Dataset, rng: np.random.Generator) -> tuple[Sample, Array]:
+    """The rows, and a mask of those that validate: fresh ones if they can be generated."""
+    sample = data.train.sample
+    if not data.generator:
+        return sample, sample.hold_out(VALIDATION_SHARE, rng)
+    inputs, targets = data.generator.draw(round(VALIDATION_SHARE * len(sample)), rng)
+    both = Sample(np.vstack([sample.inputs, inputs]), np.r_[sample.targets, targets])
+    both = replace(both, ordered=sample.ordered, allow_negative=sample.allow_negative)
+    return both, np.arange(len(both)) >= len(sample)
+
+
+def describe(study: Study, params: Params) -> Result:
+    found, chosen = study.found, study.chosen
+    result = model_tables.describe(found)
+    assessment, result.answers = result.answers, []
+    result.findings["hidden"] = chosen.hidden
+    if params.alpha != 0:  # without a penalty there is no minimum to reach
+        result.warnings += stop_warnings(chosen.fit.trained)
+    _add_members(result, study)
+    if (grid := curve_grid(found.data)) is not None:
+        result.figures.pop("fit", None)
+        result.figures = {"fit": _curves_figure(study, grid), **result.figures}
+    if chosen.truth:
+        add_variance(result, chosen.truth)
+    if len(study.sizes) > 1:
+        _add_sizes(result, study)
+    result.answers += assessment
+    add_uncertainty(result, found.data, found.model, found.scored, params)
     return result
 
 
-def _set_validation_aside(data: Dataset, rng: np.random.Generator) -> tuple[Sample, Sample]:
-    sample = data.train.sample
-    if data.generator:
-        return sample, Sample(*data.generator.draw(round(VALIDATION_SHARE * len(sample)), rng))
-    held = sample.hold_out(VALIDATION_SHARE, rng)
-    return sample[~held], sample[held]
-
-
-def _add_members(
-    result: Result, data: Dataset, fit: NetworkFit, training: Sample, validation: Sample
-) -> None:
-    part, which = scored_part(data)
-    alone, together = fit.model.errors(part.sample)
-    validated = fit.model.errors(validation)[0]
-    best, count = int(validated.argmin()), len(alone)
-    columns = {"train_error": fit.model.errors(training)[0], "validation_error": validated}
-    result.tables["members"] = member_table(
-        columns | {"test_error": alone if part is data.test else alone * np.nan}, fit.trained
-    )
+def _add_members(result: Result, study: Study) -> None:
+    data, alone, running = study.found.data, study.chosen.member_errors, study.chosen.running_errors
+    (part, which), together = scored_part(data), running[-1]
+    best, count = int(study.validation_errors.argmin()), len(alone)
+    errors = {
+        "train_error": study.train_errors,
+        "validation_error": study.validation_errors,
+        "test_error": alone if part is data.test else np.full(count, np.nan),
+    }
+    result.tables["members"] = member_table(errors, study.chosen.fit.trained)
     result.tables["ensemble_size"] = {
         "members": np.arange(1, count + 1),
-        "ensemble_error": together,
-        "mean_member_error": alone.cumsum() / np.arange(1, count + 1),
+        "ensemble_error": study.errors_by_size,
+        "mean_member_error": np.full(count, alone.mean()),
     }
     result.findings |= {
-        "ensemble_error": together[-1],
+        "ensemble_error": together,
         "mean_member_error": alone.mean(),
         "best_member": best + 1,
         "best_member_error": alone[best],
     }
     sentence = (
-        f"The average's {which} error is {rounded(together[-1])}; its members' mean error is "
+        f"The average's {which} error is {rounded(together)}; its members' mean error is "
         f"{rounded(alone.mean())}."
     )
     if not data.schema.classes and count > 1:
         sentence += (
-            f" The gap, {rounded(abs(alone.mean() - together[-1]))}, is their spread, which cannot "
+            f" The gap, {rounded(abs(alone.mean() - together))}, is their spread, which cannot "
             "be negative (eq. 4). For the first two alone (Q3), it is the mean of (ε₁ − ε₂)²/4: "
-            f"{rounded(together[1])} against {rounded(alone[:2].mean())}."
+            f"{rounded(running[1])} against {rounded(alone[:2].mean())}."
         )
     result.answers += [
         sentence,
         f"Member {best + 1} validates best, and ranks {np.sum(alone < alone[best]) + 1} of "
         f"{count} on the {which} rows. Its error, {rounded(alone[best])}, is "
-        f"{relative(alone[best], together[-1])} the average's.",
+        f"{relative(alone[best], together)} the average's.",
     ]
     rules: list[Mark] = [
         Rule("Mean member", y=alone.mean()),
         Rule("Best member by validation", y=alone[best], colour=1, dash="dotted"),
     ]
-    result.figures["ensemble_size"] = size_plot(
-        error_unit(data), {f"Average, {which} rows": together}, rules
+    result.figures["ensemble_size"] = Figure(
+        size_plot(error_unit(data), {f"Average, {which} rows": study.errors_by_size}, rules),
+        "Each point is averaged over choices of that many members. Where the curve is below the "
+        "dotted line, averaging beats keeping the member that validates best.",
     )
 
 
-def _against_truth(
-    data: Dataset, params: Params, hidden: int, rng: np.random.Generator
-) -> tuple[EnsembleErrors, float]:
-    """The ensemble on fresh training sets, against the true function; and its chosen member."""
-    generator, rows = data.generator, len(data.train.rows)
-    assert generator
-    inputs = generator.draw_inputs(TRUTH_ROWS, rng)
-    truth = generator.truth(inputs)
-
-    def repeat(stream: np.random.Generator) -> tuple[Array, float]:
-        sample, validation = (
-            Sample(*generator.draw(round(share * rows), stream)) for share in (1, VALIDATION_SHARE)
-        )
-        committee = fit_ensemble(sample, hidden, params.members, stream, params.alpha).model
-        outputs = committee.ballots(inputs)[..., 0]
-        return outputs, np.mean((outputs[committee.errors(validation)[0].argmin()] - truth) ** 2)
-
-    outputs, chosen = zip(
-        *parallel.each(repeat, rng.spawn(params.repetitions), "Fresh training sets")
-    )
-    return ensemble_errors(np.array(outputs), truth), float(np.mean(chosen))
-
-
-def _add_variance(result: Result, errors: EnsembleErrors, chosen: float) -> None:
-    sizes, variance = np.arange(1, len(errors.variance) + 1), errors.variance
-    result.tables["ensemble_size"] |= {
-        "variance": variance,
-        "one_over_m": errors.uncorrelated,
-        "bias2": np.full(len(sizes), errors.bias2),
-    }
-    result.findings |= {
-        "member_correlation": errors.correlation,
-        "bias2": errors.bias2,
-        "variance": variance[-1],
-    }
-    result.answers.append(
-        f"Over fresh training sets, averaging takes the variance error from {rounded(variance[0])} "
-        f"to {rounded(variance[-1])}, and leaves the bias error at {rounded(errors.bias2)}. Eq. 9 "
-        f"would give {rounded(errors.uncorrelated[-1])} for uncorrelated members; these share "
-        f"their training rows, and correlate by {errors.correlation:.2f}."
-    )
-    result.answers.append(
-        "Over those sets, the average's error against the truth is "
-        f"{rounded(errors.bias2 + variance[-1])}, and that of the member chosen by validation is "
-        f"{rounded(chosen)}."
-    )
-    marks: list[Mark] = [
-        Points(sizes, variance, "Variance error, measured"),
-        Line(sizes, errors.uncorrelated, "1/M, for uncorrelated members (eq. 9)", 1),
-        Rule(
-            f"Floor set by a correlation of {errors.correlation:.2f}",
-            y=errors.correlation * variance[0],
-            colour=0,
-            dash="dotted",
-        ),
-        Line(sizes, np.full(len(sizes), errors.bias2), "Bias error", 2),
+def _curves_figure(study: Study, grid: Array) -> Figure:
+    ensemble, x = study.chosen.fit.model, grid[:, 0]
+    curves: list[Mark] = [
+        Line(x, outputs[:, 0], "Single members", 1, width=0.8)
+        for outputs in ensemble.ballots(grid)[:MEMBERS_DRAWN]
     ]
-    result.figures["variance"] = Plot(
-        "Variance and bias against ensemble size",
-        "Members M",
-        "Mean square error against the truth",
-        marks,
-        log_x=True,
-        log_y=True,
+    label = f"Average of {len(ensemble.say)}"
+    curves.append(Line(x, ensemble.outputs(grid)[:, 0], label, 0, width=3))
+    return Figure(
+        curve_plot(study.found.data, "Single networks and their average", grid, curves),
+        "Networks from different starts fit the same rows differently. Where they disagree, their "
+        "average lies between them.",
     )
 
 
-def _add_advice(result: Result, hidden: list[int], errors: list[EnsembleErrors]) -> None:
-    bias, single, averaged = np.array(
-        [(each.bias2, each.variance[0], each.variance[-1]) for each in errors]
-    ).T
-    result.tables["hidden"] |= {
-        "bias2": bias,
-        "member_variance": single,
-        "ensemble_variance": averaged,
+def _add_sizes(result: Result, study: Study) -> None:
+    hidden = [size.hidden for size in study.sizes]
+    result.tables["hidden"] = {
+        "hidden": hidden,
+        "validation_error": [size.validation_error for size in study.sizes],
+        "ensemble_error": [size.running_errors[-1] for size in study.sizes],
+        "mean_member_error": [size.member_errors.mean() for size in study.sizes],
     }
-    alone, together = hidden[np.argmin(bias + single)], hidden[np.argmin(bias + averaged)]
-    result.findings |= {"best_member_hidden": alone, "best_ensemble_hidden": together}
-    verdict = (
-        "larger members, which overfit alone, make the better ensemble, as the notes advise"
-        if together > alone
-        else "here members that overfit more do not make a better ensemble"
-    )
-    result.answers.append(
-        f"Against the truth, a single network is best with {counted(alone, 'hidden unit')} and "
-        f"the ensemble with {together}: {verdict}."
-    )
-    marks: list[Mark] = []
-    for colour, (label, values) in enumerate(
-        {"Ensemble": bias + averaged, "Single member": bias + single, "Bias error": bias}.items()
-    ):
-        marks += [Line(hidden, values, label, colour), Points(hidden, values, "", colour)]
-    result.figures["hidden"] = Plot(
-        "Members and ensembles by network size",
-        "Hidden units",
-        "Mean square error against the truth",
-        marks,
-        log_y=True,
-    )
+    best = counted(study.chosen.hidden, "hidden unit")
+    result.answers.insert(0, f"Of the sizes tried, the ensemble with {best} validates best.")
+    if measured := [size.truth for size in study.sizes if size.truth]:
+        add_size_advice(result, hidden, measured)

@@ -176,7 +176,10 @@ def _systematic_figure(study: Study) -> Figure:
     bins = np.array_split(np.argsort(simple, kind="stable"), count)
     centres = [simple[rows].mean() for rows in bins]
     marks: list[Mark] = [Rule(y=0, colour="grey")]
-    for name, values, colour in (("Simple average", simple, 1), ("Nonlinear average", nonlinear, 0)):
+    for name, values, colour in (
+        ("Simple average", simple, 1),
+        ("Nonlinear average", nonlinear, 0),
+    ):
         misses = [(values - observed)[rows].mean() for rows in bins]
         marks += [Line(centres, misses, name, colour), Points(centres, misses, "", colour)]
     plot = Plot(

@@ -38,7 +38,9 @@ class Stacked:
         if not self.share:
             return self.average.outputs(inputs)
         evidence = _mean_and_dissent(opinions_of(self.average, inputs))
-        return np.maximum(evidence[:, :1] + self.share * self.combiner.outputs(evidence), self.least)
+        return np.maximum(
+            evidence[:, :1] + self.share * self.combiner.outputs(evidence), self.least
+        )
 
 
 @dataclass(frozen=True)

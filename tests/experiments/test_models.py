@@ -96,7 +96,7 @@ def test_a_network_too_large_is_refused_with_a_size_that_would_do():
 def test_the_average_beats_the_mean_member_by_their_spread():
     result = compute("ensemble", repetitions=3)
     x = np.random.default_rng(0).uniform(0, 4 * np.pi, (20_000, 1))
-    spread = result.model.model.ballots(x).var(axis=0).mean()
+    spread = result.model.model.model.ballots(x).var(axis=0).mean()
     assert_allclose(
         result.findings["mean_member_error"] - result.findings["ensemble_error"], spread, rtol=0.25
     )

@@ -1,0 +1,113 @@
+"""What averaging does to bias and variance, in words and figures."""
+
+import numpy as np
+
+from nlsp_cli.core.averaging import EnsembleErrors
+from nlsp_cli.evaluation.against_truth import AgainstTruth
+from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Points, Rule
+from nlsp_cli.outputs.result import Result
+from nlsp_cli.phrases import counted, rounded
+
+EQUATION_9 = "1/M (eq. 9)"
+
+
+def add_variance(result: Result, measured: AgainstTruth) -> None:
+    errors = measured.errors
+    variance, over_starts = errors.variance, errors.over_starts
+    result.tables["ensemble_size"] |= {
+        "variance": variance,
+        "one_over_m": errors.uncorrelated,
+        "bias2": np.full(len(variance), errors.bias2),
+        "variance_over_starts": over_starts,
+    }
+    result.findings |= {
+        "member_correlation": errors.correlation,
+        "bias2": errors.bias2,
+        "variance": variance[-1],
+    }
+    if (size := len(variance) // 2) > 1:
+        result.answers.append(
+            f"Over random starts on one training set, averaging {size} members takes the variance "
+            f"from {rounded(over_starts[0])} to {rounded(over_starts[size - 1])}; eq. 9 gives "
+            f"{rounded(over_starts[0] / size)}."
+        )
+    if len(variance) > 1:
+        result.answers.append(
+            f"Over fresh training sets, averaging {len(variance)} members takes the variance error "
+            f"from {rounded(variance[0])} to {rounded(variance[-1])}, and leaves the bias error at "
+            f"{rounded(errors.bias2)}. Eq. 9 would give {rounded(errors.uncorrelated[-1])} for "
+            "uncorrelated members; these share their training rows, and correlate by "
+            f"{errors.correlation:.2f}."
+        )
+    result.answers.append(
+        "Against the true function, over fresh training sets, the average's error is "
+        f"{rounded(errors.bias2 + variance[-1])}, and that of the member chosen by validation is "
+        f"{rounded(measured.chosen_member_error)}."
+    )
+    if len(variance) > 1:
+        result.figures["variance"] = Figure(
+            [_starts_plot(errors), _fresh_sets_plot(errors)],
+            "Eq. 9 assumes that the members err independently. Over random starts on one training "
+            "set they do. Over fresh training sets they share the noise in their rows, which no "
+            "number of members averages away.",
+        )
+
+
+def _starts_plot(errors: EnsembleErrors) -> Plot:
+    sizes = np.arange(1, len(errors.variance) + 1)
+    marks: list[Mark] = [
+        Points(sizes, errors.over_starts, "Variance, measured"),
+        Line(sizes, errors.over_starts[0] / sizes, EQUATION_9, 1),
+    ]
+    title = "Over random starts, on one training set"
+    return Plot(title, "Members M", "Variance of the average", marks, log_x=True, log_y=True)
+
+
+def _fresh_sets_plot(errors: EnsembleErrors) -> Plot:
+    sizes = np.arange(1, len(errors.variance) + 1)
+    marks: list[Mark] = [
+        Points(sizes, errors.variance, "Variance, measured"),
+        Line(sizes, errors.uncorrelated, EQUATION_9, 1),
+    ]
+    if errors.correlation > 0:
+        label = f"Floor set by a correlation of {errors.correlation:.2f}"
+        floor = errors.correlation * errors.variance[0]
+        marks.append(Rule(label, y=floor, colour=0, dash="dotted"))
+    if errors.bias2 > 0:
+        marks.append(Line(sizes, np.full(len(sizes), errors.bias2), "Bias error", 2))
+    unit = "Mean square error against the truth"
+    return Plot("Over fresh training sets", "Members M", unit, marks, log_x=True, log_y=True)
+
+
+def add_size_advice(result: Result, hidden: list[int], measured: list[AgainstTruth]) -> None:
+    """Whether members that are too large alone make the better ensemble."""
+    bias = np.array([each.errors.bias2 for each in measured])
+    single, averaged = np.array([each.errors.variance[[0, -1]] for each in measured]).T
+    result.tables["hidden"] |= {
+        "bias2": bias,
+        "member_variance": single,
+        "ensemble_variance": averaged,
+    }
+    alone, together = hidden[np.argmin(bias + single)], hidden[np.argmin(bias + averaged)]
+    result.findings |= {"best_member_hidden": alone, "best_ensemble_hidden": together}
+    verdict = (
+        "larger members, which overfit alone, make the better ensemble, as the notes advise"
+        if together > alone
+        else "here members that overfit more do not make a better ensemble"
+    )
+    result.answers.insert(
+        0,
+        f"Against the truth, a single network is best with {counted(alone, 'hidden unit')} and "
+        f"the ensemble with {together}: {verdict}.",
+    )
+    curves = {"Ensemble": bias + averaged, "Single member": bias + single, "Bias error": bias}
+    marks: list[Mark] = []
+    for colour, (label, values) in enumerate(curves.items()):
+        shown = np.where(values > 0, values, np.nan)  # a bias too small to measure has no logarithm
+        marks += [Line(hidden, shown, label, colour), Points(hidden, shown, "", colour)]
+    unit = "Mean square error against the truth"
+    result.figures["hidden"] = Figure(
+        Plot("Members and ensembles by network size", "Hidden units", unit, marks, log_y=True),
+        "Averaging removes variance and leaves bias. So it does little for members that are too "
+        "small, and most for those that overfit.",
+    )
