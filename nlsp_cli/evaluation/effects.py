@@ -21,6 +21,7 @@ DRAWN_SHARE = 0.6  # a bootstrap sample holds little more than this share of the
 NEGLIGIBLE = 1e-10  # as a share of a variance: what rounding leaves
 MOST_QUERIES, FEWEST_ROWS = 20_000, 200  # for the slopes, over all inputs and for each
 STEP = 0.1  # of a difference, in standard deviations of the input
+OVERLAP_GAIN = 1.5  # overlapping blocks fix a variance as well as this many times more apart
 LONGEST_MEMORY = 0.99  # as a lag-one correlation
 
 
@@ -192,12 +193,12 @@ def _reach(
     """
     members = len(effects)
     variance = effects.var(axis=0, ddof=1) * (1 + 1 / members)
-    pieces = np.full(variance.shape, blocks)
+    pieces = np.full(variance.shape, float(sample.unit_count))
     if sample.ordered:
-        serial_variance, independent = _serial_variance(sample, design, rest, effects.shape[2])
+        serial_variance, pieces = _serial_variance(sample, design, rest, effects.shape[2])
         variance = np.maximum(variance, serial_variance)
-        pieces = np.minimum(pieces, independent)
-    freedom = 1 / (1 / (members - 1) + 1.5 / np.maximum(pieces - 1, 1))
+        pieces = np.minimum(pieces, OVERLAP_GAIN * blocks)
+    freedom = 1 / (1 / (members - 1) + 1 / np.maximum(pieces - 1, 1))
     return np.sqrt(variance) * np.vectorize(t_multiplier)(level, freedom)
 
 
@@ -206,11 +207,11 @@ def _serial_variance(sample: Sample, design: Array, rest: Array, count: int) -> 
 
     Bootstrap blocks cut off the memory between them, and so understate it. Here it is the variance
     for independent rows times τ = 1 + 2 Σ ρ_k(input) ρ_k(residual), after Bartlett.
-    -> the variances (K, D), and the independent values N/τ that they rest on.
+    -> the variances (K, D), and the independent values that they rest on.
     """
     influence = design @ np.linalg.pinv(design.T @ design, NEGLIGIBLE, hermitian=True)[:, -count:]
     residuals = rest - design @ least_squares(design, rest)
-    units, terms = sample.unit_count, design.shape[1]
+    units, slow_terms = sample.unit_count, design.shape[1] - count
     of_inputs, of_residuals = (
         np.array([_memory(np.bincount(sample.units, column)) for column in each.T])
         for each in (influence, residuals)
@@ -220,9 +221,11 @@ def _serial_variance(sample: Sample, design: Array, rest: Array, count: int) -> 
         [np.sum(np.bincount(sample.units, weight * residual) ** 2) for weight in influence.T]
         for residual in residuals.T
     ]
-    independent = units / scale
-    # Each term of the regression has taken up one independent value of the residuals.
-    return plain * scale * independent / np.maximum(independent - terms, 1), independent
+    # The residuals have lost one independent value to each input, and a whole time scale of their
+    # own to each slow term of the season and the trend.
+    own_scale = 2 * of_residuals.sum(axis=1, keepdims=True) - 1
+    left = np.maximum(units - count * scale - slow_terms * own_scale, scale)
+    return plain * scale * units / left, left / scale
 
 
 def _memory(series: Array) -> Array:
