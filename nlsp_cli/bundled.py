@@ -1,6 +1,7 @@
 """The data sets that go by name. Each knows its own target and predictors."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -28,3 +29,9 @@ BUNDLED = {
     "circle": Bundled("y", generated=True),
     "quadratic": Bundled("y", generated=True),
 }
+LENT: dict[str, Any] = {}  # DataFrames, while `reading.reader.lent` gives them names
+
+
+def is_named(data: object) -> bool:
+    """Whether data goes by a name, and not by a path."""
+    return str(data).lower() in BUNDLED or str(data) in LENT

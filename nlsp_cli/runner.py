@@ -87,6 +87,7 @@ def execute(
         "warnings": (source.warnings if source else []) + result.warnings + _font_warnings(figures),
         "question": catalog.load(experiment).QUESTION,
         "read": source.lines if source else [],
+        "data": source.data if source else None,
         "answers": result.answers,
         "table": {"name": f"{main}.csv", **csv_tables.preview(table, result.highlight)},
         "figures": {name: figure.title for name, figure in figures.items()},

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from nlsp_cli import catalog
-from nlsp_cli.bundled import BUNDLED
+from nlsp_cli.bundled import BUNDLED, is_named
 from nlsp_cli.config import yaml_file
 from nlsp_cli.config.fields import REPEATED, Common, Parameters
 from nlsp_cli.config.yaml_file import Section
@@ -58,7 +58,7 @@ def data_files(params: Parameters) -> list[tuple[str, Path]]:
     for key in DATA_KEYS:
         value = getattr(params, key, None)
         for name in value if isinstance(value, list) else [value]:
-            if isinstance(name, str) and name.lower() not in BUNDLED:
+            if isinstance(name, str) and not is_named(name):
                 files.append((key, Path(name)))
     return files
 
@@ -67,7 +67,7 @@ def setting(key: str, value: Any, place: str, folder: Path) -> Setting:
     """A setting, with any path made absolute from `folder`."""
     if key == "join" and isinstance(value, list | tuple):
         return Setting([setting(key, each, place, folder).value for each in value], place)
-    is_path = key in ("out", "run") or (key in DATA_KEYS and str(value).lower() not in BUNDLED)
+    is_path = key in ("out", "run") or (key in DATA_KEYS and not is_named(value))
     if is_path and isinstance(value, str | os.PathLike):
         if "\0" in str(value) or not str(value):
             raise InputError(f"{place}: {str(value)!r} is not a path.")

@@ -4,63 +4,68 @@ from typing import Any
 
 import numpy as np
 
-from nlsp_cli.datasets.generated import GENERATORS
 from nlsp_cli.datasets.options import DataParams
+from nlsp_cli.datasets.readout import changes, skipped_lines
 from nlsp_cli.datasets.selection import why_not_predictor
 from nlsp_cli.datasets.sources import open_data
-from nlsp_cli.datasets.time_columns import find_time
+from nlsp_cli.datasets.time_columns import FoundTime, find_time
 from nlsp_cli.datasets.timeline import Timeline, label
-from nlsp_cli.errors import listed
+from nlsp_cli.errors import InputError, listed
+from nlsp_cli.reading.netcdf import NoPointChosen
 from nlsp_cli.reading.options import Reading
-from nlsp_cli.reading.reader import read_table
 from nlsp_cli.reading.table import Column
 
 
 def inspect(data: str, options: Reading) -> dict[str, Any]:
-    table = (
-        open_data(DataParams.model_validate({"data": data}))
-        if data.lower() in GENERATORS
-        else read_table(data, options)
-    )
-    columns = [column.checked() for column in table.columns]
-    found = find_time(table, options)
+    """Every line and column of a file. A fault in a column is shown, and stops nothing."""
+    try:
+        table = open_data(DataParams.model_validate({"data": data, **dict(options)}))
+    except NoPointChosen as grid:
+        return {"file": data, "notes": [str(grid)], **grid.contents}
+    try:
+        found = find_time(table, options)
+    except InputError as error:
+        if options.time:
+            raise
+        found = FoundTime(rejection=str(error))
     time = found.timeline.columns if found.timeline else ()
-    if found.timeline:
-        about_time = f"Time: {listed(time)}, {found.timeline.span()}."
-    else:
-        about_time = f"No time column. {found.rejection or ''}".strip()
+    about_time = [
+        f"Time: {listed(time)}, {found.timeline.span()}." if found.timeline else "No time column."
+    ]
+    if found.timeline and found.timeline.padding:
+        about_time.append(f"Skipped, as dates that do not exist: {found.timeline.padding:,}.")
     return {
         "file": table.name,
         "rows": len(table),
         "layout": table.layout,
-        "time": about_time,
+        "time": " ".join(filter(None, [*about_time, found.rejection or found.repeat])),
         "time_columns": list(time),
         "checksum": table.checksum,
         "columns": [
             {"position": position, **_describe(column, column.name in time)}
-            for position, column in enumerate(columns, 1)
+            for position, column in enumerate(table.columns, 1)
         ],
+        "notes": list(table.notes),
+        "skipped_lines": skipped_lines(table),
     }
 
 
 def _describe(column: Column, is_time: bool) -> dict[str, Any]:
-    values = column.values[column.present]
+    values = column.values[np.isfinite(column.values)]
     low: Any = None
     high: Any = None
     mean = None
-    notes = [f"{code} read as missing ({count:,}×)" for code, count in column.missing_codes.items()]
-    if column.kind == "number":
+    notes = [*changes(column), column.fault, column.warning]
+    if column.kind == "text":
+        levels = listed((level[:30] for level in column.levels), 5)
+        notes.append(f"{len(column.levels):,} different: {levels}")
+    elif column.kind == "number" and len(values):
         low, high, mean = float(values.min()), float(values.max()), float(values.mean())
         if not is_time and (why := why_not_predictor(column)):
             notes.append(f"{why}, so not a predictor unless asked for")
-    elif column.kind == "date":
-        moments = Timeline.of_seconds(values, ()).values
-        low, high = label(np.min(moments)), label(np.max(moments))
-    elif column.kind == "text":
-        notes.append(
-            f"{len(column.levels):,} different: "
-            f"{listed((level[:30] for level in column.levels), 5)}"
-        )
+    elif len(values):
+        moments = Timeline.of(column, ()).values
+        low, high = label(np.nanmin(moments)), label(np.nanmax(moments))
     return {
         "name": column.name,
         "kind": column.kind,
@@ -68,5 +73,6 @@ def _describe(column: Column, is_time: bool) -> dict[str, Any]:
         "min": low,
         "max": high,
         "mean": mean,
-        "note": "; ".join(notes),
+        "note": "; ".join(filter(None, notes)),
+        "unit": column.unit,
     }

@@ -1,4 +1,4 @@
-"""The line or two that tells users what was read."""
+"""What a run tells its user about the file that it read."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -9,12 +9,17 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.errors import listed
+from nlsp_cli.phrases import counted
 from nlsp_cli.reading.table import Column, Table
+
+# Skipped lines that might have been taken for rows, and so are mentioned in every run.
+NOTABLE_SKIPS = ("below the table", "summary", "header again")
+MOST_RANGES = 20
 
 
 @dataclass(frozen=True)
 class Source:
-    """What a run read, for the terminal and the provenance."""
+    """What a run read, for the terminal and `summary.json`."""
 
     lines: list[str]
     checksum: str | None
@@ -35,16 +40,43 @@ def source_of(
     group: str | None = None,
     warnings: Sequence[str] = (),
 ) -> Source:
+    """A run's own `lines` and `warnings`, and the reader's about the columns that it used."""
+    names = {target, *predictors}
+    used = [column for column in table.columns if column.name in names]
+    unused = {c.name: "not chosen" for c in table.columns if c.name not in names}
+    skipped = skipped_lines(table)
     data = {
         "target": target,
         "predictors": list(predictors),
-        "left_out": dict(left_out or {}),
+        "left_out": unused | dict(left_out or {}),
         "group": group,
         "rows_used": rows_used,
         "rows_dropped": len(table) - rows_used,
+        "skipped_lines": skipped,
+        "changed_values": {c.name: changes(c) for c in used if c.changes},
     }
+    notes = list(table.notes)
+    if notable := [f"{skipped[why]['lines']} ({why})" for why in NOTABLE_SKIPS if why in skipped]:
+        notes.append(f"Lines skipped: {'; '.join(notable)}.")
+    doubts = [column.warning for column in used if column.warning]
     units = {column.name: column.unit for column in table.columns if column.unit}
-    return Source(lines, table.checksum, table.seconds, list(warnings), data, units)
+    return Source(lines + notes, table.checksum, table.seconds, [*warnings, *doubts], data, units)
+
+
+def skipped_lines(table: Table) -> dict[str, dict[str, Any]]:
+    """For each reason, how many of the file's lines are not rows, and which: `1-4, 9`."""
+    account = {}
+    for reason, lines in table.skipped.items():
+        if len(lines):
+            breaks = np.diff(lines) != 1
+            runs = zip(lines[np.r_[True, breaks]].tolist(), lines[np.r_[breaks, True]].tolist())
+            ranges = (first if first == last else f"{first}-{last}" for first, last in runs)
+            account[reason] = {"count": len(lines), "lines": listed(ranges, MOST_RANGES)}
+    return account
+
+
+def changes(column: Column) -> list[str]:
+    return [f"{old} read as {new} ({count:,}×)" for (old, new), count in column.changes.items()]
 
 
 def complete_rows(table: Table, columns: list[Column], timed: Array | None) -> tuple[Array, str]:
@@ -53,7 +85,7 @@ def complete_rows(table: Table, columns: list[Column], timed: Array | None) -> t
     if timed is not None:
         gaps["the time"] = ~timed
     complete = ~np.logical_or.reduce(list(gaps.values()))
-    phrase = f"{table.name}: {complete.sum():,} rows used"
+    phrase = f"{table.name}: {counted(int(complete.sum()), 'row')} used"
     if not complete.all():
         counts = Counter({name: int(gap.sum()) for name, gap in gaps.items()})
         causes = listed((f"{count:,} in {name}" for name, count in (+counts).most_common()), 4)
@@ -62,9 +94,9 @@ def complete_rows(table: Table, columns: list[Column], timed: Array | None) -> t
 
 
 def coded_missing(columns: list[Column]) -> str:
-    found = [
-        f"{code} in {column.name} ({count:,}×)"
-        for column in columns
-        for code, count in column.missing_codes.items()
-    ]
-    return f"; read as missing: {listed(found, 4)}" if found else ""
+    """Clauses on the values that were not read as they were written."""
+    found: dict[str, list[str]] = {}
+    for column in columns:
+        for (old, new), count in column.changes.items():
+            found.setdefault(new, []).append(f"{old} in {column.name} ({count:,}×)")
+    return "".join(f"; read as {new}: {listed(entries, 4)}" for new, entries in found.items())

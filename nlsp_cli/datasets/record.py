@@ -7,11 +7,11 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.options import SeriesParams
-from nlsp_cli.datasets.readout import Source, complete_rows
+from nlsp_cli.datasets.readout import Source, complete_rows, source_of
 from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.datasets.sources import open_data
 from nlsp_cli.datasets.time_columns import counted_steps, find_time
-from nlsp_cli.datasets.timeline import Calendar, Timeline, label
+from nlsp_cli.datasets.timeline import YEAR_SECONDS, Calendar, Timeline, label
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import Column, Table
@@ -33,14 +33,14 @@ class Record:
         found = find_time(table, options)
         if problem := found.rejection or found.repeat:
             raise InputError(problem)
-        timeline = found.timeline or counted_steps(table)
+        timeline = found.timeline or counted_steps(table, options)
         if needs_time and not timeline.columns:
             raise InputError(
                 f"{table.name} has no time column, and this command follows the calendar. "
                 "Name one with --time: a column of dates, or several such as year,month,day."
             )
         rows = np.flatnonzero(timeline.present)
-        rows = rows[np.argsort(timeline.values[rows], kind="stable")]
+        rows = rows[np.argsort(timeline.elapsed[rows], kind="stable")]
         return cls(
             table, timeline, Calendar.of(timeline[rows], table.lines[rows], table.name), rows
         )
@@ -62,16 +62,35 @@ class Record:
         others = (c for c in self.table.columns if c.name not in self.timeline.columns)
         return [column for column in others if not selection.why_not_predictor(column)]
 
-    def source(self, columns: list[Column], roles: str) -> Source:
-        used = complete_rows(self.table, columns, self.timeline.present)[1]
-        absent = len(self.calendar) - len(self.rows)
-        order = (
-            f"{self.timeline.span()}, ordered in time, one row each {self.calendar.step_name}"
-            if self.timeline.columns
-            else "no time column, so rows are taken as even steps in time"
+    def source(self, columns: list[Column], roles: str, targeted: bool = True) -> Source:
+        """`columns` are those that are used. If `targeted`, the last is the target."""
+        complete, used = complete_rows(self.table, columns, self.timeline.present)
+        calendar, order = self.calendar, "no time column, so rows are taken as even steps in time"
+        if self.timeline.columns:
+            order = f"{self.timeline.span()}, ordered in time, one row each {calendar.step_name}"
+        if calendar.skips_days:
+            days = round(YEAR_SECONDS / calendar.step_seconds)
+            week = f"{calendar.weekdays.count('1')}-day week"
+            order += f" of a {days}-day year" if calendar.lacking else f" of a {week}"
+        if absent := len(calendar) - len(self.rows):
+            order += f", {absent:,} absent"
+        if self.timeline.padding:
+            order += f"; {self.timeline.padding:,} of the rows are for dates that do not exist"
+        names = [column.name for column in columns]
+        target = names.pop() if targeted else None
+        others = (c for c in self.table.columns if c.name not in {target, *names})
+        left_out = {
+            c.name: "time" if c.name in self.timeline.columns else selection.why_not_predictor(c)
+            for c in others
+        }
+        return source_of(
+            self.table,
+            [f"{used}; {order}.", roles],
+            target=target,
+            predictors=names,
+            rows_used=int(complete.sum()),
+            left_out={name: why for name, why in left_out.items() if why},
         )
-        first = f"{used}; {order}" + f", {absent:,} absent" * bool(absent) + "."
-        return Source([first, roles], self.table.checksum, self.table.seconds, [])
 
 
 @dataclass(frozen=True)
@@ -108,7 +127,7 @@ def load_series(params: SeriesParams, sheet_split: bool) -> Series:
     source = record.source(
         [target], "Target: {}. Training to {}, testing to {}.".format(target.name, *edges)
     )
-    schema = Schema(target.name, (), (), selection.codes_by_name(table, params.missing))
+    schema = Schema(target.name, (), (), reading=selection.settled(table))
     return Series(target.name, values, calendar, train_end, test_end, source, schema)
 
 

@@ -13,11 +13,17 @@ from nlsp_cli.core.stored import stored
 from nlsp_cli.datasets.gaps import Filling
 from nlsp_cli.datasets.options import DataParams, RelationParams
 from nlsp_cli.errors import InputError, listed, suggestion
+from nlsp_cli.reading.settled import Settled
 from nlsp_cli.reading.table import Column, Table, folded
 
 MOST_LEVELS = 500
 MOST_CELLS = 500_000_000
-COUNTER_NAME = re.compile(r"(.*[ _.])?(id|row|index|idx|n|no|nr|num|obs|case|#)|row.*|column \d+")
+# An index of prices is a measurement, so these names mean a counter only if it goes up by one.
+COUNTER_NAME = re.compile(
+    r"row.*|index|idx|n|num(ber)?|obs(ervation)?|case|sample|record|serial|#|column \d+"
+)
+IDENTIFIER_NAME = re.compile(r"(.*[ _.])?(id|no|nr)")
+MOSTLY = 0.5
 
 
 def target_of(table: Table, params: DataParams) -> Column | None:
@@ -50,24 +56,30 @@ def require_variation(values: Array, name: str) -> None:
 
 
 def is_counter(column: Column) -> bool:
-    """Whole numbers that count up or down with few skips, or never repeat in an `id` column."""
-    values = column.values
+    """Whole numbers that never repeat, under a name that says that they number the rows."""
+    values, name = column.values, folded(column.name)
     if column.kind != "number" or len(values) < 3 or (values[:100] % 1 != 0).any():
         return False
-    if COUNTER_NAME.fullmatch(folded(column.name)) and not column.name.startswith("column "):
+    if IDENTIFIER_NAME.fullmatch(name) or name.startswith("row"):
         return len(np.unique(values)) == len(values)
-    steps = np.diff(values)
-    one_way = (steps > 0).all() or (steps < 0).all()
-    return bool(one_way and (steps % 1 == 0).all() and np.mean(np.abs(steps) == 1) >= 0.9)
+    if not COUNTER_NAME.fullmatch(name):
+        return False
+    steps = np.diff(np.sort(values))
+    return bool((steps > 0).all() and np.mean(steps == 1) >= 0.9)
 
 
-def why_not_predictor(column: Column) -> str | None:
-    """Why a column is not among the default predictors."""
-    if column.row_names or is_counter(column):
-        return "row counter"
+def why_not_predictor(column: Column, rows: Array | slice = slice(None)) -> str | None:
+    """Why a column is not among the default predictors. `rows` are those that have a target."""
+    if column.aside or is_counter(column):
+        return column.aside or "row counter"
     if column.kind != "number":
         return column.kind
-    return "constant" if not column.fault and is_constant(column.values[column.present]) else None
+    if column.fault:  # which the run then raises, rather than drop a column in silence
+        return None
+    present = column.present[rows]
+    if not present.any() or (present.mean() < MOSTLY and not column.joined):
+        return "mostly empty"
+    return "constant" if is_constant(column.values[column.present]) else None
 
 
 def excluded_names(table: Table, params: RelationParams) -> set[str]:
@@ -90,22 +102,16 @@ def predictors_of(
         chosen, reasons = [c for name, c in asked.items() if name not in excluded], {}
     else:
         others = [c for c in table.columns if c.name not in {target.name, *reserved, *excluded}]
-        reasons = {column.name: why for column in others if (why := why_not_predictor(column))}
+        reasons = {c.name: why for c in others if (why := why_not_predictor(c, target.present))}
         chosen = [column for column in others if column.name not in reasons]
-        if not chosen:  # x = 1, 2, 3 with nothing beside it is a design, not a row number
-            chosen = [
-                c for c in others if is_counter(c) and not COUNTER_NAME.fullmatch(folded(c.name))
-            ]
-            reasons = {
-                name: why for name, why in reasons.items() if name not in {c.name for c in chosen}
-            }
+        if not chosen and not table.has_header:  # 1, 2, 3 with nothing beside it is a design
+            chosen = list(filter(is_counter, others))
+            reasons = {c.name: reasons[c.name] for c in others if not is_counter(c)}
     if not chosen:
-        passed_over = f" (left out: {listed(f'{n}, {w}' for n, w in reasons.items())})" * bool(
-            reasons
-        )
+        passed_over = listed(f"{name}: {why}" for name, why in reasons.items()) or "nothing"
         raise InputError(
-            f"{table.name} has no predictor for {target.name!r}{passed_over}. Name some with "
-            "--predictors."
+            f"{table.name} has no predictor for {target.name!r} (left out: {passed_over}). Name "
+            "some with --predictors."
         )
     for column in chosen:
         if column.checked().kind in ("date", "empty"):
@@ -140,14 +146,16 @@ class Predictor:
             return [self.name]
         return [f"{self.name}={level}" for level in self.levels[len(self.levels) > 1 :]]
 
-    def encode(self, column: Column, table: Table, rows: Array) -> Array:
-        """(N, terms), NaN where the value is missing or a level that training never saw."""
+    def encode(self, column: Column, table: Table, rows: Array, out: Array) -> None:
+        """Fill (N, terms) zeros. NaN marks a missing value, or a level that training never saw."""
         if self.levels is None:
             checked = column if column.kind == "empty" else require_numbers(column, table, "--data")
-            return checked.values[rows, None]
-        places = level_numbers(column, self.levels)[rows, None]
-        indicators = places == np.arange(len(self.levels) > 1, len(self.levels))
-        return np.where(np.isnan(places), np.nan, indicators)
+            out[:, 0] = checked.values[rows]
+            return
+        places = level_numbers(column, self.levels)[rows] - (len(self.levels) - out.shape[1])
+        marked = np.flatnonzero(places >= 0)
+        out[marked, places[marked].astype(int)] = 1
+        out[np.isnan(places)] = np.nan
 
 
 @stored("schema", "target", "classes", "predictors", "missing", "reading", "filling")
@@ -158,8 +166,8 @@ class Schema:
     target: str
     classes: tuple[str, ...]
     predictors: tuple[Predictor, ...]
-    missing: tuple[str, ...] = ()
-    reading: str = ""
+    missing: tuple[str, ...] = ()  # `--missing`, in a model of format 1
+    reading: str = ""  # a `Settled`, as JSON
     filling: Filling | None = None  # None where rows that lack a predictor are left out
 
     @property
@@ -188,17 +196,8 @@ class Schema:
 
 
 def settled(table: Table) -> str:
-    """For `Schema.reading`."""
-    return ""
-
-
-def codes_by_name(table: Table, missing: list[str]) -> tuple[str, ...]:
-    """`--missing` with positions turned into names, so that it holds for other files."""
-    parts = (entry.rpartition("=") for entry in missing)
-    return tuple(
-        f"{table.column(name, '--missing').name}={code}" if name else code
-        for name, _, code in parts
-    )
+    """How a table was read, for `Schema.reading`."""
+    return Settled.of(table).model_dump_json(exclude_defaults=True)
 
 
 def levels_in(column: Column, rows: Array) -> tuple[str, ...]:
@@ -227,16 +226,15 @@ def matching(table: Table, name: str, flag: str) -> Column:
 
 def design(table: Table, predictors: list[Predictor], rows: Array, flag: str = "--data") -> Array:
     """The inputs of some rows, with columns matched by name. -> (N, D)."""
-    width = sum(len(predictor.terms) for predictor in predictors)
-    if width * len(rows) > MOST_CELLS:
+    widths = [len(predictor.terms) for predictor in predictors]
+    if sum(widths) * len(table) > MOST_CELLS:  # the whole table, before any part takes memory
         raise InputError(
-            f"{len(rows):,} rows of {width:,} inputs are past the limit of {MOST_CELLS:,} numbers."
+            f"{len(table):,} rows of {sum(widths):,} inputs are past the limit of {MOST_CELLS:,} "
+            "numbers."
         )
     exact = {column.name: column for column in table.columns}
-    inputs, at = np.empty((len(rows), width)), 0
-    for predictor in predictors:
+    inputs = np.zeros((len(rows), sum(widths)))
+    for predictor, end, width in zip(predictors, np.cumsum(widths), widths):
         column = exact.get(predictor.name) or matching(table, predictor.name, flag)
-        encoded = predictor.encode(column, table, rows)
-        inputs[:, at : at + encoded.shape[1]] = encoded
-        at += encoded.shape[1]
+        predictor.encode(column.checked(), table, rows, inputs[:, end - width : end])
     return inputs

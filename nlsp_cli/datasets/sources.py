@@ -1,27 +1,83 @@
-"""The table behind `--data`: a file, a bundled set or a generated one."""
+"""The table behind `--data`: a file with its `--where` and `--join`, or a generated set."""
+
+import time
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from nlsp_cli.bundled import BUNDLED, is_named
 from nlsp_cli.datasets.generated import GENERATORS, generator_of
+from nlsp_cli.datasets.joining import join
 from nlsp_cli.datasets.options import DataParams
 from nlsp_cli.datasets.selection import Schema
+from nlsp_cli.datasets.subsets import keep_where
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.reader import read_table
-from nlsp_cli.reading.table import Table
+from nlsp_cli.reading.settled import LASTING_FLAGS, Settled
+from nlsp_cli.reading.table import Table, folded
+
+COLUMN_FLAGS = {"target", "predictors", "columns"}
 
 
 def open_data(params: DataParams) -> Table:
     """The table that `--data` names."""
     if generator := generator_of(params):
-        return generator.table(
-            params.data.lower(), generator.rows, np.random.default_rng([params.seed, 1])
-        )
+        if params.where or params.join:
+            raise InputError(f"--where and --join are for files, and {params.data} is generated.")
+        rng = np.random.default_rng([params.seed, 1])
+        return generator.table(params.data.lower(), generator.rows, rng)
     if params.rows is not None or params.noise is not None:
         raise InputError(f"--rows and --noise are for the generated sets: {listed(GENERATORS)}.")
-    return read_table(params.data, params)
+    named = params.model_dump(include=COLUMN_FLAGS, exclude_none=True).values()
+    wanted = [name for names in named for name in ([names] if isinstance(names, str) else names)]
+    if params.data.lower() in BUNDLED and not params.target:
+        wanted.append(BUNDLED[params.data.lower()].target)
+    return _assemble(params.data, params, Settled.of_codes(), wanted)
 
 
 def open_like(data: str, options: Reading, schema: Schema) -> Table:
-    """New rows for a model, read as its training rows were."""
-    return read_table(data, options, schema.missing)
+    """New rows for a model, read as its training rows were, unless `options` say otherwise."""
+    if not schema.reading:
+        wanted = [schema.target, *(predictor.name for predictor in schema.predictors)]
+        return _assemble(data, options, Settled.of_codes(schema.missing), wanted)
+    settled = Settled.model_validate_json(schema.reading)
+    if isinstance(options, DataParams):  # `--test-data`, where the flags are those of training
+        options = options.model_copy(update=Reading().model_dump(include=LASTING_FLAGS))
+    return _assemble(data, options, settled, [])
+
+
+def _assemble(data: str, options: Reading, settled: Settled, wanted: Collection[str]) -> Table:
+    began = time.perf_counter()
+    table = read_table(data, options, settled, wanted)
+    remembered = settled.flags.time or ()
+    if options.time or all(table.named(name) or folded(name) == "none" for name in remembered):
+        table = replace(table, time=options.time or remembered)
+    paths = options.join or _remembered_joins(table, settled)
+    others = [read_table(path, options.shared(), settled.of_joined(), ()) for path in paths]
+
+    for name, _, number in options.given_codes():
+        if name and not any(each.find(name) for each in (table, *others)):
+            table.column(name, "--missing" if number is None else "--replace")
+    asked = options.conditions()
+    table, *others = (keep_where(t, settled.flags.conditions() | asked) for t in (table, *others))
+    for name in asked:
+        if not any(folded(name) in map(folded, each.chosen) for each in (table, *others)):
+            table.column(name, "--where")
+    for path, other in zip(paths, others):
+        table = join(table, other, Path(path).stem)
+    return replace(table, seconds=time.perf_counter() - began)
+
+
+def _remembered_joins(table: Table, settled: Settled) -> list[str]:
+    """Training's other files, unless the new one has their columns already."""
+    if all(table.named(name) for name, column in settled.columns.items() if column.joined):
+        return []
+    for path in settled.flags.join:
+        if not is_named(path) and not Path(path).is_file():
+            raise InputError(
+                f"The model was trained with --join {path}, which is gone. Give --join."
+            )
+    return settled.flags.join

@@ -11,6 +11,7 @@ from nlsp_cli.core.serial import is_sorted
 from nlsp_cli.datasets.time_values import (
     DAY_OF_YEAR,
     QUARTER,
+    YEAR,
     are_years,
     clock_times,
     is_within,
@@ -21,15 +22,17 @@ from nlsp_cli.datasets.time_values import (
 from nlsp_cli.datasets.timeline import Timeline, label
 from nlsp_cli.errors import listed
 from nlsp_cli.reading.options import Reading
-from nlsp_cli.reading.table import Column, Table, folded
+from nlsp_cli.reading.table import EMPTY_ROWS, Column, Table, folded
 
 PART_NAMES = (
-    r"years?|yr|yyyy|yy|år|aar|jahr|jaar|ann[ée]e|año|anno|ano",
+    YEAR,
     r"month|mon|mo|mm|måned|monat|maand|mois|mes",
     r"day|dy|dd|dag|tag|jour|d[ií]a",
     r"hour|hr|hh|time|uur|stunde|heure",
     r"minute|min|mm",
 )
+PART_RANGES = ((1000, 2200), (1, 12), (1, 31), (0, 24), (0, 59))
+MOSTLY_DATED = 0.8  # a column with fewer dates is of some event, and not the time
 TIME_NAMES = rf"{PART_NAMES[0]}|time|date|decimal[ _]?(date|year)"
 DATE_NAMES = r"date(.?time)?|timestamp|time|datum"
 
@@ -43,21 +46,24 @@ class FoundTime:
 
 def find_time(table: Table, options: Reading, excluded: Collection[str] = ()) -> FoundTime:
     """The time that `--time` names, or else the one that the table plainly has."""
-    if options.time:
-        timeline = timeline_of(table, table.several(options.time, "--time"))
+    if is_untimed(table, options):
+        return FoundTime()
+    if asked := table.time or options.time:
+        timeline = timeline_of(table, table.several(asked, "--time"))
         return FoundTime(timeline, repeat=_repeat(table, timeline))
-    repeating = []
-    rejection, columns = None, [column for column in table.columns if column.name not in excluded]
+    columns = [column for column in table.columns if column.name not in excluded]
+    repeating, rejection = [], None
     for candidate in _candidates(replace(table, columns=columns)) if columns else ():
         timeline = timeline_of(table, candidate)
-        repeat = _repeat(table, timeline)
-        if not repeat:
-            return FoundTime(timeline)
-        rejection = rejection or repeat
+        found = FoundTime(timeline, repeat=_repeat(table, timeline))
+        if not found.repeat:
+            return found
+        # Dates repeat in a file of several stations. A `year` that repeats is an ordinary column.
         if len(candidate) > 1 or candidate[0].kind == "date":
-            repeating.append(FoundTime(timeline, repeat=repeat))
+            repeating.append(found)
+        rejection = rejection or found.repeat
     if repeating:
-        return repeating[-1]
+        return max(repeating, key=lambda each: len(np.unique(each.timeline.values)))  # type: ignore[union-attr]
     unread = next(
         (c for c in columns if c.kind == "text" and re.fullmatch(DATE_NAMES, folded(c.name))), None
     )
@@ -69,22 +75,24 @@ def find_time(table: Table, options: Reading, excluded: Collection[str] = ()) ->
     return FoundTime(None, rejection)
 
 
-def counted_steps(table: Table) -> Timeline:
+def is_untimed(table: Table, options: Reading) -> bool:
+    asked = table.time or options.time or ()
+    return [folded(name) for name in asked] == ["none"] and not table.named("none")
+
+
+def counted_steps(table: Table, options: Reading) -> Timeline:
     """For a series without dates: a column that counts its steps, or else the order of the rows."""
-    for column in table.columns:
+    for column in (
+        table.columns if len(table.columns) > 1 and not is_untimed(table, options) else ()
+    ):
         if column.kind == "number" and re.fullmatch(
             f"{TIME_NAMES}|t|step|day", folded(column.name)
         ):
             timeline = Timeline(column.checked().values, (column.name,))
-            if (
-                not len(timeline.repeated())
-                and is_sorted(column.values, 0.9)
-                and len(table.columns) > 1
-            ):
+            if not len(timeline.repeated()) and is_sorted(column.values, 0.9):
                 return timeline
-    return Timeline(
-        np.arange(1.0, len(table) + 1) + np.searchsorted(table.hollow_lines, table.lines)
-    )
+    gaps_above = np.searchsorted(table.skipped.get(EMPTY_ROWS, []), table.lines)
+    return Timeline(np.arange(1.0, len(table) + 1) + gaps_above)
 
 
 def _repeat(table: Table, timeline: Timeline) -> str | None:
@@ -95,7 +103,7 @@ def _repeat(table: Table, timeline: Timeline) -> str | None:
     return (
         f"{table.name}: the time {label(timeline.values[rows[0]])} in "
         f"{listed(map(repr, timeline.columns))} is given twice, on lines {first} and {second}. "
-        "Keep one row for each time."
+        "Keep one row for each time; --where COLUMN=VALUE picks one station."
     )
 
 
@@ -105,27 +113,26 @@ def _candidates(table: Table) -> list[list[Column]]:
     def named(pattern: str) -> Column | None:
         matching = [c for c in table.columns if re.fullmatch(pattern, folded(c.name))]
         # `MM` is the month and `mm`, further on, the minute.
-        return matching[-(pattern == PART_NAMES[-1])] if matching else None
+        return matching[-1 if pattern == PART_NAMES[-1] else 0] if matching else None
 
     found: list[list[Column]] = []
     hour = next((column for column in table.columns if clock_times(column) is not None), None)
-    hour = hour or next(
-        (c for c in [named(PART_NAMES[3])] if c and time_of_day(c) is not None), None
-    )
+    if not hour and (by_name := named(PART_NAMES[3])) and time_of_day(by_name) is not None:
+        hour = by_name
     for column in table.columns:
-        if column.kind == "date" and (column.fault or column.present.mean() > 0.8):
+        if column.kind == "date" and (column.fault or _stated(column).mean() > MOSTLY_DATED):
             found += [[column], [column, hour]] if hour else [[column]]
 
     first = table.columns[0]
     parts = [named(pattern) for pattern in PART_NAMES] if table.has_header else table.columns[:4]
-    ranges = ((1000, 2200), (1, 12), (1, 31), (0, 24), (0, 59))
+    month_names = next((c for c in table.columns if numbered_months(c) is not c), None)
     taken: list[Column] = []
-    for part, (low, high) in zip(parts, ranges):
-        if (
-            part is None
-            or any(part is other for other in taken)
-            or not is_within(numbered_months(part), low, high)
-        ):
+    for place, (part, (low, high)) in enumerate(zip(parts, PART_RANGES)):
+        part = part or (month_names if place == 1 else None)
+        short_year = place == 0 and part and folded(part.name) == "yy"
+        if not part or any(part is other for other in taken):
+            break
+        if not is_within(numbered_months(part), 0 if short_year else low, high):
             break
         taken.append(part)
         # Without names, only a full run of months shows that the second column is the month.
@@ -141,6 +148,10 @@ def _candidates(table: Table) -> list[list[Column]]:
     elif first.kind == "number" and len(table) > 2 and _run_like_years(first.values[first.present]):
         found.append([first])
     return found
+
+
+def _stated(dates: Column) -> Array:
+    return dates.present if dates.impossible is None else dates.present | dates.impossible
 
 
 def _run_like_years(values: Array) -> bool:

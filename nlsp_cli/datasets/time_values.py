@@ -1,8 +1,10 @@
 """From the columns that state a time to a `Timeline`."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.timeline import Timeline
@@ -11,7 +13,9 @@ from nlsp_cli.reading import cells, dates
 from nlsp_cli.reading.table import Column, Table, folded
 
 DAY_OF_YEAR, QUARTER = r"doy|yday|jday|julian.*|day.?of.?year", r"quarter|qtr|q"
-MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+YEAR = r"years?|yr|yyyy|yy|år|aar|jahr|jaar|ann[ée]e|año|anno|ano"
+# DJF to NDJ. Each stands for its middle month.
+SEASON_NAMES = tuple("djfmamjjasondj"[month : month + 3] for month in range(12))
 
 
 def is_within(column: Column, low: int, high: int) -> bool:
@@ -26,10 +30,13 @@ def are_years(values: Array) -> bool:
 
 
 def numbered_months(column: Column) -> Column:
+    """Names of months, or of three-month seasons, as numbers. Any other column as it is."""
     names = [level[:3].lower() for level in column.levels[:100]]
-    if column.kind != "text" or len(column.levels) > 100 or not set(names) <= set(MONTH_NAMES):
-        return column
-    return Column(column.name, "number", column.by_level([MONTH_NAMES.index(n) + 1 for n in names]))
+    for known in (cells.MONTHS, SEASON_NAMES):
+        if names and len(column.levels) <= 100 and set(names) <= set(known):
+            numbers = column.by_level([known.index(name) + 1 for name in names])
+            return Column(column.name, "number", numbers, delay=int(known is SEASON_NAMES))
+    return column
 
 
 def clock_times(column: Column) -> Array | None:
@@ -46,35 +53,47 @@ def clock_times(column: Column) -> Array | None:
 
 
 def timeline_of(table: Table, columns: list[Column]) -> Timeline:
+    """The times that these columns state together."""
     names = tuple(column.checked().name for column in columns)
-    first, *rest = columns
-    if first.kind == "date" and not rest:
-        return Timeline.of_seconds(first.values, names)
-    if first.kind == "date" and len(rest) == 1 and (clock := time_of_day(rest[0])) is not None:
-        return Timeline.of_seconds(first.values + clock, names)
-    parts = [numbered_months(column) for column in columns]
-    if len(parts) > 6 or any(part.kind != "number" for part in parts):
+    first, *rest = parts = [numbered_months(column) for column in columns]
+    clock = time_of_day(rest[0]) if first.kind == "date" and len(rest) == 1 else None
+    if first.kind == "date" and (not rest or clock is not None):
+        dated = first if clock is None else replace(first, values=first.values + clock)
+    elif len(parts) > 6 or any(part.kind != "number" for part in parts):
         raise InputError(
             f"--time: {listed(map(repr, names))} in {table.name} does not hold dates, years or "
             "year,month,day numbers. For dates in an unusual form, give --date-format."
         )
-    if rest and np.fmax.reduce(first.values) < 100:
-        raise InputError(
-            f"--time: {first.name!r} must come first and hold years in full, such as 1998."
-        )
-    if rest:
-        seconds = _from_columns(parts)
+    elif rest:
+        dated = _from_columns(parts)
     elif are_years(first.values):
-        seconds = _from_years(first.values)
+        dated = Column("", "date", _from_years(first.values))
     else:
         return Timeline(first.values, names)
-    complete = np.all([part.present for part in parts], axis=0)
-    for row in np.flatnonzero(complete & np.isnan(seconds))[:1]:
-        written = ", ".join(f"{part.name} {part.values[row]:.12g}" for part in parts)
+    seasons = any(part.delay for part in parts)
+    return replace(
+        Timeline.of(dated, names), seasons=seasons, padding=_padding(table, dated, parts)
+    )
+
+
+def _padding(table: Table, dated: Column, parts: list[Column]) -> int:
+    """How many rows name a day such as 31 April and have no values. Other such rows are faults."""
+    wrong = np.all([part.present for part in parts], axis=0) & ~dated.present
+    impossible = np.zeros(len(table), bool) if dated.impossible is None else dated.impossible
+    if not (wrong | impossible).any():
+        return 0
+    # A column without gaps, such as a station's number, says nothing about padding.
+    gapped = [c.present for c in table.columns if c.kind == "number" and not c.present.all()]
+    padding = impossible & ~np.any(gapped, axis=0) & bool(gapped)
+    if (faulty := (wrong | impossible) & ~padding).any():
+        row = int(faulty.argmax())
+        written = ", ".join(f"{p.name} {p.values[row]:.12g}" for p in parts if p.kind == "number")
         raise InputError(
-            f"{table.name}, line {table.lines[row]}: there is no such date as {written}."
+            f"{table.name}, line {table.lines[row]}: there is no such date as "
+            f"{written or f'the one in {parts[0].name!r}'}, and the row has values. Mend it, or "
+            "give --time none."
         )
-    return Timeline.of_seconds(seconds, names)
+    return int(padding.sum())
 
 
 def time_of_day(column: Column) -> Array | None:
@@ -91,16 +110,24 @@ def time_of_day(column: Column) -> Array | None:
     )
 
 
-def _from_columns(parts: list[Column]) -> Array:
+def _from_columns(parts: list[Column]) -> Column:
     """A year, then a month and a day, or a day of the year, or a quarter; then any clock."""
     year, second, *rest = (part.values for part in parts)
+    if np.fmax.reduce(year) < 100:
+        if not re.fullmatch(YEAR, folded(parts[0].name)) or len(np.unique(year)) >= 100:
+            raise InputError(
+                f"--time: {parts[0].name!r} must come first and hold years in full, such as 1998."
+            )
+        year = dates.full_years(year)
+    if np.isnan(year).mean() > 0.5:  # written once for each year, as merged cells are exported
+        year = pd.Series(year).ffill().to_numpy()
     if re.fullmatch(QUARTER, folded(parts[1].name)):
         return dates.from_parts([year, 3 * second - 2, *rest])
     if not re.fullmatch(DAY_OF_YEAR, folded(parts[1].name)) and np.fmax.reduce(second) <= 53:
         return dates.from_parts([year, second, *rest])
     ones = np.ones_like(year)
-    seconds = dates.from_parts([year, ones, ones, *rest[:3]]) + 86400 * (second - 1)
-    return np.where((second >= 1) & (second <= 366), seconds, np.nan)
+    seconds = dates.from_parts([year, ones, ones, *rest[:3]]).values + dates.DAY * (second - 1)
+    return Column("", "date", np.where((second >= 1) & (second <= 366), seconds, np.nan))
 
 
 def _from_years(years: Array) -> Array:
@@ -112,7 +139,9 @@ def _from_years(years: Array) -> Array:
         months_each = min((1, 2, 3, 4, 6, 12), key=lambda months: abs(months - 12 * spacing))
         # The margin lets 1958.08, rounded down from the first of February, be February.
         month = np.minimum((12 * fraction + 0.1) // months_each * months_each, 12 - months_each)
-        return dates.from_parts([whole, month + 1])
-    start, end = (dates.from_parts([year, np.ones_like(year)]) for year in (whole, whole + 1))
+        return dates.from_parts([whole, month + 1]).values
+    start, end = (
+        dates.from_parts([year, np.ones_like(year)]).values for year in (whole, whole + 1)
+    )
     unit = 86400 if spacing > 0.002 else 3600 if spacing > 1e-4 else 1
     return start + (fraction * (end - start) / unit + 0.25) // 1 * unit

@@ -7,7 +7,7 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.time_averaging import window_statistic
-from nlsp_cli.datasets.timeline import SECONDS, YEAR_SECONDS, Calendar
+from nlsp_cli.datasets.timeline import MONTHS_OF_30, SECONDS, YEAR_SECONDS, Calendar
 from nlsp_cli.errors import InputError
 
 PERIOD_MONTHS = {"month": 1, "season": 3, "year": 12}
@@ -60,7 +60,8 @@ class Windows:
         by_month = unit in PERIOD_MONTHS
         kind = "datetime64[M]" if by_month else "datetime64[s]"
         length = amount * (PERIOD_MONTHS[unit] if by_month else SECONDS[unit])
-        if length * (YEAR_SECONDS // 12 if by_month else 1) < calendar.step_seconds:
+        seconds = length * (YEAR_SECONDS // 12 if by_month else 1)
+        if np.timedelta64(seconds, "s") < calendar.step.astype("timedelta64[s]"):
             raise InputError(
                 f"{flag} {text} is shorter than the record's step, one {calendar.step_name}."
             )
@@ -72,8 +73,17 @@ class Windows:
         origin = {"season": -1, "week": MONDAY}.get(unit, 0)  # winter starts in December
         period = (calendar.times.astype(kind).astype(np.int64) - origin) // length
         edges = (np.arange(period[0], period[-1] + 2) * length + origin).astype(kind)
-        steps_before = np.ceil((edges - calendar.start) / calendar.step).astype(int)
-        return cls(period - period[0], np.diff(steps_before), edges[:-1])
+        return cls.between(calendar, edges)
+
+    @classmethod
+    def between(cls, calendar: Calendar, edges: Array) -> "Windows":
+        """From each moment of `edges`, which span the calendar, up to the next."""
+        before = calendar.steps_before(edges)
+        if edges.dtype == "datetime64[M]" and calendar.lacking == MONTHS_OF_30:
+            month = edges.astype(np.int64) % 12 + 1  # February has 31 January and 1 March too
+            before += (month == 3).astype(int) - (month == 2)
+        number = np.searchsorted(before, np.arange(len(calendar)), side="right") - 1
+        return cls(number.clip(0, len(edges) - 2), np.diff(before), edges[:-1])
 
     def __len__(self) -> int:
         return len(self.full)

@@ -85,7 +85,7 @@ def compute(params: Params) -> Outcome:
         values, params.statistics, windows, params.period, params.min_coverage, params.level
     )
     source = record.source(
-        columns, f"Columns: {listed(values)}; each uses every value that it has."
+        columns, f"Columns: {listed(values)}; each uses every value that it has.", targeted=False
     )
 
     relation = _relation(record, columns, params)

@@ -11,8 +11,14 @@ MISSING_AMONG_VALUES = frozenset(
     | {"none", "nat", "n.a.", "missing", "-", "--", "---", "–", "—", ".", "..", "?"}
 )
 COMMENT_MARKS = ("#", "%")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+SUMMARY = re.compile(
+    r"(?:(?P<total>(grand )?totals?|sum)|(?P<centre>mean|average|avg|median)"
+    r"|s[de]|std?.?(dev)?|var(iance)?|min(imum)?|max(imum)?|n|count)\W?",
+    re.IGNORECASE,
+)
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}\.?"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?"
 WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? "
 DATE = re.compile(

@@ -1,4 +1,4 @@
-"""What each parsed column holds: numbers, dates or text, and which of its cells are missing."""
+"""What each column of cells holds: numbers, dates or text."""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,143 +8,147 @@ import pandas as pd
 
 from nlsp_cli.core import Array
 from nlsp_cli.reading import cells, dates
-from nlsp_cli.reading.table import Column
+from nlsp_cli.reading.dates import Doubt
+from nlsp_cli.reading.options import Reading
+from nlsp_cli.reading.settled import SettledColumn
+from nlsp_cli.reading.table import Column, Table
 
-# Squares of squares of these still fit in a float.
-SMALLEST_COLUMN, LARGEST_NUMBER = 1e-60, 1e60
-LOW_CODES = (-99999.0, -9999.99, -9999.9, -9999.0, -999.99, -999.9, -999.0, -99.99, -99.9, -99.0)
-HIGH_CODES = (99999.0, 9999.9, 9999.0, 999.9, 999.0)
-FILL_SIZE = 1e19  # netCDF and its kin fill gaps with 1e20, 9.97e36 and the like
+SAMPLED_CELLS = 200
+SINGLE_DIGITS = 7  # that single precision can hold
 
 
 @dataclass(frozen=True)
 class ColumnReader:
-    """Converts the columns of one file."""
+    """Types the columns of one file."""
 
-    file: str
-    lines: Array
-    decimal: str | None  # as given, or as the file's numbers show
-    decimal_given: bool
-    date_format: str | None
+    table: Table
+    options: Reading
+    decimal: str | None  # as the file's other numbers show
 
-    def read(self, name: str, parsed: pd.Series, codes: list[str]) -> Column:
-        """`codes` are the marks that the user says mean missing."""
-        if parsed.dtype.kind in "iuf":
-            column = Column(name, "number", parsed.to_numpy(float))
+    def read(self, blank: Column, series: pd.Series, before: SettledColumn) -> Column:
+        """`blank` has the name, unit and codes. `before` is what the column was in training."""
+        series = series.infer_objects()
+        if isinstance(series.dtype, pd.PeriodDtype):
+            series = series.dt.to_timestamp()
+        if series.dtype.kind in "iuf":
+            column = Column("", "number", _numbers_of(series), form=self.decimal)
+        elif series.dtype.kind == "M":
+            column = _dates_of(series)
         else:
-            column = self._from_strings(name, parsed, codes)
-        if column.kind == "number":
-            column = self._finish_numbers(column, codes)
-        return column if column.fault or column.present.any() else replace(column, kind="empty")
+            categories = isinstance(series.dtype, pd.CategoricalDtype) or before.kind == "text"
+            column = self._from_strings(blank, series.astype("str"), before, categories)
+        unit = blank.unit or column.unit
+        return replace(column, name=blank.name, unit=unit, codes=blank.codes, aside=blank.aside)
 
-    def _fault(self, name: str, row: int, problem: str) -> str:
-        return f"{self.file}, line {self.lines[row]}, column {name!r}: {problem}"
+    def _from_strings(
+        self, blank: Column, series: pd.Series, before: SettledColumn, categories: bool
+    ) -> Column:
+        """Each distinct string is read once."""
+        stripped = series.str.strip()
+        places, distinct = pd.factorize(stripped.mask(stripped.isin(cells.MISSING)))
+        strings = pd.Series([*distinct, None], dtype="str")  # place -1, for missing, is the last
+        coded = strings.isin(blank.codes)
+        unmarked = strings.mask(coded | strings.str.lower().isin(cells.MISSING_AMONG_VALUES))
+        filled = places[unmarked.notna().to_numpy()[places]]
+        sample = unmarked[filled[:: max(1, len(filled) // SAMPLED_CELLS)]].tolist()
+        try:
+            if categories or (not sample and len(distinct) > 1 and not coded.any()):
+                typed = None
+            else:
+                typed = self._values(unmarked, sample, before)
+        except Doubt as doubt:
+            place, advice = doubt.args
+            at = self.table.place(int(np.argmax(places == place)), blank.name)
+            kind = "date" if dates.look_like_dates(sample, self.options.date_format) else "number"
+            values = np.full(len(places), np.nan)
+            return Column("", kind, values, fault=f"{at}: {strings[place]!r} {advice}")  # type: ignore[arg-type]
+        if typed is None:
+            gaps = [cell for cell, number in blank.codes.items() if number is None]
+            numbers, levels = pd.factorize(strings.mask(strings.isin(gaps)))
+            values = np.where(numbers < 0, np.nan, numbers)[places]
+            return Column("", "text", values, tuple(levels.tolist()))
 
-    def _from_strings(self, name: str, parsed: pd.Series, codes: list[str]) -> Column:
-        stripped = parsed.str.strip()
-        places, distinct = pd.factorize(stripped.mask(stripped.isin([*cells.MISSING, *codes])))
-        strings = pd.Series(distinct, dtype=str)
-
-        def by_row(values: Array) -> Array:
-            return np.append(values, np.nan)[places]
-
-        marks = strings.str.lower().isin(cells.MISSING_AMONG_VALUES).to_numpy()
-        if marks.all() and (len(strings) < 2):
-            return Column(name, "empty", np.full(len(places), np.nan))
-        filled = by_row(~marks) == 1
-        sample = strings[places[filled][:: max(1, filled.sum() // 200)]].tolist()
-        if (unit := cells.shared_unit(sample)) and all(
-            cells.is_value(c.removesuffix(unit)) for c in sample
-        ):
-            strings, sample = strings.str.removesuffix(unit), [c.removesuffix(unit) for c in sample]
-        if dates.look_like_dates(sample, self.date_format):
-            values, ambiguity = dates.parse(strings.mask(marks), self.date_format)
-            column, problem = (
-                Column(name, "date", by_row(values)),
-                "is not a date in the form that was found (see --date-format)",
+        column = typed.take(places)
+        unread = unmarked.notna().to_numpy()[places] & ~column.present
+        if column.impossible is not None:
+            unread &= ~column.impossible  # whether that is a fault depends on the rest of the row
+        if unread.any():
+            row = int(unread.argmax())
+            column = replace(
+                column, fault=self._fault(blank.name, column, row, strings[places[row]])
             )
-        elif 2 * sum(cells.is_value(_ungrouped(c)) and ":" not in c for c in sample) >= max(
-            len(sample), 1
-        ):
-            values, ambiguity = self._numbers(strings, sample)
-            column, problem = Column(name, "number", by_row(values)), "is not a number"
-        else:
-            return Column(name, "text", by_row(np.arange(len(strings))), tuple(strings))
-
-        if ambiguity:
-            place, advice = ambiguity
-            fault = self._fault(
-                name, int(np.argmax(places == place)), f"{strings[place]!r} {advice}"
-            )
-            return replace(column, fault=fault)
-        for row in np.flatnonzero(filled & ~column.present)[:1].tolist():
-            cell = strings[places[row]][:60]
-            advice = f"{cell!r} {problem}. Mend it, or if it means missing give --missing {cell!r}."
-            return replace(column, fault=self._fault(name, row, advice))
+        for place, cell in strings[coded].items():
+            column = column.changed(places == place, cell, blank.codes[cell])
         return column
 
-    def _numbers(self, strings: pd.Series, sample: list[str]) -> tuple[Array, dates.Ambiguity]:
-        """Numbers as people format them: with grouped digits, a currency or a per cent sign."""
-        bare = strings.map(_ungrouped).str.replace(r"[$€£]| ?%$", "", regex=True).str.strip()
-        mark = self.decimal if self.decimal_given else cells.decimal_mark(sample) or self.decimal
-        ambiguity = None
-        if mark is None and (with_comma := bare.str.fullmatch(r"[-+]?\d+,\d+")).any():
-            mark = cells.decimal_mark(bare[with_comma])
-            advice = (
-                "may have a decimal comma or a thousands comma. Give --decimal , or --decimal ."
-            )
-            ambiguity = None if mark else (int(with_comma.argmax()), advice)
-        point, group = (",", ".") if mark == "," else (".", ",")
-        grouped = bare.str.fullmatch(rf"[-+]?\d{{1,3}}([{group}]\d{{3}})+([{point}]\d*)?")
-        bare = bare.mask(grouped, bare.str.replace(group, ""))
-        bare = bare.mask(bare.str.contains(group, regex=False)).str.replace(point, ".")
-        values = pd.to_numeric(bare.str.replace("[dD]", "e", regex=True), errors="coerce")
-        return values.to_numpy(float), ambiguity
+    def _values(
+        self, strings: pd.Series, sample: list[str], before: SettledColumn
+    ) -> Column | None:
+        """The strings as dates or numbers, or None if most are neither."""
+        unit = cells.shared_unit(sample)
+        if unit and all(cells.is_value(cell.removesuffix(unit)) for cell in sample):
+            bare = [cell.removesuffix(unit) for cell in sample]
+            found = self._values(strings.str.removesuffix(unit), bare, before)
+            return found and replace(found, unit=unit.strip())
+        form = self.options.date_format
+        if before.kind == "date" and before.form != dates.DAYS_360:
+            form = form or before.form
+        if dates.look_like_dates(sample, form):
+            return dates.parse(strings, form)
+        if 2 * sum(cells.is_value(_ungrouped(c)) and ":" not in c for c in sample) < len(sample):
+            return None
+        mark = self.options.decimal or cells.decimal_mark(sample) or self.decimal
+        return _numbers(strings, mark or (before.form if before.kind == "number" else None))
 
-    def _finish_numbers(self, column: Column, codes: list[str]) -> Column:
-        values = column.values
-        if codes:
-            numeric = pd.to_numeric([code.replace(",", ".") for code in codes], errors="coerce")
-            values = np.where(np.isin(values, numeric), np.nan, values)
-        found = {}
-        while (code := _missing_code(values)) is not None:
-            found[f"{code:g}"] = int(np.count_nonzero(values == code))
-            values = np.where(values == code, np.nan, values)
-        column = replace(column, values=values, missing_codes=found)
-        largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
-        if largest > LARGEST_NUMBER or 0 < largest < SMALLEST_COLUMN:
+    def _fault(self, name: str, column: Column, row: int, cell: str) -> str:
+        cell = cell[:60]
+        if column.kind == "date":
+            problem = "is not a date in the form of the others. Mend it, or see --date-format."
+        else:
             problem = (
-                f"the column's largest size, {largest:g}, is outside the limits of "
-                f"{SMALLEST_COLUMN:g} to {LARGEST_NUMBER:g}. Mend it, change its units, or give "
-                "--missing."
+                f"is not a number. If it means missing, give --missing {cell!r}; if it stands for "
+                f"a number such as 0, give --replace {f'{name}={cell}:0'!r}."
             )
-            row = int(np.argmax(np.abs(values) == largest))
-            return replace(column, fault=self._fault(column.name, row, problem))
-        if not column.fault and (days := dates.from_digits(values, column.name)) is not None:
-            return replace(column, kind="date", values=days)
-        return column
+        return f"{self.table.place(row, name)}: {cell!r} {problem}"
+
+
+def _numbers(strings: pd.Series, mark: str | None) -> Column:
+    """Numbers as people format them: with grouped digits, a currency or a per cent sign."""
+    bare = strings.map(_ungrouped, na_action="ignore").astype("str")
+    bare = bare.str.replace(r"[$€£]| ?%$", "", regex=True).str.strip()
+    if (packed := bare.str.fullmatch(r"[-+]?0\d\d+,\d")).any():
+        raise Doubt(packed.argmax(), "looks like a value and its quality code, as in NOAA's ISD.")
+    if mark is None and (with_comma := bare.str.fullmatch(r"[-+]?\d+,\d+")).any():
+        mark = cells.decimal_mark(bare[with_comma])
+        if mark is None:
+            advice = "may have a decimal or a thousands comma. Give --decimal , or --decimal ."
+            raise Doubt(with_comma.argmax(), advice)
+    point, group = (",", ".") if mark == "," else (".", ",")
+    grouped = bare.str.fullmatch(rf"[-+]?\d{{1,3}}([{group}]\d{{3}})+([{point}]\d*)?")
+    bare = bare.mask(grouped, bare.str.replace(group, ""))
+    bare = bare.mask(bare.str.contains(group, regex=False)).str.replace(point, ".")
+    values = pd.to_numeric(bare.str.replace("[dD]", "e", regex=True), errors="coerce")
+    return Column("", "number", values.to_numpy(float), form=mark)
 
 
 def _ungrouped(cell: str) -> str:
     return re.sub(r"(?<=\d)[ '\u00a0\u202f](?=\d{3}(?!\d))", "", cell).replace("−", "-")
 
 
-def _missing_code(values: Array) -> float | None:
-    """A customary code such as -999, where it lies far outside the rest of its column."""
-    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    for fill in (low, high):
-        if FILL_SIZE < abs(fill) < np.inf and 0 < np.abs(values[np.abs(values) < abs(fill)]).max(
-            initial=0
-        ) < 1e-8 * abs(fill):
-            return fill
-    if round(low, 3) in LOW_CODES:  # single precision writes -99.9 as -99.900002
-        rest = values[values > low / 1.02]  # -99.9 and -99.99 may both be in use
-        if not len(rest):
-            return low
-        if low == -99:  # also an ordinary temperature in tenths of a degree
-            return low if rest.min() > -10 else None
-        if rest.min() > low / 2 or rest.min() - low > 2 * rest.std():
-            return low
-    if high in HIGH_CODES and low < high and values[values < high].max() < high / 3:
-        return high
-    return None
+def _numbers_of(series: pd.Series) -> Array:
+    """Single precision comes back as the decimal that was stored: 10.1, not 10.100000381."""
+    values = series.to_numpy(float, na_value=np.nan)
+    if series.dtype != np.float32:
+        return values
+    with np.errstate(all="ignore"):
+        scale = 10.0 ** (SINGLE_DIGITS - 1 - np.floor(np.log10(np.abs(values))))
+        short = np.round(values * scale) / scale
+        return np.where(short.astype(np.float32) == values, short, values)
+
+
+def _dates_of(series: pd.Series) -> Column:
+    local = dates.seconds_of(series.dt.tz_localize(None).to_numpy())
+    if series.dt.tz is None:
+        return Column("", "date", local)
+    offsets = local - dates.seconds_of(series.dt.tz_convert(None).to_numpy())
+    return Column("", "date", local, offsets=np.nan_to_num(offsets))

@@ -1,11 +1,14 @@
 """The flags that say how to read a file."""
 
+import math
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from nlsp_cli.config.fields import Parameters, Repeated, Several, Text, Whole
+from nlsp_cli.config.fields import Listed, Parameters, Repeated, Several, Text, Whole
 
+Codes = dict[str, float | None]  # a cell as written, and its number; None for missing
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -21,11 +24,33 @@ def _separator(name: str) -> str:
     return separator
 
 
+def _encoding(name: str) -> str:
+    try:
+        b"a".decode(name, "replace")
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r} is not an encoding; try one such as utf-8 or cp1251") from None
+    return name
+
+
+def _replacement(entry: str) -> str:
+    old, _, new = entry.rpartition(":")
+    with suppress(ValueError):
+        if old.rpartition("=")[2].strip() and math.isfinite(float(new)):
+            return entry
+    raise ValueError(f"{entry!r} is not [COLUMN=]OLD:NEW with a number for NEW, as in rain=T:0")
+
+
+def _condition(entry: str) -> str:
+    if not all(part.strip() for part in entry.partition("=")):
+        raise ValueError(f"{entry!r} is not COLUMN=VALUE, as in station=260 or month=12,1,2")
+    return entry
+
+
 class Reading(Parameters):
     """How to read a file, where it leaves that open."""
 
     time: Several[Text] | None = Field(
-        None, description="The time column, or several: year,month,day. Usually found unasked."
+        None, description="The time column, several such as year,month,day, or none."
     )
     missing: Repeated[Text] = Field(
         [], description="A code for missing values: CODE or COLUMN=CODE. Repeatable."
@@ -38,4 +63,37 @@ class Reading(Parameters):
     header_row: Whole | None = Field(
         None, ge=0, description="The line of the column names, from 1; 0 for none."
     )
-    sheet: Text | None = Field(None, description="A workbook's sheet, by name or position from 1.")
+    sheet: Text | None = Field(
+        None, description="A workbook's sheet or a zip's file: name, or position from 1."
+    )
+    encoding: Annotated[Text, AfterValidator(_encoding)] | None = Field(
+        None, description="The text encoding, if it is not UTF-8, UTF-16 or cp1252."
+    )
+    names: Listed[Text] | None = Field(None, description="Names for a file with no header.")
+    replace: Repeated[Annotated[Text, AfterValidator(_replacement)]] = Field(
+        [], description="Read a mark or code as a number: [COLUMN=]OLD:NEW. Repeatable."
+    )
+    where: Repeated[Annotated[Text, AfterValidator(_condition)]] = Field(
+        [], description="Keep these rows, or this point of a grid: COLUMN=VALUE,... Repeatable."
+    )
+    join: Repeated[Text] = Field(
+        [], description="Another file, whose columns are matched on time. Repeatable."
+    )
+
+    def shared(self) -> "Reading":
+        """The flags that hold for a joined file too. The others describe one file's layout."""
+        return Reading(missing=self.missing, replace=self.replace, where=self.where)
+
+    def given_codes(self) -> list[tuple[str, str, float | None]]:
+        """`--missing` and `--replace` as (column or "", cell, its number or None)."""
+        entries: list[tuple[str, float | None]] = [(entry, None) for entry in self.missing]
+        entries += [(old, float(new)) for old, new in (e.rsplit(":", 1) for e in self.replace)]
+        parts = ((entry.rpartition("="), number) for entry, number in entries)
+        return [(column, cell.strip(), number) for (column, _, cell), number in parts]
+
+    def conditions(self) -> dict[str, list[str]]:
+        """`--where` as the values that each column may have."""
+        found: dict[str, list[str]] = {}
+        for column, _, values in (entry.partition("=") for entry in self.where):
+            found.setdefault(column.strip(), []).extend(v.strip() for v in values.split(","))
+        return found

@@ -1,141 +1,181 @@
-"""A file or a bundled set as a `Table`."""
+"""A file, a bundled set or a DataFrame as a `Table`."""
 
 import hashlib
 import time
-from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
-from nlsp_cli.bundled import BUNDLED
+from nlsp_cli.bundled import BUNDLED, LENT
 from nlsp_cli.errors import InputError
-from nlsp_cli.reading import text
+from nlsp_cli.reading import archives, codes, conventions, netcdf, parquet, reshape, text
+from nlsp_cli.reading.archives import MOST_BYTES
 from nlsp_cli.reading.columns import ColumnReader
-from nlsp_cli.reading.layout import Layout, find_layout
-from nlsp_cli.reading.options import Reading
-from nlsp_cli.reading.parsing import parse
-from nlsp_cli.reading.row_shape import SEPARATORS
+from nlsp_cli.reading.delimited import read_text
+from nlsp_cli.reading.frames import Cells
+from nlsp_cli.reading.options import Codes, Reading
+from nlsp_cli.reading.providers import Provider
+from nlsp_cli.reading.settled import Settled
 from nlsp_cli.reading.table import Column, Table, folded
-from nlsp_cli.reading.text import Lines
+from nlsp_cli.reading.workbook import read_workbook
 
-MOST_BYTES = 1_000_000_000
+__all__ = ["MOST_BYTES", "data_path", "lent", "read_table"]
+
+
+@contextmanager
+def lent(frame: pd.DataFrame) -> Iterator[str]:
+    """A name by which a DataFrame can be given wherever a file can, inside the block."""
+    name = next(n for k in range(1, len(LENT) + 2) if (n := f"<data frame {k}>") not in LENT)
+    LENT[name] = frame
+    try:
+        yield name
+    finally:
+        del LENT[name]
 
 
 def data_path(data: str) -> Path:
-    if data.lower() in BUNDLED and BUNDLED[data.lower()].generated:
+    if data.lower() not in BUNDLED:
+        return Path(data)
+    if BUNDLED[data.lower()].generated:
         raise InputError(f"{data} is generated for a run, and is not a file that can be read here.")
-    return Path(
-        str(files("nlsp_cli.data") / f"{data.lower()}.csv") if data.lower() in BUNDLED else data
-    )
+    return Path(str(files("nlsp_cli.data") / f"{data.lower()}.csv"))
 
 
 def read_table(
-    data: str, options: Reading | None = None, remembered: tuple[str, ...] = ()
+    data: str,
+    options: Reading | None = None,
+    settled: Settled | None = None,
+    wanted: Collection[str] | None = None,
 ) -> Table:
-    """`remembered` are a model's missing codes, which may name columns that this file lacks."""
-    began, options, path = time.perf_counter(), options or Reading(), data_path(data)
-    name = data.lower() if data.lower() in BUNDLED else path.name
-    try:
-        if (size := path.stat().st_size) > MOST_BYTES:
-            raise InputError(f"{name} has {size:,} bytes; the limit is {MOST_BYTES:,}.")
-        raw = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    checksum = hashlib.sha256(raw).hexdigest()
-    if raw.startswith(text.WORKBOOK_SIGNATURES):
-        table = _from_workbook(raw, name, options, remembered)
-    else:
-        lines = Lines(text.to_utf8(raw, name))
-        del raw
-        table = _from_lines(lines, find_layout(lines, options, name), name, options, remembered)
-    return replace(table, checksum=checksum, seconds=time.perf_counter() - began)
+    """Read one file. `datasets.sources` adds `--where` and `--join`.
 
-
-def _from_workbook(raw: bytes, name: str, options: Reading, remembered: tuple[str, ...]) -> Table:
-    """The sheet with the largest table of numbers; the first, among equals."""
-    # The workbook's own numbers have points, whatever mark its text cells use.
-    options = options.model_copy(update={"separator": ",", "decimal": None})
-    failure, found = InputError(f"{name} has no sheet with a table of numbers."), []
-    for sheet, lines in text.sheets(raw, name, options.sheet):
-        try:
-            layout = find_layout(lines, options, name)
-        except InputError as error:
-            failure = error
-            continue
-        if options.sheet or layout.has_values:
-            found.append((sheet, lines, replace(layout, decimal=None)))
-    if not found:
-        raise failure
-    sheet, lines, layout = max(found, key=lambda each: each[2].end - each[2].first)
-    table = _from_lines(lines, layout, name, options, remembered)
-    others = f" (the longest of {len(found)}; see --sheet)" * (len(found) > 1)
-    return replace(
-        table,
-        name=f"{name}, sheet {sheet!r}{others}",
-        layout=table.layout.replace("commas", "workbook"),
+    Parameters
+    ----------
+    data: a path, the name of a bundled set, or a name from `lent`.
+    options: the flags that say how to read it.
+    settled: how a model's training file was read.
+    wanted: the columns that a run names. A grid keeps its shape if one of them is its own. By
+        default a bundled set keeps its shape too.
+    """
+    began, options, settled = (
+        time.perf_counter(),
+        options or Reading(),
+        settled or Settled.of_codes(),
     )
-
-
-def _dated_places(layout: Layout, options: Reading) -> list[int]:
-    """The column that `--date-format` is for, which must be read as written, zeros and all."""
-    if not options.date_format:
-        return []
-    names = [folded(name) for name in layout.names or ()]
-    wanted = (
-        folded(options.time[0])
-        if options.time
-        else next((n for n in names if "date" in n or "time" in n), "1")
-    )
-    if wanted in names:
-        return [names.index(wanted)]
-    return [place for place in range(layout.width) if str(place + 1) == wanted]
-
-
-def _from_lines(
-    lines: Lines, layout: Layout, name: str, options: Reading, remembered: tuple[str, ...]
-) -> Table:
-    frame, numbers, hollow = parse(lines, layout, name, _dated_places(layout, options))
-    if not len(frame):
-        raise InputError(f"{name} has a header but no rows.")
-    headings = layout.names or [""] * layout.width
-    filled = [place for place in frame if headings[place] or frame[place].notna().any()]
-    # Blank margins are no part of the table, but a blank column inside it keeps its position.
-    places = range(min(filled, default=0), max(filled, default=0) + 1)
-    names = [headings[place] or f"column {position}" for position, place in enumerate(places, 1)]
-    counts = Counter(names)
-    names = [each + f" (column {n})" * (counts[each] > 1) for n, each in enumerate(names, 1)]
-
-    blank = [Column(each, "empty", np.empty(0)) for each in names]
-    table = Table(
-        name, blank, numbers, layout.names is not None, hollow, _describe(layout, len(lines))
-    )
-    relevant = [
-        code for code in remembered if "=" not in code or table.named(code.rpartition("=")[0])
+    if wanted is None:
+        wanted = [BUNDLED[data.lower()].target] if data.lower() in BUNDLED else []
+    cells, provider = _open(data, options, settled)
+    table = _typed(_named(cells, provider, options, settled), provider, options, settled)
+    table = conventions.obeyed(reshape.without_summaries(table), provider)
+    wanted = [*wanted, *settled.columns, *options.conditions()]
+    grid = reshape.by_month(table, wanted)
+    shaped = reshape.by_element(grid, wanted)
+    columns = table.columns if shaped is table else _coded(shaped, provider, options, settled)
+    columns = [
+        codes.decoded(c, shaped, settled.column(c.name).extremes) if c.kind == "number" else c
+        for c in columns
     ]
-    codes = _missing_codes(table, [*options.missing, *relevant])
-    reader = ColumnReader(name, numbers, layout.decimal, bool(options.decimal), options.date_format)
-    columns = [reader.read(each, frame[place], codes[each]) for each, place in zip(names, places)]
-    if layout.names and (not headings[places[0]] or names[0].startswith("Unnamed: ")):
-        columns[0] = replace(columns[0], row_names=True)
+    shaped = replace(shaped, columns=columns, options=options, seconds=time.perf_counter() - began)
+    return shaped if grid is table else reshape.trimmed(shaped)
+
+
+def _open(data: str, options: Reading, settled: Settled) -> tuple[Cells, Provider]:
+    """The cells, with the file's checksum, and whose conventions they follow."""
+    if data in LENT:
+        return _by_names(Cells.of_frame(LENT[data], data.strip("<>"), "pandas"))
+    path = data_path(data)
+    name = data.lower() if data.lower() in BUNDLED else path.name
+    if netcdf.is_netcdf(path):  # which may be far larger than what is read of it
+        return _by_names(netcdf.read_netcdf(path, name, options, settled))
+    raw = archives.read_file(path, name)
+    checksum = hashlib.sha256(raw).hexdigest()
+    raw, name = archives.unpacked(raw, name, options.sheet)
+    known = [*options.given_codes(), *settled.flags.given_codes()]
+    marks = {cell for _, cell, _ in known}.union(*(c.codes for c in settled.columns.values()))
+    if raw.startswith(netcdf.SIGNATURES):
+        cells, provider = _by_names(netcdf.read_netcdf(raw, name, options, settled))
+    elif raw.startswith(parquet.SIGNATURE):
+        cells, provider = _by_names(parquet.read_parquet(raw, name))
+    elif raw.startswith(archives.WORKBOOK_SIGNATURES):
+        cells, provider = _by_names(read_workbook(raw, name, options, marks))
+    else:
+        content, encoding = text.decode(raw, name, options.encoding or settled.flags.encoding)
+        del raw
+        content, provider = conventions.edited(content, conventions.recognise(content))
+        lines = text.Lines(content.encode())
+        del content
+        marks = marks.union(*provider.codes.values())
+        cells = read_text(lines, name, options, marks, lambda n: _as_written(n, options, settled))
+        table = replace(cells.table, layout=f"{encoding}, {cells.table.layout}")
+        if encoding != "UTF-8":
+            advice = "" if options.encoding else "; if its letters look wrong, give --encoding"
+            table = table.noting(f"The text was read as {encoding}{advice}.")
+        cells = replace(cells, table=table)
+    return replace(cells, table=replace(cells.table, checksum=checksum)), provider
+
+
+def _by_names(cells: Cells) -> tuple[Cells, Provider]:
+    return cells, conventions.recognise(",".join(column.name for column in cells.table.columns))
+
+
+def _as_written(headings: list[str], options: Reading, settled: Settled) -> list[int]:
+    """The columns whose leading zeros matter: training's text, and dates of a given format."""
+    names = [folded(name) for name in options.names or headings]
+    places = {name: place for place, name in enumerate(names)}
+    written = [
+        folded(name)
+        for name, column in settled.columns.items()
+        if column.kind == "text" or (column.kind == "date" and column.form)
+    ]
+    if options.date_format:
+        places = {str(place + 1): place for place in range(len(names))} | places
+        dated = options.time or [name for name in names if "date" in name or "time" in name]
+        written.append(folded(dated[0]) if dated else "1")
+    return [places[name] for name in written if name in places]
+
+
+def _named(cells: Cells, provider: Provider, options: Reading, settled: Settled) -> Cells:
+    table, width = cells.table, len(cells.table.columns)
+    if options.names and len(options.names) != width:
+        raise InputError(f"--names: {table.name} has {width} columns, not {len(options.names)}.")
+    if options.names:
+        return cells.renamed(options.names)
+    if not table.has_header and len(settled.flags.names or ()) == width:
+        return cells.renamed(settled.flags.names or ())
+    if not table.has_header and len(provider.names) >= width:
+        return cells.renamed(provider.names[:width])
+    return cells
+
+
+def _typed(cells: Cells, provider: Provider, options: Reading, settled: Settled) -> Table:
+    table = cells.table
+    reader = ColumnReader(table, options, cells.decimal)
+    columns = [
+        reader.read(blank, series, settled.column(blank.name))
+        for blank, (_, series) in zip(
+            _coded(table, provider, options, settled), cells.frame.items()
+        )
+    ]
+    if provider.name:
+        remark = f": {provider.remark}" if provider.remark else ""
+        table = table.noting(f"Read by the conventions of {provider.name}{remark}.")
     return replace(table, columns=columns)
 
 
-def _missing_codes(table: Table, given: list[str]) -> dict[str, list[str]]:
-    codes: dict[str, list[str]] = {column.name: [] for column in table.columns}
-    for entry in given:
-        name, _, code = entry.rpartition("=")
-        for column in [table.column(name, "--missing")] if name else table.columns:
-            codes[column.name].append(code.strip())
-    return codes
-
-
-def _describe(layout: Layout, line_count: int) -> str:
-    header = (
-        "no header" if layout.header_line is None else f"header on line {layout.header_line + 1}"
-    )
-    parts = [SEPARATORS.get(layout.separator, repr(layout.separator))]
-    parts += ["decimal commas"] * (layout.decimal == ",")
-    parts += [header, f"rows on lines {layout.first + 1:,} to {layout.end:,} of {line_count:,}"]
-    return ", ".join(parts)
+def _coded(table: Table, provider: Provider, options: Reading, settled: Settled) -> list[Column]:
+    """The columns with their codes: the provider's, under training's, under the user's."""
+    given: dict[str, Codes] = {column.name: {} for column in table.columns}
+    for name, cell, number in [*settled.flags.given_codes(), *options.given_codes()]:
+        own = table.find(name)  # it may be a column of a joined file
+        for column in table.columns if not name else [own] if own else []:
+            given[column.name][cell] = number
+    return [
+        conventions.described(
+            replace(column, codes=settled.column(column.name).codes | given[column.name]), provider
+        )
+        for column in table.columns
+    ]

@@ -1,4 +1,4 @@
-"""A table as it was read: typed columns, and the line that each row came from."""
+"""A table as it was read: typed columns, and an account of every line and changed value."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -9,6 +9,9 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError, suggestion
+from nlsp_cli.reading.options import Codes, Reading
+
+EMPTY_ROWS = "empty cells"  # in a series without a time column, such a line is a step
 
 
 @dataclass(frozen=True)
@@ -19,11 +22,17 @@ class Column:
     kind: Literal["number", "date", "text", "empty"]
     values: Array
     levels: tuple[str, ...] = ()
-    missing_codes: dict[str, int] = field(default_factory=dict)  # found unasked, with counts
-    row_names: bool = False
-    fault: str | None = None  # raised only if the column is used
     unit: str = ""
+    form: str | None = None  # the decimal mark of numbers, or the format of dates
+    codes: Codes = field(default_factory=dict)
+    changes: dict[tuple[str, str], int] = field(default_factory=dict)  # (written, read): count
+    aside: str | None = None  # why the file itself rules it out as a default predictor
+    warning: str | None = None  # shown only if the column is used
+    fault: str | None = None  # raised only if the column is used
+    offsets: Array | None = None  # of dates: seconds ahead of UTC
+    impossible: Array | None = None  # of dates: the rows that name a day such as 31 April
     delay: int = 0  # steps after its own until a value is known: 1 for a centred three-month mean
+    joined: bool = False  # whether `--join` added it
 
     @property
     def present(self) -> Array:
@@ -47,6 +56,18 @@ class Column:
         levels = tuple(f"{number:.15g}" for number in distinct)
         return replace(self, kind="text", values=values, levels=levels)
 
+    def take(self, rows: Array) -> "Column":
+        offsets, impossible = (a if a is None else a[rows] for a in (self.offsets, self.impossible))
+        return replace(self, values=self.values[rows], offsets=offsets, impossible=impossible)
+
+    def changed(self, rows: Array, written: str, number: float | None) -> "Column":
+        """With the rows of a mask read as `number`, or as missing, and a record of that."""
+        if not rows.any():
+            return self
+        change = (written, "missing" if number is None else f"{number:g}")
+        values = np.where(rows, np.nan if number is None else number, self.values)
+        return replace(self, values=values, changes=self.changes | {change: int(rows.sum())})
+
 
 @dataclass(frozen=True)
 class Table:
@@ -54,10 +75,26 @@ class Table:
     columns: list[Column]
     lines: Array  # (N,), from 1
     has_header: bool = True
-    hollow_lines: Array = field(default_factory=lambda: np.empty(0, int))  # rows of empty cells
     layout: str = "generated"  # how the file is laid out, in words
+    skipped: dict[str, Array] = field(default_factory=dict)  # all other lines, by reason
+    notes: tuple[str, ...] = ()  # what was inferred, in sentences
+    time: Sequence[str] | None = None  # the time columns, where a flag or the format says
+    chosen: tuple[str, ...] = ()  # the columns on which `--where` has been applied
+    options: Reading = field(default_factory=Reading.model_construct)
     checksum: str | None = None
     seconds: float = 0.0
+
+    def noting(self, sentence: str) -> "Table":
+        return replace(self, notes=(*self.notes, sentence))
+
+    def without(self, rows: Array, reason: str) -> "Table":
+        """Less the rows of a mask, whose lines go on record as skipped."""
+        columns = [column.take(~rows) for column in self.columns]
+        skipped = self.skipped | {reason: self.lines[rows]}
+        return replace(self, columns=columns, lines=self.lines[~rows], skipped=skipped)
+
+    def place(self, row: int, column: str) -> str:
+        return f"{self.name}, line {self.lines[row]}, column {column!r}"
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -71,17 +108,21 @@ class Table:
                 return found[0]
         return None
 
+    def find(self, name: str) -> Column | None:
+        """A column by name, or by position from 1."""
+        position = int(name) if name.strip().isdecimal() and len(name) < 9 else 0
+        by_position = self.columns[position - 1] if 1 <= position <= len(self.columns) else None
+        return self.named(name) or by_position
+
     def column(self, name: str, flag: str) -> Column:
-        """The column that a flag names, by name or by position from 1."""
-        if found := self.named(name):
+        """The column that a flag names, which must exist."""
+        if found := self.find(name):
             return found
-        if name.strip().isdecimal() and len(name) < 9 and 1 <= int(name) <= len(self.columns):
-            return self.columns[int(name) - 1]
         hint = (
             suggestion(name, (column.name for column in self.columns))
             if self.has_header
             else (
-                f"It has no header, so give a position from 1 to {len(self.columns)}, or "
+                f"It has no header, so give a position from 1 to {len(self.columns)}, --names or "
                 "--header-row."
             )
         )

@@ -121,7 +121,7 @@ def test_fill_values_are_missing(fill, write):
 
 def test_row_names_without_a_heading(write):
     table = reader.read_table(write('"x" "y"\n"3" 1.5 10\n"7" 2.5 20\n"8" 0.5 40\n'))
-    assert table.columns[0].row_names
+    assert table.columns[0].aside == "row counter"
     assert table.column("y", "").values.tolist() == [10, 20, 40]
 
 
@@ -169,7 +169,7 @@ def test_missing_codes_are_found_only_far_from_the_rest(code, write):
     spread = [-12_000, -5_000, code, 300, 9_000]
     columns = reader.read_table(write({"rain": [0, 300, code, 2, -1], "wide": spread})).columns
     assert_array_equal(columns[0].values, [0, 300, np.nan, 2, -1])
-    assert columns[0].missing_codes == {f"{code:g}": 1}
+    assert columns[0].changes == {(f"{code:g}", "missing"): 1}
     assert columns[1].values.tolist() == spread
 
 

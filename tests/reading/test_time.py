@@ -88,7 +88,7 @@ def test_day_and_month_are_never_guessed_apart(record):
         (
             pd.date_range("2021-10-30 12:00", periods=30, freq="h", tz="Europe/Oslo"),
             "hour",
-            "2021-10-30T10:00",
+            "2021-10-30T12:00",
         ),
     ],
 )
@@ -107,7 +107,7 @@ def test_rows_are_sorted_and_gaps_kept(record):
     [
         ("date,y\n2020-01-01,1\n2020-01-02,2\n2020-01-02,3\n", "2020-01-02.*twice.*3 and 4"),
         ("date,y\n2020-01-01,1\n2020-01-08,2\n2020-01-15,3\n2020-01-18,3\n", "line 5.*irregular"),
-        ("date,y\n2020-02-28,1\n2020-02-29,2\n2020-02-30,3\n", "line 4.*2020-02-30"),
+        ("date,y\n2020-02-28,1\n2020-02-29,2\n2020-02-30,3\n", "line 4.*no such date"),
         ("x,y\n1,2\n5,3\n", "--time"),
         ("date,y\nweek one,2\nweek two,3\n", "--date-format"),
     ],

@@ -1,0 +1,153 @@
+"""Numbers that are not measurements: codes for missing values, and slips of the hand."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.reading import dates
+from nlsp_cli.reading.table import Column, Table
+
+# Squares of squares of these still fit in a float.
+SMALLEST_COLUMN, LARGEST_NUMBER = 1e-60, 1e60
+NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 7) for part in range(4)]
+CUSTOMARY = {*NINES, *(-code for code in NINES), -9.9, -9.99, -9.999, 32767.0, -32767.0, -32768.0}
+ALSO_MEASURED = {99.0, 99.9, -99.0, -9.9, -9.99}  # one of these alone proves little
+FILL_SIZE = 1e19  # NetCDF and its kin fill gaps with 1e20, 9.97e36 and the like
+# A customary code is missing at this many times the reach of the other values. The nearest case
+# is 999 among wind directions. From the second ratio on, it is a question.
+CODE_RATIO, DOUBTFUL_RATIO = 2.5, 1.5
+FREQUENT = 3
+# Distances beyond the other values, in units of their range, to be left out and to be named.
+STRAY, FAR = 10, 3
+MOST_STRAYS = 3
+FEWEST_DISTINCT = 10  # with fewer, a column holds levels and has no range to speak of
+
+
+def decoded(column: Column, table: Table, trained: tuple[float, ...]) -> Column:
+    """A column of numbers with its codes read. `trained` is its range in training, if any."""
+    kept = set()  # numbers that the user has vouched for
+    for cell, number in column.codes.items():
+        with suppress(ValueError):  # words were dealt with when the column was typed
+            code = float(cell.replace(",", "."))
+            kept.add(number)
+            if code != number:
+                column = column.changed(column.values == code, cell, number)
+    while found := _customary_code(column.values, trained, kept):
+        code, sure = found
+        if not sure:
+            return _asked(column, table, code, "lies apart from the other values")
+        column = column.changed(column.values == code, f"{code:.9g}", None)
+        column = replace(column, codes=column.codes | {repr(code): None})
+
+    values = column.values
+    if not column.present.any():
+        return column if column.fault else replace(column, kind="empty")
+    low, high = np.nanmin(values), np.nanmax(values)
+    largest = max(high, -low)
+    if largest > LARGEST_NUMBER or 0 < largest < SMALLEST_COLUMN:
+        at = table.place(int(np.argmax(np.abs(values) == largest)), column.name)
+        problem = (
+            f"the column's largest size, {largest:g}, is outside the limits of {SMALLEST_COLUMN:g} "
+            f"to {LARGEST_NUMBER:g}. Mend it, change its units, or give --missing."
+        )
+        values = np.where(np.abs(values) > LARGEST_NUMBER, np.nan, values)
+        return replace(column, values=values, fault=f"{at}: {problem}")
+    if column.fault:
+        return column
+    if days := dates.from_digits(values, column.name):
+        return replace(days, name=column.name, codes=column.codes, aside=column.aside)
+    if low not in kept and min(trained, default=0) >= 0 and _is_negative_code(values, low):
+        return _asked(column, table, low, "is the only negative value, and is frequent")
+    return _without_strays(column, table, kept)
+
+
+def _customary_code(
+    values: Array, trained: tuple[float, ...], kept: set[float | None]
+) -> tuple[float, bool] | None:
+    """A code such as -999 far outside the rest of its column, and whether that is beyond doubt."""
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    for extreme, side in ((low, -1), (high, 1)):
+        code = round(extreme, 3)  # single precision writes -99.9 as -99.900002
+        filler = FILL_SIZE < abs(code) < np.inf
+        if not (code in CUSTOMARY or filler) or code * side < 0 or extreme in kept:
+            continue
+        # -99.9 and -99.99 may both be in use.
+        akin = np.isin(values.round(3), [c for c in CUSTOMARY if abs(c / code - 1) < 0.02])
+        rest = np.r_[values[np.isfinite(values) & ~akin & (values != extreme)], trained]
+        if not len(rest):
+            if (side < 0 and not filler) or code >= 999.9 or code == 99.99:
+                return extreme, True
+            continue
+        count, nearest = np.count_nonzero(values == extreme), float((side * rest).max())
+        ratio = abs(code) / max(nearest if side < 0 else np.abs(rest).max(), SMALLEST_COLUMN)
+        apart = abs(code) - nearest > 2 * rest.std()
+        if filler:
+            sure = ratio > 1e8 and rest.any()
+        elif code in ALSO_MEASURED and count == 1:
+            sure = ratio > 2 * CODE_RATIO and (apart or code == -99)
+        else:
+            sure = ratio > CODE_RATIO or (code < -99 and (ratio > 2 or apart))
+        isolated = abs(code) - nearest > np.ptp(rest) / 2 and (code % 1 or ratio > DOUBTFUL_RATIO)
+        if sure or (count >= FREQUENT and isolated and not filler):
+            return extreme, bool(sure)
+    return None
+
+
+def _is_negative_code(values: Array, low: float) -> bool:
+    """Whether the least value is a frequent whole number that is no tail of the others."""
+    if low >= 0 or low % 1 or (count := np.count_nonzero(values == low)) < FREQUENT:
+        return False
+    rest = values[values > low]
+    if (rest < 0).any() or len(np.unique(rest)) < FEWEST_DISTINCT:
+        return False
+    if low != -1 or np.mean(rest % 1 != 0) > 0.6:
+        return True
+    # Whole degrees in a mild winter thin out through 0 to -1. An amount piles up at 0 instead.
+    usual = np.count_nonzero((rest > 0) & (rest <= 3)) / 3
+    piled_up = max(count, np.count_nonzero(rest == 0)) > 2 * usual + 3 * np.sqrt(usual + 1)
+    return bool(piled_up or not (rest <= 2).any())
+
+
+def _asked(column: Column, table: Table, code: float, why: str) -> Column:
+    rows, entry = column.values == code, f"{column.name}={code:g}"
+    return replace(
+        column,
+        fault=f"{table.place(int(rows.argmax()), column.name)}: {code:g} {why} ({rows.sum():,}×). "
+        f"If it means missing, give --missing {entry!r}; if it is a trace, --replace "
+        f"{entry + ':0'!r}; if it is a measurement, --replace {f'{entry}:{code:g}'!r}.",
+    )
+
+
+def _without_strays(column: Column, table: Table, kept: set[float | None]) -> Column:
+    """Name the few values that lie far from all the others, and leave out the farthest."""
+    ordered = np.sort(column.values)[: np.count_nonzero(column.present)]
+    if np.count_nonzero(np.diff(ordered)) < FEWEST_DISTINCT:
+        return column
+    # Each way to set aside a few at either end, by how far the nearest of them is from the rest.
+    most = min(MOST_STRAYS, len(ordered) // FEWEST_DISTINCT)
+    cuts = {}
+    for below, above in np.ndindex(most + 1, most + 1):
+        low, high = ordered[below], ordered[-above - 1]
+        gaps = [low - ordered[below - 1]] if below else []
+        gaps += [ordered[-above] - high] if above else []
+        if gaps and high > low:
+            cuts[low, high] = min(gaps) / (high - low)
+    stray = [cut for cut, distance in cuts.items() if distance > STRAY]
+    far = stray or [cut for cut, distance in cuts.items() if distance > FAR]
+    if not far:
+        return column
+    low, high = min(far, key=lambda cut: cut[1] - cut[0])
+    rows = np.flatnonzero((column.values < low) | (column.values > high))
+    rows = rows[[column.values[row] not in kept for row in rows]]
+    if not len(rows):
+        return column
+    named = "; ".join(f"{table.place(row, column.name)}: {column.values[row]:.12g}" for row in rows)
+    entry = f"{column.name}={column.values[rows[0]]:.12g}"
+    warning = f"{named} is far from all the other values ({low:g} to {high:g})"
+    if not stray:
+        return replace(column, warning=f"{warning}. If it is a slip, give --missing {entry!r}.")
+    keep = f"{entry}:{column.values[rows[0]]:.12g}"
+    column = column.changed(np.isin(np.arange(len(table)), rows), "a stray value", None)
+    return replace(column, warning=f"{warning}, and is left out. --replace {keep!r} keeps it.")

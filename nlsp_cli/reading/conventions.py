@@ -1,0 +1,71 @@
+"""Recognising a provider's file, and applying its entry in the table of providers."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from nlsp_cli.reading.providers import PROVIDERS, Provider
+from nlsp_cli.reading.table import Column, Table
+
+TOP_LETTERS = 100_000
+UNKNOWN = Provider("", "")
+
+
+def recognise(text: str) -> Provider:
+    """From a file's text, or from its column names as one line."""
+    lines = (re.sub(r'[\s,;|"#]+', " ", line).strip() for line in text[:TOP_LETTERS].split("\n"))
+    top = "\n".join(filter(None, lines))
+    return next((p for p in PROVIDERS if re.search(p.signature, top, re.MULTILINE)), UNKNOWN)
+
+
+def edited(text: str, provider: Provider) -> tuple[str, Provider]:
+    """The text with the provider's marks taken off, and the provider with any code declared in it.
+
+    Every line keeps its number.
+    """
+    for pattern, replacement in provider.edits.items():
+        text = re.sub(pattern, replacement, text, flags=re.MULTILINE)
+    if provider.closing and (found := re.search(provider.closing, text, re.MULTILINE)):
+        text = text[: found.start()] + "#\n" * len(text[found.start() :].splitlines())
+        provider = replace(provider, codes={".*": {found[1]: None}})
+    return text, provider
+
+
+def described(column: Column, provider: Provider) -> Column:
+    """With the codes, unit and role that the provider gives it."""
+
+    def matching(patterns: dict[str, str]) -> str | None:
+        return next((key for key, p in patterns.items() if re.fullmatch(p, column.name)), None)
+
+    codes = {}
+    for pattern, own in provider.codes.items():
+        if re.fullmatch(pattern, column.name):
+            codes |= own
+    return replace(
+        column,
+        codes=codes | column.codes,
+        unit=matching(provider.units) or column.unit,
+        aside=matching(provider.aside) or column.aside,
+    )
+
+
+def obeyed(table: Table, provider: Provider) -> Table:
+    """With the values that the provider's flags reject made missing."""
+    columns = []
+    for column in table.columns:
+        for rule in provider.flags:
+            if column.kind == "number" and (found := re.fullmatch(rule.values, column.name)):
+                pattern = found.expand(rule.flag)
+                for flag in table.columns:
+                    if re.fullmatch(pattern, flag.name) and not flag.fault:
+                        text = flag.as_text()
+                        bad = text.by_level([bool(re.fullmatch(rule.bad, v)) for v in text.levels])
+                        column = column.changed((bad == 1) & column.present, rule.meaning, None)
+        if column.kind == "number" and re.fullmatch(provider.thousands, column.name):
+            short = column.values < 200  # no station's pressure is so low
+            column = replace(column, values=np.where(short, column.values + 1000, column.values))
+            if short.any():
+                table = table.noting(f"{column.name} leaves out its thousands, which are put back.")
+        columns.append(column)
+    return replace(table, columns=columns)

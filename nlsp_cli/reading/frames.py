@@ -1,0 +1,68 @@
+"""Cells before they are typed. Every format comes to this, as does a user's DataFrame."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from nlsp_cli.core import Array
+from nlsp_cli.errors import InputError
+from nlsp_cli.reading.layout import Layout
+from nlsp_cli.reading.table import Column, Table
+
+
+@dataclass(frozen=True)
+class Cells:
+    """`table` describes the file, and has a column without values for each column of `frame`."""
+
+    frame: pd.DataFrame
+    table: Table
+    decimal: str | None = None
+
+    @classmethod
+    def of_frame(
+        cls, frame: pd.DataFrame, name: str, form: str, units: dict[str, str] | None = None
+    ) -> "Cells":
+        """An index is kept as columns if it has names or holds times. Lines are rows, from 1."""
+        if frame.empty:
+            raise InputError(f"{name} is empty: it has no rows or no columns.")
+        if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex) and not frame.index.name:
+            frame = frame.rename_axis("time" if "time" not in frame else "index")
+        if index := [level for level in frame.index.names if level and level not in frame]:
+            frame = frame.reset_index(index)
+        parts = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
+        headings = [" ".join(map(str, label)).strip() for label in parts]
+        columns = _columns(headings, [(units or {}).get(heading, "") for heading in headings])
+        return cls(frame, Table(name, columns, np.arange(1, len(frame) + 1), layout=form))
+
+    @classmethod
+    def laid_out(
+        cls, frame: pd.DataFrame, numbers: Array, layout: Layout, name: str, form: str
+    ) -> "Cells":
+        """From the rows on the lines `numbers`, counted from 0. Blank margins are cut off."""
+        filled = [place for place in frame if layout.names[place] or frame[place].notna().any()]
+        if not filled or not len(frame):
+            raise InputError(f"{name} has a header but no rows.")
+        inside = slice(filled[0], filled[-1] + 1)
+        columns = _columns(layout.names[inside], layout.units[inside])
+        has_header = layout.header is not None
+        table = Table(name, columns, numbers + 1, has_header, f"{form}, {layout}", layout.skipped())
+        return cls(frame.iloc[:, inside], table)
+
+    def renamed(self, names: Sequence[str]) -> "Cells":
+        columns = _columns(names, [column.unit for column in self.table.columns])
+        return replace(self, table=replace(self.table, columns=columns, has_header=True))
+
+
+def _columns(headings: Sequence[str], units: Sequence[str]) -> list[Column]:
+    counts, columns = Counter(headings), []
+    for position, (heading, unit) in enumerate(zip(headings, units), 1):
+        name = heading or f"column {position}"
+        if heading and counts[heading] > 1:
+            name += f" (column {position})"
+        columns.append(Column(name, "empty", np.empty(0), unit=unit))
+    if any(headings) and (not headings[0] or headings[0].startswith("Unnamed: ")):
+        columns[0] = replace(columns[0], aside="row counter")  # as R and pandas write it
+    return columns

@@ -1,0 +1,128 @@
+"""Tables that are not yet one row for each case: totals, year-by-month grids and long lists."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nlsp_cli.errors import InputError, listed
+from nlsp_cli.reading import cells
+from nlsp_cli.reading.table import Column, Table, folded
+
+MOST_SUMMARY_ROWS = 10
+MOST_ELEMENTS = 500
+ELEMENT, VALUE = "element|variable|parameter|datatype", "(data_)?value"
+ABOUT_VALUE = ".*(units?|flag|quality|attributes)"
+
+
+def without_summaries(table: Table) -> Table:
+    """Less any closing rows of totals or means. A last row that is graded `average` stays."""
+    labels = next((column for column in table.columns if column.kind == "text"), None)
+    numbers = [column.values for column in table.columns if column.kind == "number"]
+    first = len(table)
+    for row in range(len(table) - 1, max(0, len(table) - MOST_SUMMARY_ROWS - 1), -1):
+        if labels is None or not labels.present[row]:
+            break
+        found = cells.SUMMARY.fullmatch(labels.levels[int(labels.values[row])])
+        if not found or np.count_nonzero(labels.values == labels.values[row]) > 1:
+            break
+        if found["total"] or (found["centre"] and _is_centre(numbers, row)):
+            first = row
+    return table.without(np.arange(len(table)) >= first, "summary") if first < len(table) else table
+
+
+def _is_centre(columns: list[np.ndarray], row: int) -> bool:
+    """Whether most of a row's numbers are the mean or the median of those above, as rounded."""
+    agree = []
+    for values in columns:
+        above = values[:row][np.isfinite(values[:row])]
+        if np.isfinite(values[row]) and len(above):
+            decimals = len(f"{values[row]:.6f}".rstrip("0").partition(".")[2])
+            misses = np.abs(values[row] - np.array([above.mean(), np.median(above)]))
+            agree.append(misses.min() <= 0.51 * 10.0**-decimals)
+    return 2 * sum(agree) > len(agree)
+
+
+def by_month(table: Table, wanted: Collection[str]) -> Table:
+    """A year-by-month grid as `year`, `month` and `value`, unless one of its columns is wanted."""
+    year, *months = table.columns[:13]
+    names = [folded(column.name) for column in months]
+    if table.has_header:
+        headed = tuple(name[:3] for name in names) == cells.MONTHS
+        is_grid = headed or names == [str(month) for month in range(1, 13)]
+    else:
+        is_grid = len(table.columns) == 13
+    if (
+        not is_grid
+        or year.kind != "number"
+        or not all(c.kind in ("number", "empty") for c in months)
+    ):
+        return table
+    yearly = ((year.values >= 1000) & (year.values <= 2200) & (year.values % 1 == 0)).all()
+    own = {*names, *(folded(c.name) for c in table.columns[13:]), *map(str, range(2, 14))}
+    if not yearly or len(np.unique(year.values)) < len(table) or own & set(map(folded, wanted)):
+        return table
+    value = replace(
+        months[0],
+        name="value",
+        kind="number",
+        values=np.column_stack([column.values for column in months]).ravel(),
+        changes=dict(sum((Counter(column.changes) for column in months), Counter())),
+        fault=next((column.fault for column in months if column.fault), None),
+    )
+    columns = [
+        Column("year", "number", np.repeat(year.values, 12)),
+        Column("month", "number", np.tile(np.arange(1.0, 13), len(table))),
+        value,
+    ]
+    rest = [column.name for column in table.columns[13:]]
+    note = "A year-by-month grid, read as year, month and value"
+    table = replace(table, columns=columns, lines=np.repeat(table.lines, 12), has_header=True)
+    return table.noting(f"{note}, without {listed(rest)}." if rest else f"{note}.")
+
+
+def trimmed(grid: Table) -> Table:
+    """A grid's months, less those that only fill out its first and last years."""
+    known = np.flatnonzero(grid.columns[-1].present)
+    rows = np.arange(known[0], known[-1] + 1) if len(known) else np.arange(len(grid))
+    return replace(grid, columns=[c.take(rows) for c in grid.columns], lines=grid.lines[rows])
+
+
+def by_element(table: Table, wanted: Collection[str]) -> Table:
+    """A list of dates, elements and values as a column for each element, unless that is wanted."""
+    element, value = (
+        next((c for c in table.columns if re.fullmatch(names, folded(c.name))), None)
+        for names in (ELEMENT, VALUE)
+    )
+    if not element or not value or (element.kind, value.kind) != ("text", "number"):
+        return table
+    dated = any(c.kind == "date" or re.search("date|time", folded(c.name)) for c in table.columns)
+    if not dated or folded(element.name) in map(folded, wanted) or not element.present.all():
+        return table
+    if len(element.levels) > MOST_ELEMENTS:
+        raise InputError(f"{table.name} has over {MOST_ELEMENTS} elements in {element.name!r}.")
+    keys = [
+        column
+        for column in table.columns
+        if column.name not in (element.name, value.name)
+        and column.aside != "quality flag"
+        and not re.fullmatch(ABOUT_VALUE, folded(column.name))
+    ]
+    frame = pd.DataFrame({place: column.values for place, column in enumerate(keys)})
+    rows = frame.groupby(list(frame), sort=False, dropna=False).ngroup().to_numpy()
+    if pd.Series(rows * len(element.levels) + element.values).duplicated().any():
+        return table
+    firsts = np.unique(rows, return_index=True)[1]
+    grid = np.full((len(element.levels), len(firsts)), np.nan)
+    grid[element.values.astype(int), rows] = value.values
+    columns = [column.take(firsts) for column in keys]
+    columns += [replace(value, name=n, values=v, changes={}) for n, v in zip(element.levels, grid)]
+    merged = {"another element of an earlier row": np.delete(table.lines, firsts)}
+    table = replace(
+        table, columns=columns, lines=table.lines[firsts], skipped=table.skipped | merged
+    )
+    changes = (f"; {old} read as {new} ({n:,}×)" for (old, new), n in value.changes.items())
+    return table.noting(f"Each {element.name} has its own column{''.join(changes)}.")

@@ -1,0 +1,94 @@
+"""The shape of a file's rows, learnt from lines spread all through it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from nlsp_cli.errors import InputError
+from nlsp_cli.reading import cells
+from nlsp_cli.reading.cells import is_comment, is_label, is_text, is_value
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+UNSPLIT_NUMBERS = re.compile(r"\d[,;|\s]+-?\d")
+FEWEST_SAMPLED, MOST_SAMPLED, SAMPLED_LETTERS = 8, 200, 100_000
+SCORED_CELLS = 300
+
+
+class Numbered(Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self, number: int, /) -> str: ...
+
+
+@dataclass(frozen=True)
+class Shape:
+    separator: str
+    width: int
+    value_columns: list[int]  # those that hold numbers or dates
+    examples: list[list[str]]
+
+    def fits(self, row: list[str]) -> bool:
+        return len(row) >= self.width and not any(row[self.width :])
+
+    def entries(self, row: list[str]) -> list[str]:
+        """A row's cells in the columns that hold numbers or dates."""
+        return [row[column] for column in self.value_columns if column < len(row)]
+
+    def count_values(self, row: list[str]) -> int:
+        return sum(map(is_value, self.entries(row)))
+
+    def words(self, row: list[str]) -> list[str]:
+        """The text that stands where numbers or dates belong."""
+        return list(filter(is_text, self.entries(row)))
+
+
+def learn_shape(lines: Numbered, top: int, separators: list[str], name: str) -> Shape:
+    """The separator and width that turn the most cells below line `top` into values."""
+    sample = _sample(lines, top)
+    if not sample:
+        raise InputError(f"{name} is empty: it has no rows.")
+    splits = {separator: _split(sample, separator) for separator in separators}
+    separator = max(splits, key=lambda each: splits[each][0])
+    rows = splits[separator][1]
+    examples = [row for row in rows if any(map(is_value, row)) and not is_label(row[0])]
+    lower = examples[len(examples) // 2 :] if len(examples) > 5 else examples
+    value_columns = [
+        column
+        for column, entries in enumerate(zip(*lower))
+        if sum(map(is_value, entries)) >= max(1, sum(map(is_text, entries)))
+    ]
+    width = len(rows[0])
+    if separator != " " and width > 1 and not any(row[-1] for row in rows):
+        width -= 1  # every line ends in a separator
+    return Shape(separator, width, value_columns, lower or rows)
+
+
+def _sample(lines: Numbered, top: int) -> list[str]:
+    """Lines with content, evenly spread; fewer where they are long."""
+    for count in (MOST_SAMPLED, 50 * MOST_SAMPLED):  # again, if most are comments or blank
+        picks = np.unique(np.linspace(top, len(lines) - 1, count).astype(int))
+        picked = (lines[number] for number in picks)
+        sample = [line for line in picked if re.search(r'[^\s,;|"]', line) and not is_comment(line)]
+        if len(sample) >= FEWEST_SAMPLED:
+            break
+    step = min(sum(map(len, sample)) // SAMPLED_LETTERS, len(sample) // FEWEST_SAMPLED)
+    return sample[:: max(step, 1)]
+
+
+def _split(sample: list[str], separator: str) -> tuple[tuple[int, bool], list[list[str]]]:
+    """How well a separator does, and the rows of the width at which it does best."""
+    rows = [cells.split(line, separator) for line in sample]
+    scores, counts = Counter[int](), Counter(map(len, rows))
+    for place, row in enumerate(rows):
+        scored = row[:SCORED_CELLS]
+        score = sum(1 if is_value(c) else -bool(UNSPLIT_NUMBERS.search(c)) for c in scored)
+        metadata = is_label(row[0]) or (": " in row[0] and not is_value(row[-1]))
+        if metadata or (separator == " " and 3 * score < len(scored)):
+            score = min(score, 0)  # a sentence with a number or two in it
+        # The top of a short file may be mostly preamble, so the lower half counts double.
+        scores[len(row)] += 2 * score if 2 * place >= len(rows) else score
+    width = max(counts, key=lambda w: (max(scores[w], 0) * (counts[w] > 1), counts[w], scores[w]))
+    steady = width > 1 and 2 * counts[width] > len(rows) and separator != " "
+    return (scores[width], steady), [row for row in rows if len(row) == width]
