@@ -1,64 +1,89 @@
-"""The exact lasso path (notes, eq. 15): minimise ½‖t - Xw‖² + α‖w‖₁.
+"""Cross-validation of the lasso (notes, eq. 15): minimise ½‖t - Xw‖² + α‖w‖₁.
 
-The optimality conditions are c = Xᵀ(t - Xw) = α sign(w) on the active columns A, and |c| ≤ α
-on the rest. While A stays the same, lowering α by δ moves w_A by δ(G_AA)⁻¹sign(w_A), so the
-path is followed exactly from one change of A to the next (the homotopy method).
+With `counts` (N,), each row's squared error counts that many times, and the inputs and targets
+are centred on their weighted means.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.active_set import ActiveSet, gram_rows
-from nlsp_cli.core.least_squares import least_squares
+from nlsp_cli.core.active_set import gram_rows
+from nlsp_cli.core.lasso_path import follow, follow_screened, worth_screening
+from nlsp_cli.core.least_squares import least_squares, weighted_rows
 from nlsp_cli.core.ridge import path_errors
 from nlsp_cli.core.splits import Curve
 
+# The least default penalty, as a share of the largest. With no more rows than predictors, smaller
+# ones only fit the noise exactly. These are glmnet's ratios.
+TALL_RANGE, WIDE_RANGE = 1e-4, 1e-2
+# A column is constant without a fold if less than this share of its squares is left: rounding.
+VANISHED = 1e-11
 
-def default_alphas(inputs: Array, targets: Array, count: int = 100) -> Array:
-    """Increasing penalties up to the least one that keeps no predictor."""
-    largest = np.abs(targets @ inputs).max() or 1.0
-    return largest * np.geomspace(1e-4 if len(inputs) > inputs.shape[1] else 1e-2, 1, count)
+
+def default_alphas(
+    inputs: Array, targets: Array, count: int = 100, counts: Array | None = None
+) -> Array:
+    """Increasing penalties up to the least one that keeps no predictor. Centred (N, D), (N,)."""
+    largest = np.abs((targets if counts is None else counts * targets) @ inputs).max() or 1.0
+    least = TALL_RANGE if len(inputs) > inputs.shape[1] else WIDE_RANGE
+    return largest * np.geomspace(least, 1, count)
 
 
 def cross_validate(
-    inputs: Array, targets: Array, alphas: Array, folds: Array, standardize: bool
+    inputs: Array,
+    targets: Array,
+    alphas: Array,
+    folds: Array,
+    standardize: bool,
+    counts: Array | None = None,
 ) -> tuple[Array, Curve]:
     """The path on all rows, and each fold's error under the path of the other folds.
 
-    A fold's Gram matrix is the total less its own, then centred and scaled on its training
-    rows. Its penalties shrink with its share of the rows, as the squared error does.
+    A fold's fit is centred and scaled on its own training rows, whose sums are the totals less the
+    fold's. Its penalties shrink with its share of the rows, as the squared error does.
     Centred (N, D), (N,), increasing (A,), fold numbers (N,) -> (A, D) and a curve.
     """
-    rows = len(inputs)
-    total_row, total_cross = cache(gram_rows(inputs)), targets @ inputs
-    total_squares = np.einsum("nd,nd->d", inputs, inputs)
+    design, goals = weighted_rows(inputs, counts), weighted_rows(targets, counts)
+    roots = weighted_rows(np.ones(len(targets)), counts)  # the intercept's column
+    total_row, total_cross = cache(gram_rows(design)), goals @ design
+    total_squares = np.einsum("nd,nd->d", design, design)
+    sizes, screened = np.bincount(folds, counts), worth_screening(*design.shape)
     errors = []
-    for fold in range(folds.max() + 1):
-        held = folds == fold
-        own, own_targets = inputs[held], targets[held]
-        kept = rows - len(own)
-        mean, level = -own.sum(axis=0) / kept, -own_targets.sum() / kept
+    for fold, size in enumerate(sizes):
+        held, kept = folds == fold, sizes.sum() - size
+        own, own_goals, own_roots = design[held], goals[held], roots[held]
+        mean, level = -(own_roots @ own) / kept, -(own_roots @ own_goals) / kept
         squares = total_squares - np.einsum("nd,nd->d", own, own) - kept * mean**2
-        varies = squares > 1e-11 * total_squares
+        varies = squares > VANISHED * total_squares
         gain = varies / np.sqrt(np.where(varies & standardize, squares / kept, 1.0))
-        # With this extra row, one subtraction both removes the fold and centres what is left.
-        removed_row = gram_rows(np.vstack([own, np.sqrt(kept) * mean]))
-        weights = _follow(
-            _scaled_difference(total_row, removed_row, gain),
-            gain * (total_cross - own_targets @ own - kept * level * mean),
-            alphas * kept / rows,
-            kept,
-        )
+
+        prepared = partial(_prepared, inputs, targets, counts, mean, level, gain)
+        penalties = alphas * kept / sizes.sum()
+        if screened:
+            weights = follow_screened(*prepared(~held), penalties)
+        else:
+            # With this extra row, one subtraction both removes the fold and centres what is left.
+            removed_row = gram_rows(np.vstack([own, np.sqrt(kept) * mean]))
+            cross = gain * (total_cross - own_goals @ own - kept * level * mean)
+            gram_row = _scaled_difference(total_row, removed_row, gain)
+            weights = follow(gram_row, cross, penalties, np.count_nonzero(~held))
         if alphas[0] == 0:
-            weights[0] = least_squares((inputs[~held] - mean) * gain, targets[~held] - level)
-        errors.append(path_errors((own - mean) * gain, own_targets - level, weights))
-    weights = _follow(total_row, total_cross, alphas, rows)
+            weights[0] = least_squares(*prepared(~held))
+        held_inputs, held_targets = prepared(held)
+        used = np.flatnonzero(weights.any(axis=0))
+        error = path_errors(held_inputs[:, used], held_targets, weights[:, used])
+        errors.append(error * len(own) / size)
+
+    if screened:
+        weights = follow_screened(design, goals, alphas)
+    else:
+        weights = follow(total_row, total_cross, alphas, len(design))
     if alphas[0] == 0:
-        weights[0] = least_squares(inputs, targets)
-    return weights, Curve.of_folds(np.array(errors), np.bincount(folds))
+        weights[0] = least_squares(design, goals)
+    return weights, Curve.of_folds(np.array(errors), sizes)
 
 
 def _scaled_difference(
@@ -67,60 +92,17 @@ def _scaled_difference(
     return lambda column: (total_row(column) - removed_row(column)) * (gain * gain[column])
 
 
-def _follow(gram_row: Callable[[int], Array], cross: Array, alphas: Array, rows: int) -> Array:
-    """Follow the path down through the positive `alphas`, from G's rows and Xᵀt."""
-    columns = len(cross)
-    path = np.zeros((len(alphas), columns))
-    capacity = min(rows, columns)
-    active = ActiveSet(gram_row, columns, capacity)
-    signs, weights = np.zeros((2, capacity))
-    correlation = cross.copy()
-    alpha = float(np.abs(cross).max())
-    stops = [(place, stop) for place, stop in enumerate(alphas.tolist()) if 0 < stop < alpha]
-    outside = np.ones(columns)  # 0 for columns that are active, or spanned by those that are
-
-    for _ in range(50 * capacity + 1000):
-        if not stops:
-            return path
-        size, members = active.size, active.members
-        sign, weight = signs[:size], weights[:size]
-        direction = active.inverse @ sign
-        slope = direction @ active.rows
-        drift = slope[members] - sign
-        if drift @ drift > 1e-20:
-            active.refresh()
-            direction[:] = np.linalg.solve(active.rows[:, members], sign)
-            slope = direction @ active.rows
-
-        # A column's c moves in a line to c - α·slope at α = 0, so it can only meet the bound
-        # on that side. Rates are 1/δ for the fall δ in α at which each event comes.
-        destination = correlation - alpha * slope
-        side = np.sign(destination)
-        reach = np.abs(destination) - 1e-11 * alpha
-        entry_rates = reach * outside / np.maximum(alpha - side * correlation, 1e-14 * alpha)
-        entering = int(entry_rates.argmax())
-        rate, leaving = (entry_rates[entering] + 1) / alpha, -1
-        if size:
-            exit_rates = -sign * direction / np.maximum(sign * weight, 1e-150)
-            first = int(exit_rates.argmax())
-            if exit_rates[first] > rate:
-                rate, leaving = exit_rates[first], first
-        fall = 1 / rate if rate * alpha > 1 else alpha
-
-        while stops and stops[-1][1] >= alpha - fall:
-            place, stop = stops.pop()
-            path[place, members] = weight + (alpha - stop) * direction
-        weight += fall * direction
-        correlation -= fall * slope
-        alpha -= fall
-
-        if leaving >= 0:
-            signs[leaving], weights[leaving] = signs[size - 1], weights[size - 1]
-            active.drop(leaving)
-            outside[:] = 1
-            outside[active.members] = 0
-        elif stops:
-            outside[entering] = 0
-            if active.add(entering):
-                signs[size], weights[size] = side[entering], 0.0
-    raise ArithmeticError("the lasso path kept changing its active set without advancing")
+def _prepared(
+    inputs: Array,
+    targets: Array,
+    counts: Array | None,
+    mean: Array,
+    level: float,
+    gain: Array,
+    rows: Array,
+) -> tuple[Array, Array]:
+    """The inputs and targets of a mask of rows: centred, scaled and weighted."""
+    scaled, own_counts = inputs[rows], None if counts is None else counts[rows]
+    scaled -= mean
+    scaled *= gain
+    return weighted_rows(scaled, own_counts), weighted_rows(targets[rows] - level, own_counts)

@@ -59,7 +59,7 @@ def _starts_plot(errors: EnsembleErrors) -> Plot:
         Points(sizes, errors.over_starts, "Variance, measured"),
         Line(sizes, errors.over_starts[0] / sizes, EQUATION_9, 1),
     ]
-    title = "Over random starts, on one training set"
+    title = "Over random starts"
     return Plot(title, "Members M", "Variance of the average", marks, log_x=True, log_y=True)
 
 

@@ -8,6 +8,7 @@ from sklearn.linear_model import Lasso, lasso_path
 from sklearn.preprocessing import StandardScaler
 
 from nlsp_cli.core import lasso
+from nlsp_cli.core import lasso_path as lasso_path_module
 from nlsp_cli.core.stepwise import stepwise
 
 
@@ -94,3 +95,57 @@ def test_stepwise_ends_where_no_test_asks_for_a_change(seed):
     assert {1, 2} <= set(kept)
     assert p_values(kept).max() <= 0.10
     assert all(p_values([*kept, other])[-1] >= 0.05 for other in set(range(12)) - set(kept))
+
+
+def very_wide(kind, rng, rows=30, columns=2_000):
+    inputs = rng.normal(size=(rows, columns))
+    if kind == "correlated":
+        inputs += 3 * rng.normal(size=(rows, 1))
+    elif kind == "duplicated":
+        inputs = np.tile(inputs[:, : columns // 200], 200)
+    elif kind == "binary":
+        inputs = (inputs > 1.5).astype(float)
+    elif kind == "scaled":
+        inputs *= 1e40 * 10 ** rng.uniform(-2, 2, columns)
+    signal = inputs[:, :3].sum(axis=1)
+    return centred(inputs, signal / signal.std() + rng.normal(size=rows))
+
+
+@pytest.mark.parametrize("candidates", [2, lasso_path_module.CANDIDATES])
+@pytest.mark.parametrize("kind", ["plain", "correlated", "duplicated", "binary", "scaled"])
+def test_screening_misses_no_predictor(kind, candidates, rng, monkeypatch):
+    monkeypatch.setattr(lasso_path_module, "CANDIDATES", candidates)  # 2 makes most checks fail
+    inputs, targets = very_wide(kind, rng)
+    alphas = lasso.default_alphas(inputs, targets, 30)
+    weights = lasso_path_module.follow_screened(inputs, targets, alphas)
+    slopes = (targets - weights @ inputs.T) @ inputs / alphas[:, None]
+    assert np.abs(slopes).max() <= 1 + 1e-6
+    assert_allclose(slopes[weights != 0], np.sign(weights[weights != 0]), atol=1e-6)
+
+
+def test_screening_leaves_the_validation_curve_as_it_is(rng, monkeypatch):
+    inputs, targets = very_wide("plain", rng)
+    assert lasso.worth_screening(*inputs.shape)
+    arguments = inputs, targets, np.r_[0, lasso.default_alphas(inputs, targets, 20)]
+    weights, curve = lasso.cross_validate(*arguments, np.arange(30) % 3, True)
+    monkeypatch.setattr(lasso, "worth_screening", lambda rows, columns: False)
+    full_weights, full_curve = lasso.cross_validate(*arguments, np.arange(30) % 3, True)
+    assert_allclose(weights, full_weights, atol=1e-7)
+    assert_allclose(curve.error, full_curve.error, rtol=1e-6)
+
+
+@pytest.mark.parametrize("columns", [5, 100, 2_000])
+@pytest.mark.parametrize("standardize", [True, False])
+def test_a_row_that_counts_twice_is_a_row_given_twice(columns, standardize, rng):
+    inputs, targets = very_wide("plain", rng, columns=columns)
+    counts, folds = rng.integers(1, 4, 30), np.arange(30) % 4
+    inputs, targets = (each - np.average(each, 0, counts) for each in (inputs, targets))
+    copies = np.repeat(np.arange(30), counts)
+    alphas = lasso.default_alphas(inputs, targets, 12, counts)
+    assert_allclose(alphas, lasso.default_alphas(inputs[copies], targets[copies], 12))
+    weights, curve = lasso.cross_validate(inputs, targets, alphas, folds, standardize, counts)
+    expected = lasso.cross_validate(
+        inputs[copies], targets[copies], alphas, folds[copies], standardize
+    )
+    assert_allclose(weights, expected[0], atol=1e-7)
+    assert_allclose([curve.error, curve.se], [expected[1].error, expected[1].se], rtol=1e-6)
