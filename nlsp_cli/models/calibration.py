@@ -219,7 +219,7 @@ def require_possible(distribution: DistributionName, sample: Sample) -> None:
 
 def _evenly_weighted(weights: Array, rng: np.random.Generator) -> Array:
     """Row numbers, each drawn in proportion to its weight. Equal weights give each row once."""
-    count = min(np.count_nonzero(weights), MOST_ROWS)
+    count = min(int(np.count_nonzero(weights)), MOST_ROWS)
     totals = np.cumsum(weights)
     places = (np.arange(count) + rng.random(count)) * totals[-1] / count
     return np.searchsorted(totals, places)
