@@ -116,7 +116,10 @@ class Series:
 
 def load_series(params: SeriesParams, sheet_split: bool) -> Series:
     """By default the last fifth is tested; with `sheet_split`, 1921-1979 if the record has them."""
-    record = Record.of(open_data(params), params, needs_time=False)
+    return series_of(Record.of(open_data(params), params, needs_time=False), params, sheet_split)
+
+
+def series_of(record: Record, params: SeriesParams, sheet_split: bool) -> Series:
     table, calendar = record.table, record.calendar
     target = selection.target_of(table, params) or _only_series(record)
     values = record.on_calendar(target, "--target")

@@ -1,93 +1,215 @@
-"""Choosing among forecasters by forward validation. Nothing here sees the test period."""
+"""Weighing forecasters by forward validation, and learning the size of their errors."""
 
-import zlib
-from dataclasses import dataclass
-from itertools import pairwise, product
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nlsp_cli import parallel
 from nlsp_cli.core import Array
-from nlsp_cli.core.lags import aic_order, most_lags, past_values, usable
-from nlsp_cli.models.base import Sample, predict
-from nlsp_cli.models.forecasters import Blend, Forecaster, Size, Transform, fit_forecaster
+from nlsp_cli.core.lead_errors import variances_by_lead, weights_by_lead
+from nlsp_cli.core.scales import Scale, distinct_scales
+from nlsp_cli.datasets.history import History
+from nlsp_cli.models.candidates import LONG_RECORD, Candidate, Settings
+from nlsp_cli.models.forecast_noise import Cases, SeasonalErrors, ZerosAndAmounts, likeliest_scale
+from nlsp_cli.models.forecasters import OnScale, Training
+from nlsp_cli.models.lag_regression import LagRegression
+from nlsp_cli.models.outlook import Combination, Outlook
 
-ORIGINS = 4
-FEWEST_ROWS = 12
-GOOD_SHARE = 1 / 3
-
-
-@dataclass(frozen=True)
-class Candidate:
-    model: str
-    lags: int
-    square_root: bool
-
-    def __str__(self) -> str:
-        if self.model == "persistence":
-            return self.model
-        return f"{self.model}-{self.lags}" + "-sqrt" * self.square_root
-
-    def fit(self, values: Array, size: Size, seed: int) -> Forecaster:
-        places = usable(values, self.lags)
-        sample = Sample(past_values(values, places, self.lags), values[places], ordered=True)
-        rng = np.random.default_rng([seed, zlib.crc32(str(self).encode())])
-        return fit_forecaster(self.model, sample, Transform.of(self.square_root, values), size, rng)
-
-
-def candidates(models: list[str], lags: list[int], roots: list[bool]) -> list[Candidate]:
-    tuned = product(lags, roots, [model for model in models if model != "persistence"])
-    plain = [Candidate("persistence", 1, False)] * ("persistence" in models)
-    return plain + [Candidate(model, order, root) for order, root, model in tuned]
-
-
-def suitable_lags(values: Array, season: int) -> list[int]:
-    """A short memory, the order that AIC picks, and one that reaches past the seasonal cycle."""
-    present = int(np.isfinite(values).sum())
-    most = max(1, most_lags(values, max(FEWEST_ROWS, present // 2), rows_for_each_lag=4))
-    longest = min(most, max(int(10 * np.log10(present)), min(season + 2, 60)))
-    order = aic_order(values, range(1, longest + 1))
-    seasonal = season + 1 if 1 < season < 60 else (order + 3) // 2
-    return sorted({min(most, lags) for lags in (2, order, seasonal)})
+# Validated whatever the horizon, so that a saved run can forecast further than it was asked to.
+LEADS = np.r_[1:13, 15, 18, 21, 24, 30, 45, 60, 90, 120, 180, 250, 365, 500, 700, 1_000]
+STRETCHES, STRETCHES_OF_LONG_RECORD = 3, 2  # in a long one, a fit goes stale slowly
+FEWEST_FITTED = 3  # values
+MOST_ORIGINS = 3_000  # in each stretch
+# A regression for each lead is costly, so only the leaders at one step have them, and only so far.
+LEADERS, MOST_OWN_LEADS = 3, 12
+REACH = 3.0  # a member is believed within this many of the best one's RMS errors from the median
+ERRORS_FOR_A_SHAPE = 200  # independent ones, of which five lie in each tail of a 95% interval
 
 
 @dataclass(frozen=True)
-class Validation:
-    """Forecasts (C, N) of the later half of a series, each from a fit that ended before it."""
+class Backtest:
+    """C candidates' forecasts from O origins, each by a fit that ended at or before its origin."""
 
-    observed: Array
-    forecasts: Array
+    history: History
+    origins: Array  # (O,)
+    leads: Array  # (L,)
+    forecasts: Array  # (C, O, L)
+
+    def until(self, end: int) -> "Backtest":
+        """As it stood when the record ended here, at the leads that had an outcome by then."""
+        history, origins = self.history.until(end), self.origins < end - 1
+        leads = np.isfinite(history.observed(self.origins[origins], self.leads)).any(axis=0)
+        forecasts = self.forecasts[:, origins][..., leads]
+        return Backtest(history, self.origins[origins], self.leads[leads], forecasts)
 
     @property
-    def errors(self) -> Array:
-        return ((self.forecasts - self.observed) ** 2).mean(axis=1)
+    def observed(self) -> Array:
+        return self.history.observed(self.origins, self.leads)
 
-    def good(self) -> Array:
-        """The best third of the candidates, less any far behind the leader."""
-        errors = self.errors
-        ranked = np.argsort(errors, kind="stable")[: max(1, round(GOOD_SHARE * len(errors)))]
-        return ranked[errors[ranked] <= 1.5 * errors.min()]
+    @property
+    def mean_squares(self) -> Array:
+        """-> (C, L)."""
+        return np.nanmean((self.forecasts - self.observed) ** 2, axis=1)
 
-
-def validate(values: Array, field: list[Candidate], size: Size, seed: int) -> Validation:
-    longest = max(candidate.lags for candidate in field)
-    places = usable(values, longest)
-    edges = np.unique(np.linspace(len(places) // 2, len(places), ORIGINS + 1).astype(int))
-    stretches = [places[first:end] for first, end in pairwise(edges)]
-
-    def forecast(task: tuple[Candidate, Array]) -> Array:
-        candidate, stretch = task
-        return predict(
-            candidate.fit(values[: stretch[0]], size, seed), past_values(values, stretch, longest)
-        )
-
-    forecasts = parallel.each(forecast, list(product(field, stretches)), "Validating")
-    return Validation(values[places[edges[0] :]], np.concatenate(forecasts).reshape(len(field), -1))
+    def weights(self, only_best: bool) -> Array:
+        """-> (C, L). The best is the best one step ahead."""
+        mean_squares = self.mean_squares
+        if only_best:
+            best = np.arange(len(mean_squares)) == mean_squares[:, 0].argmin()
+            return np.outer(best, np.ones(len(self.leads)))
+        return weights_by_lead(mean_squares, np.isfinite(self.observed).sum(axis=0), self.leads)
 
 
-def fit_all(values: Array, field: list[Candidate], size: Size, seed: int) -> list[Forecaster]:
-    return parallel.each(lambda candidate: candidate.fit(values, size, seed), field, "Fitting")
+@dataclass(frozen=True)
+class Choice:
+    """What the training period chose, and what the same steps give on the whole record."""
+
+    fits: list[OnScale]  # every candidate, on the training period
+    errors: Array  # (C,), their mean square errors in validation, one step ahead
+    weights: Array  # (C,), one step ahead
+    error: float  # the combination's, likewise
+    tested: Outlook
+    refitted: Outlook
 
 
-def average(forecasters: list[Forecaster]) -> Blend:
-    return Blend(tuple(forecasters), np.full(len(forecasters), 1 / len(forecasters)))
+def choose(
+    history: History,
+    training: Training,
+    field: list[Candidate],
+    settings: Settings,
+    horizon: int,
+    only_best: bool,
+) -> Choice:
+    """Validate the field, and combine it. Only `refitted` depends on what follows `training`."""
+    train_end = len(training.history)
+    ends = _validation_ends(training.history, max(candidate.lags for candidate in field))
+    stretches = [
+        (training if end == train_end else Training(history.until(end)), origins)
+        for end, following in zip([*ends, train_end], [*ends[1:], train_end, len(history)])
+        for origins in [_origins(history, end, following)]
+    ]
+    leads = LEADS[LEADS <= len(history) - ends[0]]
+
+    def forecast(task: tuple[Candidate, Training, Array, int]) -> tuple[OnScale, Array]:
+        candidate, rows, origins, own_leads = task
+        fit = candidate.fit(rows, settings, own_leads)
+        return fit, fit.forecast(history, origins, leads)
+
+    def run(candidates: list[Candidate], own_leads: int) -> tuple[list[OnScale], Array]:
+        tasks = [(each, *stretch, own_leads) for stretch in stretches for each in candidates]
+        fits, forecasts = zip(*parallel.each(forecast, tasks, "Validating"))
+        count = len(candidates)
+        by_candidate = [np.concatenate(forecasts[n::count]) for n in range(count)]
+        return list(fits[-count:]), np.array(by_candidate)
+
+    fits, forecasts = run(field, 1)
+    backtest = Backtest(history, np.concatenate([each[1] for each in stretches]), leads, forecasts)
+    own_leads = np.ones(len(field), int)
+    if horizon > 1 and (leaders := _leaders(fits, backtest.until(train_end))):
+        own_leads[leaders] = min(horizon, MOST_OWN_LEADS)
+        longer, forecasts[leaders] = run([field[n] for n in leaders], own_leads.max())
+        for place, fit in zip(leaders, longer):
+            fits[place] = fit
+
+    validation = backtest.until(train_end)
+    weights = validation.weights(only_best)
+    members = np.flatnonzero(weights.any(axis=1))
+    tested, error = _outlook(training, [fits[n] for n in members], validation, weights, members)
+
+    whole, everything = Training(history), backtest.until(len(history))
+    last_weights = everything.weights(only_best)
+    members = np.flatnonzero(last_weights.any(axis=1))
+    refits = parallel.each(
+        lambda n: field[n].fit(whole, settings, own_leads[n]), list(members), "Refitting"
+    )
+    refitted = _outlook(whole, refits, everything, last_weights, members)[0]
+    return Choice(fits, validation.mean_squares[:, 0], weights[:, 0], error, tested, refitted)
+
+
+def one_step_pairs(history: History, lags: int) -> Array:
+    """The origins with this many steps of record, and a value at the next step."""
+    origins = history.origins(lags)
+    return origins[np.isfinite(history.observed(origins, np.array([1]))[:, 0])]
+
+
+def _validation_ends(history: History, lags: int) -> list[int]:
+    """Where the fits end that forecast the later half of the training period, stretch by stretch."""
+    origins = one_step_pairs(history, lags + 1)
+    count = STRETCHES_OF_LONG_RECORD if len(origins) >= LONG_RECORD else STRETCHES
+    first = min(max(len(origins) // 2, FEWEST_FITTED - 1), len(origins) - 1)
+    places = np.linspace(first, len(origins), count + 1)[:-1].astype(int)
+    return (np.unique(origins[places]) + 1).tolist()
+
+
+def _origins(history: History, end: int, following: int) -> Array:
+    """From the last value that a fit saw, until the next fit takes over."""
+    present = history.present
+    origins = present[(present >= end - 1) & (present < following - 1)]
+    if not len(origins):  # a gap fills the stretch; an origin with no outcome stands in
+        return present[-1:]
+    if len(origins) <= MOST_ORIGINS:
+        return origins
+    return np.sort(np.random.default_rng(0).choice(origins, MOST_ORIGINS, replace=False))
+
+
+def _leaders(fits: list[OnScale], validation: Backtest) -> list[int]:
+    """The best of the regressions that see more than the lags, and so gain by a fit at each lead."""
+    ranked = np.argsort(validation.mean_squares[:, 0], kind="stable").tolist()
+    regressions = [(n, fits[n].forecaster) for n in ranked]
+    gaining = [
+        n for n, fit in regressions if isinstance(fit, LagRegression) and not fit.inputs.only_lags
+    ]
+    return gaining[:LEADERS]
+
+
+def _outlook(
+    training: Training, fits: list[OnScale], backtest: Backtest, weights: Array, members: Array
+) -> tuple[Outlook, float]:
+    """The members combined, and the combination's mean square error one step ahead."""
+    history, leads, observed = training.history, backtest.leads, backtest.observed
+    reaches = REACH * np.sqrt(backtest.mean_squares.min(axis=0))
+    combination = Combination(
+        tuple(fits), leads, weights[members], reaches, _floor(training), len(history.present)
+    )
+    predicted = combination.mean(backtest.forecasts[members], leads)
+
+    def cases(at: int) -> Cases:
+        known = np.isfinite(observed[:, at])
+        steps = history.first_step + backtest.origins[known] + leads[at]
+        return Cases(predicted[known, at], observed[known, at], steps, history.periods)
+
+    scales = [Scale.of(name, history.values) for name in distinct_scales(history.values)]
+    scale = likeliest_scale(cases(0), scales) if combination.floor is not None else Scale()
+    errors = scale.apply(observed) - scale.apply(predicted)
+    variances, freedom = variances_by_lead(errors, combination.growth(leads))
+    outlook = Outlook(combination, scale, variances, freedom, ())
+
+    has_zeros = combination.floor is not None and ZerosAndAmounts.suit(cases(0))
+    learnt: list[SeasonalErrors | ZerosAndAmounts] = []
+    for at in range(len(leads)):
+        if has_zeros and ZerosAndAmounts.suit(cases(at)):
+            learnt.append(ZerosAndAmounts.of(cases(at)))
+        elif freedom[at] >= ERRORS_FOR_A_SHAPE:
+            learnt.append(SeasonalErrors.of(cases(at), scale))
+        else:
+            break
+    error = float(np.nanmean((predicted[:, 0] - observed[:, 0]) ** 2))
+    return replace(outlook, learnt=tuple(learnt)), error
+
+
+def _floor(training: Training) -> float | None:
+    """Zero for a series that is never negative, unless it is falling straight towards it.
+
+    A quantity that cannot be negative touches zero more than once, or slows as it nears it.
+    """
+    values = training.history.values
+    if np.nanmin(values) < 0:
+        return None
+    if training.climate.slope >= 0 or np.count_nonzero(values == 0) > 1:
+        return 0.0
+    line = training.climate.at(training.steps)
+    scale, roots = training.on("sqrt")
+    curve = scale.mean(roots.climate.at(training.steps), np.zeros(1))
+    straight = np.nanmean((values - line) ** 2) < np.nanmean((values - curve) ** 2)
+    reaches_zero = line.mean() + training.climate.slope * 1.5 * len(values) < 0
+    return None if straight and reaches_zero else 0.0

@@ -5,8 +5,9 @@ from pydantic import Field
 
 from nlsp_cli.config.fields import Alpha, Grid, Lag
 from nlsp_cli.core import Array
-from nlsp_cli.core.lags import aic_order, lag_factors, past_values, usable
+from nlsp_cli.core.lags import aic_order, lag_factors, most_lags, past_values, usable
 from nlsp_cli.core.least_squares import weight_decay
+from nlsp_cli.datasets.lagged import lost_to_gaps, most_testable_lags, split_rows
 from nlsp_cli.datasets.options import SeriesParams
 from nlsp_cli.datasets.record import Series, load_series
 from nlsp_cli.models.linear import LinearModel
@@ -31,7 +32,7 @@ def run(params: Params) -> Result:
     series = load_series(params, sheet_split=True)
     values, training = series.values, series.values[: series.train_end]
     orders = params.lags or _usual_orders(series)
-    tested = lagged.split_rows(series, orders[-1], fewest=2)[1]
+    tested = split_rows(series, orders[-1], fewest=2)[1]
     test_past = past_values(values, tested, orders[-1])
 
     weights, train_errors = {}, {}
@@ -49,7 +50,7 @@ def run(params: Params) -> Result:
     lags = orders[best]
     near = np.array(orders)[test <= test[best] + losses(lags).std() / np.sqrt(len(tested))]
     # AIC breaks down as the weights near the rows, so it chooses among the shorter models.
-    trusted = max(orders[0], lagged.most_lags(training, 2, rows_for_each_lag=5))
+    trusted = max(orders[0], most_lags(training, 2, rows_for_each_lag=5))
     honest = aic_order(training, [order for order in orders if order <= trusted])
     persistence = np.mean((test_past[:, 0] - values[tested]) ** 2) / series.variance
 
@@ -100,7 +101,7 @@ def run(params: Params) -> Result:
             "training_choice_lags": honest,
             "training_choice_test_error": test[orders.index(honest)],
             "persistence_error": persistence,
-            "rows_lost_to_gaps": lagged.lost_to_gaps(series, lags),
+            "rows_lost_to_gaps": lost_to_gaps(series, lags),
         },
         answers=answers,
         warnings=lagged.gap_warning(series, orders[-1]),
@@ -111,7 +112,7 @@ def run(params: Params) -> Result:
                 "Mean square error / variance",
                 [*curves, *rules],
             ),
-            "predictions": lagged.series_plot(
+            "predictions": lagged.series_figure(
                 f"A linear model with {counted(lags, 'lag')}", series, places, predicted
             ),
         },
@@ -123,10 +124,10 @@ def run(params: Params) -> Result:
 
 def _usual_orders(series: Series) -> list[int]:
     training = series.values[: series.train_end]
-    fitting = lagged.most_lags(
+    fitting = most_lags(
         training, int(np.isfinite(training).sum()) // 2, rows_for_each_lag=1.2
     )
-    most = min(MOST_USUAL_LAGS, fitting, lagged.most_testable_lags(series, share=0.8))
+    most = min(MOST_USUAL_LAGS, fitting, most_testable_lags(series, share=0.8))
     return list(range(1, max(most, 1) + 1))
 
 

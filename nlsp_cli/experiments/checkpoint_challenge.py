@@ -9,6 +9,7 @@ from nlsp_cli.core.bias_variance import Decomposition, decompose
 from nlsp_cli.core.lags import past_values
 from nlsp_cli.core.least_squares import with_intercept
 from nlsp_cli.core.simulation import chunk_sizes
+from nlsp_cli.datasets.lagged import split_rows
 from nlsp_cli.datasets.options import SeriesParams
 from nlsp_cli.datasets.record import load_series
 from nlsp_cli.errors import InputError, limit_work
@@ -40,7 +41,7 @@ class Params(SeriesParams):
 
 def run(params: Params) -> Result:
     series = load_series(params, sheet_split=True)
-    trained, tested = lagged.split_rows(series, params.lags, fewest=2)
+    trained, tested = split_rows(series, params.lags, fewest=2)
     sizes, alphas = params.subset_size, np.array(params.alpha_grid)
     if sizes[-1] > len(trained):
         raise InputError(

@@ -1,105 +1,192 @@
-"""One-step forecasters, whose inputs are the past values, the latest first."""
+"""What a forecaster is, and those that need no regression: the baselines and smoothing.
 
-from dataclasses import dataclass
+A forecast is issued at an origin, a place in a history, and reads nothing after that place.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.climate import Climate, memory
+from nlsp_cli.core.scales import Scale
+from nlsp_cli.core.smoothing import Smoother
 from nlsp_cli.core.stored import stored
-from nlsp_cli.models import registry
-from nlsp_cli.models.base import Fitted, Sample, predict
-from nlsp_cli.models.bayesian import fit_evidence
-from nlsp_cli.models.linear import LinearModel, fit_linear
-from nlsp_cli.models.networks import LIGHT_PENALTY
-from nlsp_cli.models.penalised import fit_ridge
+from nlsp_cli.datasets.history import History
+
+# A random walk's N·(1 - ρ) is below this 99 times in 100, even with a trend taken out (Fuller).
+WANDERING = 29
+
+
+class Forecaster(Protocol):
+    @property
+    def follows_dates(self) -> bool:
+        """Whether it has a cycle or a trend, and so must know which step it is."""
+
+    def forecast(self, history: History, origins: Array, leads: Array) -> Array:
+        """The expected values. The origins must have values. (O,), (L,) -> (O, L)."""
+
+    def variances(self, leads: Array) -> Array:
+        """Those of its errors, if the model were right. (L,) -> (L,)."""
 
 
 @dataclass(frozen=True)
-class Size:
-    hidden: int
-    members: int
+class Training:
+    """The rows that forecasters are fitted to, with what they all share, found only once."""
+
+    history: History
+    _scaled: dict[str, tuple[Scale, "Training"]] = field(default_factory=dict)
+    _raw: "Training | None" = None
+
+    def on(self, name: str) -> tuple[Scale, "Training"]:
+        """The named scale, and these rows with the series on it."""
+        if name not in self._scaled:
+            scale = Scale.of(name, self.history.values)
+            scaled = replace(self.history, values=scale.apply(self.history.values))
+            self._scaled[name] = scale, self if name == "none" else Training(scaled, _raw=self)
+        return self._scaled[name]
+
+    @cached_property
+    def steps(self) -> Array:
+        return self.history.first_step + np.arange(len(self.history))
+
+    @cached_property
+    def climate(self) -> Climate:
+        return Climate.of(self.history.values, self.history.first_step, self.history.periods)
+
+    @cached_property
+    def anomalies(self) -> Array:
+        return self.history.values - self.climate.at(self.steps)
+
+    @cached_property
+    def predictor_climates(self) -> tuple[Climate, ...]:
+        if self._raw:
+            return self._raw.predictor_climates
+        first_step, periods = self.history.first_step, self.history.periods
+        return tuple(Climate.of(each, first_step, periods) for each in self.history.predictors.T)
 
 
-@stored("blend", "models", "weights")
+@stored("on-scale", "scale", "forecaster")
 @dataclass(frozen=True)
-class Blend:
-    """A weighted sum of models."""
+class OnScale:
+    """A forecaster of the roots or the logarithms, which answers in the user's units."""
 
-    models: tuple[Fitted, ...]
-    weights: Array
+    scale: Scale
+    forecaster: Forecaster
 
-    def outputs(self, inputs: Array) -> Array:
-        return np.tensordot(self.weights, [model.outputs(inputs) for model in self.models], 1)
+    def forecast(self, history: History, origins: Array, leads: Array) -> Array:
+        scaled = replace(history, values=self.scale.apply(history.values))
+        centres = self.forecaster.forecast(scaled, origins, leads)
+        if self.scale.name == "none":
+            return centres
+        return self.scale.mean(centres, self.forecaster.variances(leads))
+
+    def growth(self, leads: Array) -> Array:
+        """How many times the variance of one step its errors have at each lead."""
+        variances = self.forecaster.variances(np.r_[1, leads])
+        return variances[1:] / variances[0] if variances[0] > 0 else np.ones(len(leads))
 
 
-@stored("transform", "square_root", "floor")
+@stored("climatology", "climate", "variance")
 @dataclass(frozen=True)
-class Transform:
-    """The scale that a series is modelled on, and the floor under its forecasts."""
+class Climatology:
+    """The cycles and the trend alone."""
 
-    square_root: bool
-    floor: float
+    climate: Climate
+    variance: float
 
     @classmethod
-    def of(cls, square_root: bool, values: Array) -> "Transform":
-        """A series with negative values has no floor, and no root even if one is asked for."""
-        never_negative = bool(np.nanmin(values) >= 0)
-        return cls(square_root and never_negative, 0.0 if never_negative else -1e100)
+    def fit(cls, training: Training) -> "Climatology":
+        return cls(training.climate, float(np.nanmean(training.anomalies**2)))
 
-    def apply(self, values: Array) -> Array:
-        return np.sqrt(np.maximum(values, 0)) if self.square_root else values
+    @property
+    def follows_dates(self) -> bool:
+        return self.climate.varies
 
-    def undo(self, values: Array) -> Array:
-        bounded = np.clip(values, self.floor, 1e100)
-        return bounded**2 if self.square_root else bounded
+    def forecast(self, history: History, origins: Array, leads: Array) -> Array:
+        return self.climate.at(history.first_step + origins[:, None] + leads)
+
+    def variances(self, leads: Array) -> Array:
+        return np.full(len(leads), self.variance)
 
 
-@stored("forecaster", "model", "lags", "transform")
+@stored("persistence", "variance")
 @dataclass(frozen=True)
-class Forecaster:
-    """A model of the first `lags` inputs, on a transformed scale."""
+class Persistence:
+    """The last value, repeated."""
 
-    model: Fitted
-    lags: int
-    transform: Transform
+    variance: float  # of one step's change
 
-    def outputs(self, inputs: Array) -> Array:
-        return self.transform.undo(self.model.outputs(self.transform.apply(inputs[:, : self.lags])))
+    @classmethod
+    def fit(cls, training: Training) -> "Persistence":
+        history = training.history
+        return cls(float(np.mean(np.diff(history.values[history.present]) ** 2)))
 
+    @property
+    def follows_dates(self) -> bool:
+        return False
 
-def fit_forecaster(
-    name: str, sample: Sample, transform: Transform, size: Size, rng: np.random.Generator
-) -> Forecaster:
-    """`persistence`, `differenced`, `hybrid`, or any model of the registry."""
-    sample = Sample(transform.apply(sample.inputs), transform.apply(sample.targets), ordered=True)
-    lags = sample.inputs.shape[1]
-    model: Fitted
-    if name == "persistence":
-        model = LinearModel(np.zeros(1), np.eye(lags, 1))
-    elif name == "differenced":
-        model = _fit_changes(sample, rng)
-    elif name == "hybrid":
-        # Saturating units cannot reach a record high; a line can, and they mend what it leaves.
-        line = fit_linear(sample).model
-        left = Sample(
-            sample.inputs, sample.targets - predict(line, sample.inputs), allow_negative=True
-        )
-        # A heavy first penalty lets networks find the linear part first, and here there is none.
-        networks = fit_evidence(left, size.hidden, size.members, rng, start=LIGHT_PENALTY).model
-        model = Blend((line, networks), np.ones(2))
-    else:
-        model = (
-            registry.build(name, hidden=size.hidden, members=size.members).fit(sample, rng).model
-        )
-    return Forecaster(model, lags, transform)
+    def forecast(self, history: History, origins: Array, leads: Array) -> Array:
+        return np.repeat(history.values[origins, None], len(leads), axis=1)
+
+    def variances(self, leads: Array) -> Array:
+        return self.variance * leads
 
 
-def _fit_changes(sample: Sample, rng: np.random.Generator) -> LinearModel:
-    """Ridge from past changes to the next one, for series that wander instead of returning."""
-    lags = sample.inputs.shape[1]
-    latest = np.eye(lags, 1)
-    # With one lag there is no past change: a column of zeros leaves only the drift.
-    to_changes = -np.diff(np.eye(lags), axis=1) if lags > 1 else np.zeros((1, 1))
-    changes = Sample(sample.inputs @ to_changes, sample.targets - sample.inputs[:, 0])
-    line = fit_ridge(changes, rng).model
-    return LinearModel(line.intercept, latest + to_changes @ line.coefficients)
+@dataclass(frozen=True)
+class DampedPersistence:
+    """A baseline: the climate, plus the share of the last anomaly that lasts so long in training.
+
+    A series that cannot be told from a random walk has no climate to return to. Its anomaly is
+    kept whole, or any forecaster that repeats the last value would seem to have skill.
+    """
+
+    training: Training
+
+    @cached_property
+    def wanders(self) -> bool:
+        anomalies = self.training.anomalies
+        return bool(np.isfinite(anomalies).sum() * (1 - memory(anomalies)) < WANDERING)
+
+    def forecast(self, history: History, origins: Array, leads: Array) -> Array:
+        climate, steps = self.training.climate, history.first_step + origins[:, None]
+        shares = np.array([memory(self.training.anomalies, lead) for lead in leads])
+        if self.wanders:
+            climate, shares = climate.without_trend(), np.ones(len(leads))
+        anomalies = history.values[origins, None] - climate.at(steps)
+        return climate.at(steps + leads) + shares * anomalies
+
+
+@stored("smoothing", "cycles", "smoother", "variance")
+@dataclass(frozen=True)
+class Smoothing:
+    """Exponential smoothing of what the cycles leave. Its seasonal index follows their changes."""
+
+    cycles: Climate
+    smoother: Smoother
+    variance: float  # of one step's error
+
+    @classmethod
+    def fit(cls, training: Training, drift_share: float = 1.0, damped: bool = False) -> "Smoothing":
+        """With a share of the least-squares slope as its drift, or as a damped slope's start."""
+        cycles = training.climate.without_trend()
+        rest, places = training.history.values - cycles.at(training.steps), training.history.present
+        times = places - places.mean()
+        slope = float(times @ rest[places] / (times @ times))
+        period = next((int(period) for period in cycles.periods if period % 1 == 0), 1)
+        smoother = Smoother.fit(rest, period, drift_share * slope, damped)
+        return cls(cycles, smoother, float(np.mean(np.square(smoother.run(rest)[0]))))
+
+    @property
+    def follows_dates(self) -> bool:
+        return self.cycles.varies
+
+    def forecast(self, history: History, origins: Array, leads: Array) -> Array:
+        rest = history.values - self.cycles.at(history.first_step + np.arange(len(history)))
+        expected = self.cycles.at(history.first_step + origins[:, None] + leads)
+        return expected + self.smoother.forecast(rest, origins, leads)
+
+    def variances(self, leads: Array) -> Array:
+        return self.variance * self.smoother.growth(leads)

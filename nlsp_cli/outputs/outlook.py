@@ -1,85 +1,107 @@
-"""Forecasts past the end of a record, with intervals from simulated paths."""
-
-from dataclasses import dataclass
+"""The table, the sentences and the figure of a forecast past the end of a record."""
 
 import numpy as np
 
-from nlsp_cli.core import Array
-from nlsp_cli.core.intervals import central
-from nlsp_cli.core.lags import unbroken_past
-from nlsp_cli.datasets.record import Series
+from nlsp_cli.config.uncertainty import Asked
+from nlsp_cli.datasets.station import Station
 from nlsp_cli.datasets.timeline import label
-from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Fitted, predict
-from nlsp_cli.models.forecasters import Transform
+from nlsp_cli.errors import listed
+from nlsp_cli.evaluation.forecast_study import Issued
+from nlsp_cli.evaluation.predictions import asked_columns
+from nlsp_cli.models.outlook import Forecasts
 from nlsp_cli.outputs.lagged import time_label
-from nlsp_cli.outputs.plots import Band, Line, Mark, Plot
-from nlsp_cli.outputs.result import Result
-from nlsp_cli.phrases import rounded
+from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points
+from nlsp_cli.outputs.result import Columns, Result
+from nlsp_cli.phrases import counted, rounded
 
-PATHS = 2_000
-MOST_STEPS = 3_000
+FEWEST_SHOWN = 40  # measured steps, before the forecast
 
 
-@dataclass(frozen=True)
-class Outlook:
-    """A forecaster, and the one-step errors that disturb its paths."""
+def distribution_columns(made: Forecasts, level: float, asked: Asked) -> Columns:
+    low, high = made.distribution.interval(level)
+    return {"low": low, "high": high} | asked_columns(made.distribution, asked)
 
-    model: Fitted
-    lags: int
-    transform: Transform  # on a root scale, errors grow with the level of the series
-    observed: Array
-    validated: Array  # forecasts of `observed`, from forward validation
 
-    def simulate(
-        self, values: Array, horizon: int, level: float, rng: np.random.Generator
-    ) -> Array:
-        """The mean forecast and the bounds of the paths at each step. -> (3, horizon)."""
-        values, scale = np.append(values, np.full(horizon, np.nan)), self.transform
-        # Gaps near the end are simulated too, from the last unbroken stretch.
-        first = int(np.flatnonzero(unbroken_past(values) >= self.lags)[-1])
-        if len(values) - first > MOST_STEPS:
-            raise InputError(
-                f"--horizon needs {self.lags} values in a row near the record's end. Use "
-                "fewer --lags."
-            )
-        errors = scale.apply(self.observed) - scale.apply(self.validated)
-        shocks = np.quantile(
-            errors - errors.mean(), (np.arange(PATHS) + 0.5) / PATHS, method="weibull"
+def add_forecast(
+    result: Result, station: Station, issued: Issued, level: float, asked: Asked
+) -> None:
+    leads = np.arange(1, len(issued.leads) + 1)
+    rows = [distribution_columns(made, level, asked) for made in issued.leads]
+    columns = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
+    table = {
+        "time": station.record.calendar.at(issued.place + leads),
+        "predicted": np.concatenate([made.predicted for made in issued.leads]),
+        "low": columns.pop("low"),
+        "high": columns.pop("high"),
+        "lead": leads,
+    } | columns
+    result.tables["forecast"] = table
+    result.answers.append(_sentence(table, station.schema.target, level, asked.threshold))
+    result.warnings += _warnings(station, issued)
+    result.figures["forecast"] = _figure(table, station, issued.place, level)
+
+
+def _sentence(table: Columns, target: str, level: float, threshold: float | None) -> str:
+    ends = sorted({0, len(table["lead"]) - 1})
+    forecasts = []
+    for row in ends:
+        predicted, low, high = (table[name][row] for name in ("predicted", "low", "high"))
+        centre, least, most = (_to_resolve(value, high - low) for value in (predicted, low, high))
+        name = "" if row else f"{100 * level:g}% interval "
+        forecasts.append(f"{centre} for {label(table['time'][row])} ({name}{least} to {most})")
+    sentence = f"The forecast of {target} is {' and '.join(forecasts)}."
+    if threshold is None:
+        return sentence
+    chances = [f"{_percent(table['probability'][n])} for {label(table['time'][n])}" for n in ends]
+    return f"{sentence} The chance of more than {threshold:g} is {' and '.join(chances)}."
+
+
+def _to_resolve(value: float, width: float) -> str:
+    """Three digits, or as many more as a narrow interval needs: 1013.2, not 1,013."""
+    if not 0 < width < abs(value) / 10:
+        return rounded(value)
+    return f"{value:,.{int(np.clip(np.ceil(-np.log10(width)) + 1, 0, 6))}f}"
+
+
+def _percent(chance: float) -> str:
+    """No forecast is certain."""
+    if chance < 0.005:
+        return "under 1%"
+    return "over 99%" if chance > 0.995 else f"{chance:.0%}"
+
+
+def _warnings(station: Station, issued: Issued) -> list[str]:
+    origin = issued.place - issued.stale_steps
+    last = label(station.record.calendar.times[origin])
+    warnings = []
+    if issued.stale_steps:
+        warnings.append(
+            f"{station.schema.target} is missing in the last {counted(issued.stale_steps, 'step')}, "
+            f"so the forecast starts from {last}, and its intervals are wider."
         )
-        pasts, steps = np.tile(values[first - self.lags : first][::-1], (PATHS, 1)), []
-        for known in values[first:]:
-            forecast = predict(self.model, pasts)
-            drawn = scale.undo(scale.apply(forecast) + rng.permutation(shocks))
-            low, high = central(drawn, level)
-            steps.append((forecast.mean(), min(low, forecast.mean()), max(high, forecast.mean())))
-            pasts = np.column_stack(
-                [drawn if np.isnan(known) else np.full(PATHS, known), pasts[:, :-1]]
-            )
-        return np.array(steps[-horizon:]).T
-
-
-def add_forecast(result: Result, series: Series, forecast: Array, level: float) -> None:
-    centre, low, high = forecast
-    horizon = len(centre)
-    times = series.calendar.at(len(series.values) + np.arange(horizon))
-    result.tables["forecast"] = {"time": times, "predicted": centre, "low": low, "high": high}
-    result.answers.append(
-        f"Refitted on the whole record, it forecasts {rounded(centre[0])} for {label(times[0])} "
-        f"({100 * level:g}% interval {rounded(low[0])} to {rounded(high[0])})"
-        + (
-            f" and {rounded(centre[-1])} for {label(times[-1])} ({rounded(low[-1])} to "
-            f"{rounded(high[-1])})"
+    if lacking := station.lacking(origin):
+        warnings.append(
+            f"No value of {listed(lacking)} for {last}. The forecast uses the last one known, "
+            "faded towards the usual."
         )
-        * (horizon > 1)
-        + "."
-    )
-    recent = slice(-max(60, 3 * horizon), None)
+    return warnings
+
+
+def _figure(table: Columns, station: Station, place: int, level: float) -> Figure:
+    calendar, times, horizon = station.record.calendar, table["time"], len(table["lead"])
+    recent = slice(max(0, place + 1 - max(FEWEST_SHOWN, 3 * horizon)), place + 1)
     marks: list[Mark] = [
-        Line(series.calendar.times[recent], series.values[recent], "Measured", "ink", width=1.3),
-        Line(times, centre, "Forecast"),
-        Band(times, low, high, f"{100 * level:g}% interval"),
+        Line(calendar.times[recent], station.history.values[recent], "Measured", "ink", width=1.3)
     ]
-    result.figures["forecast"] = Plot(
-        "Past the end of the record", time_label(series), series.name, marks
+    interval = f"{100 * level:g}% interval"
+    if horizon == 1:
+        bounds = np.r_[table["low"], table["high"]]
+        marks.append(Line(np.repeat(times, 2), bounds, interval, width=1.2))
+        marks.append(Points(times, table["predicted"], "Forecast"))
+    else:
+        marks.append(Line(times, table["predicted"], "Forecast"))
+        marks.append(Band(times, table["low"], table["high"], interval))
+    return Figure(
+        Plot("Past the end of the record", time_label(calendar), station.schema.target, marks),
+        f"The last measurements, then the mean forecast with its {interval} at each lead.",
     )

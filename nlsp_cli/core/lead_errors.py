@@ -1,0 +1,69 @@
+"""From past errors at each lead: how to combine forecasters, and how wide to make intervals.
+
+Errors are (O, L), for O origins and L increasing leads from 1, and NaN where the outcome is not
+known. Forecasts from neighbouring origins share their errors, so a long lead has few independent
+ones, and leans on what the first lead shows.
+"""
+
+import numpy as np
+
+from nlsp_cli.core import Array
+
+# Weights in full proportion to the likelihood trust a short past too much. This power did best on
+# the training parts of 478 series of the M1 and Tourism competitions.
+TEMPERING = 0.25
+MOST_EVIDENCE = 400  # however long the record, close rivals are averaged
+MOST_BORROWED_EVIDENCE = 10  # what the first lead's errors count for at the others
+NEGLIGIBLE_WEIGHT = 0.05  # of the largest
+PRIOR_ERRORS = 6.0  # what the models' own account of their errors' growth counts for
+LEAST_FREEDOM = 2.5  # Student's distribution has no variance at 2
+
+
+def weights_by_lead(mean_squares: Array, counts: Array, leads: Array) -> Array:
+    """Each forecaster's share at each lead, as a power of its likelihood, MSE^(-n/2).
+
+    n is the count of errors over the lead. (C, L), (L,), (L,) -> (C, L).
+    """
+    losses = np.log(mean_squares + 1e-300)
+    evidence = np.minimum(counts / leads, MOST_EVIDENCE)
+    borrowed = np.where(leads > 1, min(evidence[0], MOST_BORROWED_EVIDENCE), 0)
+    scores = TEMPERING / 2 * (evidence * losses + borrowed * losses[:, :1])
+    weights = np.exp(scores.min(axis=0) - scores)
+    weights[weights < NEGLIGIBLE_WEIGHT] = 0
+    return weights / weights.sum(axis=0)
+
+
+def guarded_mean(forecasts: Array, weights: Array, reach: Array) -> Array:
+    """The weighted mean, with each forecast held within `reach` of the weighted median.
+
+    So one that runs away, as growth on logarithms can, does not take the mean with it.
+    (C, O, L), (C, L), (L,) -> (O, L).
+    """
+    shares = np.broadcast_to(weights[:, None], forecasts.shape)
+    order = np.argsort(forecasts, axis=0)
+    below = np.cumsum(np.take_along_axis(shares, order, axis=0), axis=0)
+    middle = np.take_along_axis(order, (below >= 0.5).argmax(axis=0)[None], axis=0)
+    median = np.take_along_axis(forecasts, middle, axis=0)
+    return (shares * np.clip(forecasts, median - reach, median + reach)).sum(axis=0)
+
+
+def with_doubt(growth: Array, values: int) -> Array:
+    """The growth g of the errors' variance, times 1 + (g - 1)/N for weights fitted to N values.
+
+    For a random walk with a fitted drift that is exact: h + h(h - 1)/N, relative to one step.
+    """
+    growth = np.maximum(growth, 1)
+    return growth * (1 + (growth - 1) / values)
+
+
+def variances_by_lead(errors: Array, growth: Array) -> tuple[Array, Array]:
+    """The variance of a new error at each lead, and its degrees of freedom.
+
+    It averages the errors' own mean square with the first lead's times `growth`. A random walk's
+    errors overlap by ⅔ of the lead, which is ⅔ of their growth. (O, L), (L,) -> (L,), (L,).
+    """
+    mean_squares = np.nanmean(errors**2, axis=0)
+    independent = np.isfinite(errors).sum(axis=0) / np.maximum(1, 2 * growth / 3)
+    total = PRIOR_ERRORS * mean_squares[0] * growth + independent * mean_squares
+    freedom = np.minimum(PRIOR_ERRORS + independent, independent[0])
+    return total / (PRIOR_ERRORS + independent), np.maximum(freedom, LEAST_FREEDOM)

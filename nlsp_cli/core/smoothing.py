@@ -1,0 +1,106 @@
+"""Exponential smoothing with a level l, a slope b and a seasonal index s (Holt and Winters).
+
+With e the error of the last one-step forecast, l + b + s:
+
+    l ← l + b + α·e        b ← φ·b + β·e        s ← s + γ·e
+
+The forecast h steps on is l + (1 + φ + … + φ^(h-1))·b + s. A gap has e = 0.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.stored import stored
+
+LEVEL_GAINS = (0.02, 0.08, 0.15, 0.25, 0.35, 0.5, 0.65, 0.8, 0.92, 1.0)
+SLOPE_SHARES = (0.0, 0.05, 0.15, 0.4)  # β/α
+SEASON_SHARES = (0.0, 0.1, 0.25, 0.5)  # γ/(1 - α)
+DAMPINGS = (0.85, 0.93, 0.98)
+MOST_FITTED_STEPS = 1_000  # the latest; three gains need no more
+
+
+@stored("smoother", "alpha", "beta", "gamma", "damping", "slope", "period")
+@dataclass(frozen=True)
+class Smoother:
+    """The gains are numbers, or arrays (G,) to run G smoothers at once."""
+
+    alpha: Any
+    beta: Any
+    gamma: Any
+    damping: Any
+    slope: float  # at the start
+    period: int  # 1 without a season
+
+    @classmethod
+    def fit(cls, values: Array, period: int, slope: float, damped: bool) -> "Smoother":
+        """Average the gains over a grid, each point weighted by its likelihood, RSS^(-N/2).
+
+        values: (T,), NaN in the gaps.
+        period: steps in the season, or 1.
+        slope: the slope at the start.
+        damped: whether the slope learns and fades. If not, it is a constant drift.
+        """
+        slopes = list(product(SLOPE_SHARES, DAMPINGS)) if damped else [(0.0, 1.0)]
+        seasons = SEASON_SHARES if period > 1 else (0.0,)
+        grid = np.array(
+            [
+                (alpha, alpha * slope_share, (1 - alpha) * season_share, damping)
+                for alpha, (slope_share, damping), season_share in product(
+                    LEVEL_GAINS, slopes, seasons
+                )
+            ]
+        )
+        alpha, beta, gamma, damping = np.ascontiguousarray(grid.T)
+        first = np.flatnonzero(np.isfinite(values))[-MOST_FITTED_STEPS:][0]
+        errors = np.array(cls(alpha, beta, gamma, damping, slope, period).run(values[first:])[0])
+        squares = np.log((errors**2).sum(axis=0) + 1e-300)
+        likelihood = np.exp(len(errors) / 2 * (squares.min() - squares))
+        alpha, beta, gamma, damping = (likelihood @ grid / likelihood.sum()).tolist()
+        return cls(alpha, beta, gamma, damping, slope, period)
+
+    def run(self, values: Array) -> tuple[list[Any], list[tuple[Any, Any, Any]]]:
+        """The one-step errors, and (l, b, s) after each step. (T,), NaN in the gaps.
+
+        The level starts at the first value. The n-th moves it by at least 1/n of its error, as a
+        mean would, so that a slow smoother does not cling to its start.
+        """
+        alpha, beta, gamma, damping = self.alpha, self.beta, self.gamma, self.damping
+        zero = 0.0 * alpha
+        level, slope, seasons = zero, zero + self.slope, [zero] * self.period
+        errors, states, seen, settled = [], [], 0, 1 / np.min(alpha)
+        for step, value in enumerate(values.tolist()):
+            phase = step % self.period
+            if value != value:  # NaN
+                if seen:
+                    level, slope = level + slope, damping * slope
+            elif not seen:
+                level, seen = zero + value, 1
+            else:
+                seen += 1
+                gain = alpha if seen > settled else alpha + (alpha < 1 / seen) * (1 / seen - alpha)
+                level = level + slope
+                error = value - level - seasons[phase]
+                level, slope = level + gain * error, damping * slope + beta * error
+                seasons[phase] = seasons[phase] + gamma * error
+                errors.append(error)
+            states.append((level, slope, seasons[phase]))
+        return errors, states
+
+    def forecast(self, values: Array, origins: Array, leads: Array) -> Array:
+        """(T,), (O,), (L,) -> (O, L)."""
+        level, slope, season = np.array(self.run(values[: origins.max() + 1])[1]).T
+        season = np.r_[np.zeros(self.period), season]
+        same_phase = origins[:, None] + self.period - (-leads % self.period)
+        reach = np.cumsum(self.damping ** np.arange(leads.max()))[leads - 1]
+        return level[origins, None] + slope[origins, None] * reach + season[same_phase]
+
+    def growth(self, leads: Array) -> Array:
+        """The error's variance over that of one step, 1 + Σψ². (L,) -> (L,)."""
+        later = np.arange(1, leads.max())
+        echoes = self.alpha + self.beta * np.cumsum(self.damping ** (later - 1.0))
+        echoes = echoes + self.gamma * (later % self.period == 0)
+        return np.cumsum(np.r_[1.0, echoes**2])[leads - 1]

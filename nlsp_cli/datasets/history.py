@@ -1,0 +1,44 @@
+"""A series beside the columns that may help to forecast it, each known by the end of its step."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nlsp_cli.core import Array
+
+
+@dataclass(frozen=True)
+class History:
+    """Rows are the steps of a calendar, with NaN in the gaps.
+
+    values (T,): the series.
+    predictors (T, P): the other columns.
+    first_step: the first row's number, counted from a fixed date, so that two files line up.
+    periods: the calendar's cycles in steps, the shortest first.
+    """
+
+    values: Array
+    predictors: Array
+    first_step: int = 0
+    periods: tuple[float, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def present(self) -> Array:
+        """The places that have a value."""
+        return np.flatnonzero(np.isfinite(self.values))
+
+    def until(self, end: int) -> "History":
+        return replace(self, values=self.values[:end], predictors=self.predictors[:end])
+
+    def observed(self, origins: Array, leads: Array) -> Array:
+        """What followed each origin at each lead; NaN past the end. (O,), (L,) -> (O, L)."""
+        places = origins[:, None] + leads
+        return np.where(places < len(self), self.values[np.minimum(places, len(self) - 1)], np.nan)
+
+    def origins(self, past: int) -> Array:
+        """The places that have a value, and at least `past` steps of record up to and with them."""
+        present = self.present
+        return present[present >= present[:1].sum() + past - 1]

@@ -1,0 +1,136 @@
+"""Forecasts at every lead from every origin of the test period, beside the two baselines."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.datasets.history import History
+from nlsp_cli.evaluation import scores
+from nlsp_cli.evaluation.baselines import skill
+from nlsp_cli.evaluation.paired import Advantage, Pairing
+from nlsp_cli.models.forecasters import Climatology, DampedPersistence, Training
+from nlsp_cli.models.outlook import Forecasts, Outlook
+
+
+@dataclass(frozen=True)
+class Event:
+    """Brier scores of the chance of passing a threshold."""
+
+    brier: float
+    climatology_brier: float  # of how often it was passed at that time of the cycle in training
+
+
+@dataclass(frozen=True)
+class LeadScore:
+    """Errors are mean squares, in the user's units."""
+
+    lead: int
+    cases: int
+    error: float
+    climatology_error: float
+    persistence_error: float
+    coverage: float
+    crps: float
+    on_climatology: Advantage
+    on_persistence: Advantage
+    event: Event | None
+
+    @property
+    def baseline(self) -> str:
+        """The better of the two."""
+        return "climatology" if self.climatology_error <= self.persistence_error else "persistence"
+
+    @property
+    def baseline_error(self) -> float:
+        return min(self.climatology_error, self.persistence_error)
+
+    @property
+    def skill(self) -> float:
+        return skill(self.error, self.baseline_error)
+
+    @property
+    def skill_interval(self) -> Advantage:
+        rival = self.on_climatology if self.baseline == "climatology" else self.on_persistence
+        return rival.over(self.baseline_error)
+
+    @property
+    def skilful(self) -> bool:
+        """Whether the paired test finds it better than both baselines."""
+        return self.on_climatology.better and self.on_persistence.better
+
+    @property
+    def testable(self) -> bool:
+        return bool(np.isfinite(self.on_climatology.se))
+
+
+def verify(
+    outlook: Outlook,
+    history: History,
+    training: Training,
+    horizon: int,
+    level: float,
+    threshold: float | None,
+) -> list[LeadScore]:
+    """The scores at each lead up to `horizon` that has an outcome.
+
+    history: the record, up to the end of the test period.
+    training: the part of it that the outlook and the baselines are fitted to.
+    level: the coverage of the intervals. Tests of skill are at 95% whatever it is.
+    threshold: a value whose chance of being passed is scored too.
+    """
+    present = history.present
+    origins = present[present >= training.history.present[-1]][:-1]
+    leads = np.arange(1, min(horizon, present[-1] - origins[0]) + 1)
+    climatology, persistence = Climatology.fit(training), DampedPersistence(training)
+    usual_chance = None if threshold is None else _usual_chance(training, threshold)
+
+    def score(lead: int, made: Forecasts) -> LeadScore | None:
+        one = np.array([lead])
+        outcomes = history.observed(origins, one)[:, 0]
+        known = np.isfinite(outcomes)
+        if not known.any():
+            return None
+        observed, outcomes = outcomes[known], np.where(known, outcomes, made.predicted)
+        rivals = (each.forecast(history, origins, one)[:, 0] for each in (climatology, persistence))
+        own, by_climate, by_persistence = (
+            (predicted[known] - observed) ** 2 for predicted in (made.predicted, *rivals)
+        )
+        low, high = made.distribution.interval(level)
+        event = None
+        if usual_chance and threshold is not None:
+            usual = np.clip(usual_chance.forecast(history, origins[known], one)[:, 0], 0, 1)
+            chances, passed = made.distribution.above(threshold)[known], observed > threshold
+            event = Event(scores.brier(chances, passed), scores.brier(usual, passed))
+        pairing = Pairing(ordered=True, overlap=lead)
+        return LeadScore(
+            lead=lead,
+            cases=len(observed),
+            error=float(own.mean()),
+            climatology_error=float(by_climate.mean()),
+            persistence_error=float(by_persistence.mean()),
+            coverage=float(scores.covered(low[known], high[known], observed).mean()),
+            crps=float(made.distribution.crps(outcomes)[known].mean()),
+            on_climatology=pairing.test(own, by_climate),
+            on_persistence=pairing.test(own, by_persistence),
+            event=event,
+        )
+
+    made = outlook.forecasts(history, origins, leads)
+    return [found for lead, each in zip(leads.tolist(), made) if (found := score(lead, each))]
+
+
+def unbroken_leads(leads: list[LeadScore], passes: list[bool]) -> int:
+    """The last lead before the first that fails its test, or 0.
+
+    Stopping at the first failure keeps the chance of any false claim at that of one test.
+    """
+    count = passes.index(False) if False in passes else len(passes)
+    return leads[count - 1].lead if count else 0
+
+
+def _usual_chance(training: Training, threshold: float) -> Climatology:
+    history = training.history
+    passed = np.where(np.isnan(history.values), np.nan, history.values > threshold)
+    events = History(passed, history.predictors[:, :0], history.first_step, history.periods)
+    return Climatology.fit(Training(events))

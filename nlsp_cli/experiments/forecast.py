@@ -1,0 +1,185 @@
+"""Forecasts of a series from its own past and from other columns, verified at every lead."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from nlsp_cli.config.fields import Choice, Grid, Hidden, Lag, Members, Several, Text, Whole
+from nlsp_cli.config.uncertainty import Chances
+from nlsp_cli.core.lags import most_lags
+from nlsp_cli.core.network import Architecture
+from nlsp_cli.core.scales import SCALES, possible_scales
+from nlsp_cli.datasets.lagged import MOST_LAGGED_VALUES
+from nlsp_cli.datasets.options import RelationParams, SeriesParams
+from nlsp_cli.datasets.record import Series
+from nlsp_cli.datasets.station import Station, load_station
+from nlsp_cli.errors import InputError, limit_work
+from nlsp_cli.evaluation.forecast_study import Issued, OneStep, Study
+from nlsp_cli.evaluation.forecasting import choose, one_step_pairs
+from nlsp_cli.evaluation.verification import verify
+from nlsp_cli.models import candidates
+from nlsp_cli.models.candidates import FEWEST_REGRESSION_ROWS, Candidate, Settings
+from nlsp_cli.models.forecasters import Training
+from nlsp_cli.models.networks import check_size
+from nlsp_cli.models.outlook import SavedForecaster
+from nlsp_cli.models.storage import SavedModel
+from nlsp_cli.outputs import lagged
+from nlsp_cli.outputs.forecast_choice import add_choice
+from nlsp_cli.outputs.forecast_skill import add_skill
+from nlsp_cli.outputs.outlook import add_forecast, distribution_columns
+from nlsp_cli.outputs.result import Result
+from nlsp_cli.phrases import counted
+
+QUESTION = "What comes next, and how far ahead do forecasts beat climatology and persistence?"
+MOST_LEADS = 1_000
+MOST_CANDIDATES = 2_000
+MOST_VERIFIED = 50_000_000  # forecasts
+
+Method = Choice[Annotated[str, AfterValidator(candidates.known_method)]]
+
+
+class StudyParams(Chances, SeriesParams):
+    """What `forecast` and `sunspots` share."""
+
+    models: Several[Method] | None = Field(
+        description=(
+            "Any of persistence, climatology, smoothing, theta, damped (trend), differenced "
+            "(ridge on the changes), hybrid (ridge, then networks on what it leaves), and the "
+            "models of compare; by default those that suit the series."
+        )
+    )
+    lags: Grid[Lag] | None = Field(
+        description="Numbers of lags to try; by default a few that suit the series."
+    )
+    transform: Several[Choice[Literal["auto", "none", "sqrt", "log"]]] = Field(
+        description="none, sqrt, log, or auto for those that the series allows."
+    )
+    choose: Choice[Literal["average", "best"]] = Field(
+        description="average (of the good candidates) or best (the single one)."
+    )
+    horizon: Whole = Field(
+        ge=0, le=MOST_LEADS, description="Steps to forecast past the record, and leads to verify."
+    )
+    hidden: Hidden
+    members: Members
+
+
+class Params(StudyParams, RelationParams):
+    predictors: Several[Text] | None = Field(
+        None, description="Other columns to forecast from, or none. By default, the numeric ones."
+    )
+
+
+def run(params: Params) -> Result:
+    station, series = load_station(params, sheet_split=False)
+    study = compute(station, series, params)
+    result = bare_result(study, series, params)
+    if study.issued:
+        add_forecast(result, station, study.issued, params.level, params)
+    add_skill(result, study.scores, series.name, series.calendar.step_name, params.level)
+    add_choice(result, study, series, in_full=False)
+    result.tables = {"skill": result.tables["skill"]} | result.tables
+    return result
+
+
+def compute(station: Station, series: Series, params: StudyParams) -> Study:
+    history = station.history
+    training, tested = Training(history.until(series.train_end)), history.until(series.test_end)
+    _require_pairs(series, one_step_pairs(tested, 1))
+    horizon = max(params.horizon, 1)
+    test_steps = series.test_end - series.train_end
+    limit_work(test_steps * min(horizon, test_steps), MOST_VERIFIED, "Test steps × --horizon")
+    field = _field(training, params, series.name)
+    settings = Settings(params.hidden, params.members, params.seed)
+    choice = choose(history, training, field, settings, horizon, params.choose == "best")
+
+    issued = None
+    if params.horizon:
+        issued = Issued.of(choice.refitted, history, station.last_place, params.horizon)
+    return Study(
+        field,
+        training.climate,
+        choice,
+        OneStep.of(choice, tested, max(1, *(candidate.lags for candidate in field))),
+        verify(choice.tested, tested, training, horizon, params.level, params.threshold),
+        issued,
+    )
+
+
+def bare_result(study: Study, series: Series, params: StudyParams) -> Result:
+    """The saved model, the one-step predictions and the warnings, with nothing said yet."""
+    one_step, choice = study.one_step, study.choice
+    predictions = lagged.prediction_table(series, one_step.places, one_step.combined.predicted)
+    predictions |= distribution_columns(one_step.combined, params.level, params)
+    saved = SavedForecaster(
+        choice.tested,
+        choice.refitted,
+        bool(series.schema.predictors),
+        max(params.horizon, 1),
+        params.threshold,
+        tuple(params.quantiles or ()),
+    )
+    lags = max(1, *(study.field[place].lags for place in study.members))
+    step = series.calendar.step_name
+    result = Result(
+        tables={"predictions": predictions},
+        source=series.source,
+        model=SavedModel(series.schema, saved, lags, step, level=params.level),
+        highlight=0,
+    )
+    if (verified := study.scores[-1].lead) < params.horizon:
+        result.warnings.append(
+            f"The test period is too short to verify more than {counted(verified, 'lead')} of "
+            f"the {params.horizon:,}."
+        )
+    return result
+
+
+def _require_pairs(series: Series, origins: np.ndarray) -> None:
+    trained = np.count_nonzero(origins + 1 < series.train_end)
+    if trained < 2 or trained == len(origins):
+        period = "training" if trained < 2 else "test"
+        raise InputError(
+            f"{series.name!r} has too few values at neighbouring steps in its {period} period. "
+            "Give a longer or less broken series, or move --train-end."
+        )
+
+
+def _field(training: Training, params: StudyParams, name: str) -> list[Candidate]:
+    scales = _scales(training, params, name)
+    if not params.models:
+        _require_rows(training, max(params.lags or [0]), name)
+        field = candidates.usual_field(training, params.lags, scales)
+    else:
+        lags = params.lags or candidates.suitable_lags(training)
+        field = candidates.field_of(params.models, lags, scales)
+        _require_rows(training, max((each.lags for each in field), default=1), name)
+    limit_work(len(field), MOST_CANDIDATES, "--models × --lags × --transform")
+    if nonlinear := [candidate.lags for candidate in field if not candidate.linear]:
+        check_size(Architecture(max(nonlinear), params.hidden))
+    return field
+
+
+def _scales(training: Training, params: StudyParams, name: str) -> list[str]:
+    possible = possible_scales(training.history.values)
+    for scale in params.transform:
+        if scale not in (*possible, "auto"):
+            holds = "zeros" if "sqrt" in possible else "negative values"
+            raise InputError(
+                f"--transform {scale}: {name!r} has {holds}. Use --transform {possible[-1]}."
+            )
+    automatic = possible if params.models else candidates.usual_scales(training.history)
+    wanted = {*params.transform, *(automatic if "auto" in params.transform else ())}
+    return [scale for scale in SCALES if scale in wanted]
+
+
+def _require_rows(training: Training, lags: int, name: str) -> None:
+    most = most_lags(training.history.values, FEWEST_REGRESSION_ROWS)
+    if lags > most:
+        remedy = f"Use --lags {most} or fewer" if most else "Leave out --models and --lags"
+        raise InputError(
+            f"{name!r} is too short for a regression on {counted(lags, 'lag')}, which must leave "
+            f"{FEWEST_REGRESSION_ROWS} training values with an unbroken past. {remedy}."
+        )
+    limit_work(len(training.history) * lags, MOST_LAGGED_VALUES, "Values × --lags")

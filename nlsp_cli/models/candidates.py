@@ -1,0 +1,155 @@
+"""The forecasters that can be asked for by name, and the field of them that suits a series."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from nlsp_cli.core.lags import aic_order, most_lags
+from nlsp_cli.core.scales import distinct_scales
+from nlsp_cli.datasets.history import History
+from nlsp_cli.errors import suggestion
+from nlsp_cli.models import registry
+from nlsp_cli.models.forecasters import (
+    Climatology,
+    Forecaster,
+    OnScale,
+    Persistence,
+    Smoothing,
+    Training,
+)
+from nlsp_cli.models.lag_inputs import LagInputs
+from nlsp_cli.models.lag_regression import LagRegression, Stage
+
+WITHOUT_LAGS: dict[str, Callable[[Training], Forecaster]] = {
+    "persistence": Persistence.fit,
+    "climatology": Climatology.fit,
+    "smoothing": Smoothing.fit,
+    "theta": partial(Smoothing.fit, drift_share=0.5),
+    "damped": partial(Smoothing.fit, damped=True),
+}
+# Regressions that are made of the registry's models: each is fitted to what those before it leave.
+COMPOSED = {"differenced": ("ridge",), "hybrid": ("ridge", "bnn")}
+
+FEWEST_REGRESSION_ROWS = 12
+ROWS_FOR_EACH_LAG = 4
+MOST_SEASONAL_LAGS = 60
+LAGS_FOR_PREDICTORS = 8  # a predictor may act with a delay that the series' own memory hides
+# The usual field. Regressions need a few dozen values. Networks need a hundred, and thirty laps
+# of the shortest cycle. A long record has no use for smoothing, which regressions can imitate.
+VALUES_FOR_REGRESSION, VALUES_FOR_NETWORKS, LAPS_FOR_NETWORKS, LONG_RECORD = 24, 100, 30, 2_000
+NETWORK_LAGS = 2
+
+
+@dataclass(frozen=True)
+class Settings:
+    hidden: int
+    members: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Candidate:
+    method: str
+    lags: int = 0  # 0 for a method without them
+    scale: str = "none"
+
+    def __str__(self) -> str:
+        parts = (self.method, self.lags or None, None if self.scale == "none" else self.scale)
+        return "-".join(str(part) for part in parts if part)
+
+    @property
+    def linear(self) -> bool:
+        return all(registry.MODELS[name].linear for name in self._models)
+
+    @property
+    def _models(self) -> tuple[str, ...]:
+        return COMPOSED.get(self.method, (self.method,)) if self.lags else ()
+
+    def fit(self, training: Training, settings: Settings, leads: int = 1) -> OnScale:
+        """`leads` is how many leads may have a regression of their own."""
+        scale, training = training.on(self.scale)
+        if not self.lags:
+            return OnScale(scale, WITHOUT_LAGS[self.method](training))
+        stages = tuple(
+            Stage(
+                registry.build(name, hidden=settings.hidden, members=settings.members),
+                registry.MODELS[name].linear,
+            )
+            for name in self._models
+        )
+        inputs = LagInputs.of(training, self.lags, changes=self.method == "differenced")
+        rng = np.random.default_rng([settings.seed, zlib.crc32(str(self).encode())])
+        return OnScale(scale, LagRegression.fit(training, inputs, stages, leads, rng))
+
+
+def known_method(name: str) -> str:
+    """The name itself, if a candidate can have it."""
+    methods = [*WITHOUT_LAGS, *COMPOSED, *registry.names()]
+    if name not in methods:
+        raise ValueError(f"there is no model {name!r}. {suggestion(name, methods).rstrip('.')}")
+    return name
+
+
+def field_of(methods: Sequence[str], lags: Sequence[int], scales: Sequence[str]) -> list[Candidate]:
+    """Each method on each scale, and each regression with each number of lags."""
+    plain = [
+        Candidate(method, 0, scale)
+        for method in methods
+        if method in WITHOUT_LAGS
+        for scale in (["none"] if method == "persistence" else scales)
+    ]
+    regressions = [method for method in methods if method not in WITHOUT_LAGS]
+    return plain + [
+        Candidate(method, order, scale) for order, scale, method in product(lags, scales, regressions)
+    ]
+
+
+def usual_field(
+    training: Training, lags: Sequence[int] | None, scales: Sequence[str]
+) -> list[Candidate]:
+    """The candidates that a record of this length can bear, with these lags or suitable ones."""
+    history = training.history
+    count = len(history.present)
+    methods = ["persistence", "climatology"]
+    if count < LONG_RECORD:
+        methods += ["smoothing", "theta", "damped"]
+    if lags or count >= VALUES_FOR_REGRESSION:
+        methods += ["ridge", "differenced"]
+    orders = lags or suitable_lags(training)
+    field = field_of(methods, orders, scales)
+    if count >= max(VALUES_FOR_NETWORKS, LAPS_FOR_NETWORKS * min(history.periods, default=0)):
+        field += field_of(["hybrid"], orders[:1] if lags else _nearest(orders), scales[:1])
+    return field
+
+
+def usual_scales(history: History) -> list[str]:
+    """The series as it is, and the strongest transformation that it allows."""
+    scales = distinct_scales(history.values)
+    return list(dict.fromkeys([scales[0], scales[-1]]))
+
+
+def suitable_lags(training: Training) -> list[int]:
+    """A short memory, the order that AIC picks, and one that reaches past the shortest cycle.
+
+    There are none if the record is too short or too broken for a regression.
+    """
+    history, anomalies = training.history, training.anomalies
+    count = len(history.present)
+    most = most_lags(anomalies, max(FEWEST_REGRESSION_ROWS, count // 4), ROWS_FOR_EACH_LAG)
+    if not most:
+        return []
+    season = round(min(training.climate.periods, default=0))
+    season = season if season < MOST_SEASONAL_LAGS else 0
+    order = aic_order(anomalies, range(1, min(most, max(int(10 * np.log10(count)), season + 2)) + 1))
+    wanted = {2, order, season + 1 if season else order}
+    if history.predictors.size and max(wanted) < LAGS_FOR_PREDICTORS:
+        wanted.add(LAGS_FOR_PREDICTORS)
+    return sorted({min(most, lags) for lags in wanted})
+
+
+def _nearest(orders: Sequence[int]) -> list[int]:
+    return sorted(orders, key=lambda order: abs(order - NETWORK_LAGS))[:1]

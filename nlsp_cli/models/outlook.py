@@ -1,0 +1,133 @@
+"""Forecasters combined lead by lead, with the distributions that go with their forecasts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.distributions import Censored, Distribution, StudentT
+from nlsp_cli.core.lead_errors import guarded_mean, with_doubt
+from nlsp_cli.core.scales import Scale
+from nlsp_cli.core.stored import stored
+from nlsp_cli.datasets.history import History
+from nlsp_cli.errors import InputError
+from nlsp_cli.models.forecast_noise import SeasonalErrors, ZerosAndAmounts
+from nlsp_cli.models.forecasters import OnScale
+
+BLOCK_FORECASTS = 2_000_000  # members × origins × leads that are held at once
+MOST_DISSENT = 3.0  # standard deviations: a member that has run away adds no more doubt than this
+
+
+@stored("forecast-combination", "members", "leads", "weights", "reaches", "floor", "values")
+@dataclass(frozen=True)
+class Combination:
+    """C forecasters, weighted at each of L leads. Between those leads the weights are blended."""
+
+    members: tuple[OnScale, ...]
+    leads: Array  # (L,)
+    weights: Array  # (C, L)
+    reaches: Array  # (L,), how far from the median a member is believed
+    floor: float | None
+    values: int  # how many the members were fitted to
+
+    @property
+    def follows_dates(self) -> bool:
+        return any(member.forecaster.follows_dates for member in self.members)
+
+    def weights_at(self, leads: Array) -> Array:
+        return np.array([np.interp(leads, self.leads, shares) for shares in self.weights])
+
+    def mean(self, forecasts: Array, leads: Array) -> Array:
+        """From the members' forecasts. (C, O, L), (L,) -> (O, L)."""
+        reaches = np.interp(leads, self.leads, self.reaches)
+        mean = guarded_mean(forecasts, self.weights_at(leads), reaches)
+        return mean if self.floor is None else np.maximum(mean, self.floor)
+
+    def growth(self, leads: Array) -> Array:
+        """The variance of its errors over that of one step, as the members expect it. -> (L,)."""
+        growths = [member.growth(leads) for member in self.members]
+        return with_doubt(self.weights[:, 0] @ growths, self.values)
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """Those at one lead, from O origins."""
+
+    predicted: Array  # (O,), the means
+    distribution: Distribution
+
+
+@stored("outlook", "combination", "scale", "variances", "freedom", "learnt")
+@dataclass(frozen=True)
+class Outlook:
+    """A combination, and what its validation errors were like at each of its L leads.
+
+    The first few leads may have had errors enough to learn their shape from. The others have
+    Student's distribution on `scale`, widened by as much as the members disagree.
+    """
+
+    combination: Combination
+    scale: Scale
+    variances: Array  # (L,), on the scale
+    freedom: Array  # (L,)
+    learnt: tuple[SeasonalErrors | ZerosAndAmounts, ...]
+
+    def forecasts(self, history: History, origins: Array, leads: Array) -> Iterator[Forecasts]:
+        """For each lead in turn. The origins must have values. (O,), (L,)."""
+        combination, known = self.combination, self.combination.leads
+        length = max(1, BLOCK_FORECASTS // (len(combination.members) * len(origins)))
+        for block in np.split(leads, np.arange(length, len(leads), length)):
+            each = np.array([one.forecast(history, origins, block) for one in combination.members])
+            means, variances = combination.mean(each, block), self._variances(block)
+            centres = self.scale.apply(means)
+            dissent = np.minimum((self.scale.apply(each) - centres) ** 2, MOST_DISSENT**2 * variances)
+            sizes = np.sqrt(variances + (combination.weights_at(block)[:, None] * dissent).sum(axis=0))
+            for at, lead in enumerate(block):
+                nearest = int(np.searchsorted(known, lead, side="right")) - 1
+                if nearest < len(self.learnt):
+                    stretch = np.sqrt((variances[at] + 1e-300) / (self.variances[nearest] + 1e-300))
+                    steps = history.first_step + origins + lead
+                    spread = self.learnt[nearest].distribution(means[:, at], steps, stretch)
+                else:
+                    latent = StudentT(centres[:, at], sizes[:, at], self.freedom[nearest])
+                    spread = self.scale.undo(latent)
+                yield Forecasts(means[:, at], self._floored(spread))
+
+    def _variances(self, leads: Array) -> Array:
+        """Between the validated leads, and beyond them as the members expect them to grow."""
+        known = self.combination.leads
+        variances = np.interp(leads, known, self.variances)
+        if leads.max() <= known[-1]:
+            return variances
+        growth = self.combination.growth(np.maximum(np.r_[0, leads], known[-1]))
+        return variances * growth[1:] / growth[0]
+
+    def _floored(self, distribution: Distribution) -> Distribution:
+        unbounded = self.scale.name == "none" and self.combination.floor is not None
+        return Censored(distribution) if unbounded else distribution
+
+
+@stored("saved-forecaster", "tested", "refitted", "takes_predictors", "horizon", "threshold", "quantiles")
+@dataclass(frozen=True)
+class SavedForecaster:
+    """What a forecasting run keeps."""
+
+    tested: Outlook  # chosen and fitted on the training period
+    refitted: Outlook  # on the whole record
+    takes_predictors: bool
+    horizon: int  # the leads that were verified
+    threshold: float | None
+    quantiles: tuple[float, ...]
+
+    def outputs(self, inputs: Array) -> Array:
+        """The next value after each row of past values, the latest first. (N, lags) -> (N, 1)."""
+        if self.takes_predictors or self.tested.combination.follows_dates:
+            raise InputError(
+                "This forecaster has a cycle, a trend or predictors, so past values alone will not "
+                "do. Give it a file, with `predict`."
+            )
+        origin, lead = np.array([inputs.shape[1] - 1]), np.array([1])
+        pasts = (History(past[::-1], np.empty((len(past), 0))) for past in inputs)
+        made = (next(self.tested.forecasts(past, origin, lead)) for past in pasts)
+        return np.array([each.predicted for each in made])
