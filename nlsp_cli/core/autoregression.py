@@ -26,7 +26,7 @@ class Autoregression:
         return cls(np.r_[np.mean(following - past @ weights), weights])
 
     def ahead(self, steps: int) -> Array:
-        """For each of 1 … steps, the weights that forecast it from today's past. -> (steps, d + 1)."""
+        """The weights that forecast each of 1 … steps from today's past. -> (steps, d + 1)."""
         order = len(self.weights) - 1
         rows = np.zeros((order + steps, order + 1))
         rows[:order, 1:] = np.eye(order)[::-1]  # the past itself, oldest first

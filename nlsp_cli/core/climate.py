@@ -130,7 +130,9 @@ def _cycles(
     now, before = design(rows), design(rows - 1)
     value_now, value_before = values[rows], np.r_[np.nan, values][rows]
     weights = np.linalg.solve(*_orthogonal_parts(now, value_now))
-    rho = min(MOST_MEMORY, _carried_over(value_before - before @ weights, value_now - now @ weights))
+    rho = min(
+        MOST_MEMORY, _carried_over(value_before - before @ weights, value_now - now @ weights)
+    )
     follows, afresh = np.isfinite(value_before), np.sqrt(1 - rho**2)
     white = np.where(follows[:, None], now - rho * before, afresh * now)
     targets = np.where(follows, value_now - rho * value_before, afresh * value_now)

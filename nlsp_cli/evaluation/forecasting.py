@@ -88,7 +88,7 @@ def choose(
         for end, following in zip([*ends, train_end], [*ends[1:], train_end, len(history)])
         for origins in [_origins(history, end, following)]
     ]
-    leads = LEADS[LEADS <= len(history) - ends[0]]
+    leads = LEADS[len(history) - ends[0] >= LEADS]
 
     def forecast(task: tuple[Candidate, Training, Array, int]) -> tuple[OnScale, Array]:
         candidate, rows, origins, own_leads = task
@@ -133,7 +133,7 @@ def one_step_pairs(history: History, lags: int) -> Array:
 
 
 def _validation_ends(history: History, lags: int) -> list[int]:
-    """Where the fits end that forecast the later half of the training period, stretch by stretch."""
+    """Where the fits end that forecast the later half of the training period, in stretches."""
     origins = one_step_pairs(history, lags + 1)
     count = STRETCHES_OF_LONG_RECORD if len(origins) >= LONG_RECORD else STRETCHES
     first = min(max(len(origins) // 2, FEWEST_FITTED - 1), len(origins) - 1)
@@ -153,7 +153,7 @@ def _origins(history: History, end: int, following: int) -> Array:
 
 
 def _leaders(fits: list[OnScale], validation: Backtest) -> list[int]:
-    """The best of the regressions that see more than the lags, and so gain by a fit at each lead."""
+    """The best of the regressions that see more than the lags, and gain by a fit at each lead."""
     ranked = np.argsort(validation.mean_squares[:, 0], kind="stable").tolist()
     regressions = [(n, fits[n].forecaster) for n in ranked]
     gaining = [

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nlsp_cli.core import Array
 from nlsp_cli.datasets.history import History
 from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.baselines import skill
@@ -32,8 +31,9 @@ class LeadScore:
     persistence_error: float
     coverage: float
     crps: float
-    on_climatology: Advantage
+    on_climatology: Advantage  # the skill, with its interval
     on_persistence: Advantage
+    stands_alone: bool  # whether it beats both even allowing for the number of leads tested
     event: Event | None
 
     @property
@@ -51,8 +51,7 @@ class LeadScore:
 
     @property
     def skill_interval(self) -> Advantage:
-        rival = self.on_climatology if self.baseline == "climatology" else self.on_persistence
-        return rival.over(self.baseline_error)
+        return self.on_climatology if self.baseline == "climatology" else self.on_persistence
 
     @property
     def skilful(self) -> bool:
@@ -61,7 +60,7 @@ class LeadScore:
 
     @property
     def testable(self) -> bool:
-        return bool(np.isfinite(self.on_climatology.se))
+        return not np.isinf(self.skill_interval.se)
 
 
 def verify(
@@ -82,7 +81,7 @@ def verify(
     present = history.present
     origins = present[present >= training.history.present[-1]][:-1]
     leads = np.arange(1, min(horizon, present[-1] - origins[0]) + 1)
-    climatology, persistence = Climatology.fit(training), DampedPersistence(training)
+    baselines = Climatology.fit(training), DampedPersistence(training)
     usual_chance = None if threshold is None else _usual_chance(training, threshold)
 
     def score(lead: int, made: Forecasts) -> LeadScore | None:
@@ -92,27 +91,28 @@ def verify(
         if not known.any():
             return None
         observed, outcomes = outcomes[known], np.where(known, outcomes, made.predicted)
-        rivals = (each.forecast(history, origins, one)[:, 0] for each in (climatology, persistence))
-        own, by_climate, by_persistence = (
-            (predicted[known] - observed) ** 2 for predicted in (made.predicted, *rivals)
-        )
-        low, high = made.distribution.interval(level)
+        plain = (each.forecast(history, origins, one)[:, 0] for each in baselines)
+        own, *rivals = ((each[known] - observed) ** 2 for each in (made.predicted, *plain))
+        low, high = made.interval(level)
         event = None
         if usual_chance and threshold is not None:
             usual = np.clip(usual_chance.forecast(history, origins[known], one)[:, 0], 0, 1)
             chances, passed = made.distribution.above(threshold)[known], observed > threshold
             event = Event(scores.brier(chances, passed), scores.brier(usual, passed))
         pairing = Pairing(ordered=True, overlap=lead)
+        skills = [pairing.skill(own, rival) for rival in rivals]
         return LeadScore(
             lead=lead,
             cases=len(observed),
             error=float(own.mean()),
-            climatology_error=float(by_climate.mean()),
-            persistence_error=float(by_persistence.mean()),
+            climatology_error=float(rivals[0].mean()),
+            persistence_error=float(rivals[1].mean()),
             coverage=float(scores.covered(low[known], high[known], observed).mean()),
             crps=float(made.distribution.crps(outcomes)[known].mean()),
-            on_climatology=pairing.test(own, by_climate),
-            on_persistence=pairing.test(own, by_persistence),
+            on_climatology=skills[0],
+            on_persistence=skills[1],
+            stands_alone=all(each.better for each in skills)
+            and all(pairing.test(own, rival, tests=len(leads)).better for rival in rivals),
             event=event,
         )
 

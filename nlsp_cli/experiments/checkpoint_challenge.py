@@ -1,20 +1,24 @@
 """Bias and variance on a real series, from resampled subsets of its training rows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from pydantic import Field
 
 from nlsp_cli import parallel
 from nlsp_cli.config.fields import AlphaGrid, Grid, Lag, Repetitions, RowCount
+from nlsp_cli.core import Array
 from nlsp_cli.core.bias_variance import Decomposition, decompose
 from nlsp_cli.core.lags import past_values
 from nlsp_cli.core.least_squares import with_intercept
 from nlsp_cli.core.simulation import chunk_sizes
 from nlsp_cli.datasets.lagged import split_rows
 from nlsp_cli.datasets.options import SeriesParams
-from nlsp_cli.datasets.record import load_series
+from nlsp_cli.datasets.record import Series, load_series
 from nlsp_cli.errors import InputError, limit_work
 from nlsp_cli.outputs import lagged
 from nlsp_cli.outputs.decay import decay_plot, regimes
+from nlsp_cli.outputs.plots import Figure
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import grid_edge, relative, rounded
 
@@ -23,6 +27,7 @@ QUESTION = (
     "on small subsets of its training period?"
 )
 MOST_PANELS = 6
+LITTLE_VARIANCE = 0.05  # of the error with the least decay
 
 
 class Params(SeriesParams):
@@ -39,8 +44,32 @@ class Params(SeriesParams):
     )
 
 
+@dataclass(frozen=True)
+class TradeOff:
+    """Parts of the normalised test error, for S subset sizes and A decays."""
+
+    sizes: list[int]
+    alphas: Array  # (A,)
+    bias: Array  # (S, A), bias² and noise together
+    variance: Array  # (S, A)
+    scale: float
+
+    @property
+    def total(self) -> Array:
+        return self.bias + self.variance
+
+    @property
+    def best(self) -> Array:
+        """For each size, the place of the best decay."""
+        return self.total.argmin(axis=1)
+
+
 def run(params: Params) -> Result:
     series = load_series(params, sheet_split=True)
+    return describe(compute(series, params), series, params.lags)
+
+
+def compute(series: Series, params: Params) -> TradeOff:
     trained, tested = split_rows(series, params.lags, fewest=2)
     sizes, alphas = params.subset_size, np.array(params.alpha_grid)
     if sizes[-1] > len(trained):
@@ -69,60 +98,74 @@ def run(params: Params) -> Result:
         )
 
     parts = parallel.each(resample, sizes, "Resampling")
-    bias, variance = (
-        np.array([part.bias2 for part in parts]),
-        np.array([part.variance for part in parts]),
-    )
-    total = bias + variance
-    best = total.argmin(axis=1)
-    answers = [
-        f"With subsets of {size:,}, α = {rounded(alphas[at])} is best: a normalised test error of "
-        f"{rounded(errors[at])}"
-        + f", {relative(errors[at], errors[0])} that at α = {rounded(alphas[0])}" * bool(at)
-        + "."
-        + " There is little variance for decay to remove." * bool(scatter < 0.05 * errors[0])
-        for size, errors, at, scatter in zip(sizes, total, best, variance[:, 0])
-    ]
-    if len(sizes) == 1:
-        answers += regimes(alphas, total[0], bias[0], variance[0], "bias² plus noise")
-    answers += grid_edge(best[0], alphas, "--alpha-grid")
-    answers.append(
-        f"α is for the series divided by {scale:.4g}. The true function is unknown, so bias² and "
-        "noise stay together."
-    )
-    panels = [
-        decay_plot(
-            f"Subsets of {sizes[n]:,}; α = {rounded(alphas[best[n]])} is best",
-            "Mean square error / variance",
-            alphas,
-            total[n],
-            {"Bias² + noise": bias[n], "Variance": variance[n]},
-        )
-        for n in np.unique(np.linspace(0, len(sizes) - 1, MOST_PANELS).astype(int))
-    ]
+    bias, variance = np.array([(part.bias2, part.variance) for part in parts]).swapaxes(0, 1)
+    return TradeOff(sizes, alphas, bias, variance, scale)
+
+
+def describe(found: TradeOff, series: Series, lags: int) -> Result:
+    sizes, alphas, best = found.sizes, found.alphas, found.best
+    findings = {
+        "recommended_alpha": alphas[best[0]],
+        "test_error": found.total[0, best[0]],
+        "scale": found.scale,
+    }
+    if len(sizes) > 1:
+        findings |= {f"recommended_alpha_{size}": alphas[at] for size, at in zip(sizes, best)}
     return Result(
         tables={
             "errors": {
                 "alpha": np.tile(alphas, len(sizes)),
-                "test_error": total.ravel(),
-                "bias2_plus_noise": bias.ravel(),
-                "variance": variance.ravel(),
+                "test_error": found.total.ravel(),
+                "bias2_plus_noise": found.bias.ravel(),
+                "variance": found.variance.ravel(),
                 "subset_size": np.repeat(sizes, len(alphas)),
             }
         },
-        findings={
-            "recommended_alpha": alphas[best[0]],
-            "test_error": total[0, best[0]],
-            "scale": scale,
-        }
-        | {
-            f"recommended_alpha_{size}": alphas[at]
-            for size, at in zip(sizes, best)
-            if len(sizes) > 1
-        },
-        answers=answers,
-        warnings=lagged.gap_warning(series, params.lags),
-        figures={"bias_variance": panels},
-        highlight=int(best[0]),
+        findings=findings,
+        answers=_answers(found),
+        warnings=lagged.gap_warning(series, lags),
+        figures={"bias_variance": _figure(found)},
+        highlight=[row * len(alphas) + int(at) for row, at in enumerate(best)],
         source=series.source,
+    )
+
+
+def _answers(found: TradeOff) -> list[str]:
+    alphas, answers = found.alphas, []
+    for size, errors, at, variance in zip(found.sizes, found.total, found.best, found.variance):
+        answer = (
+            f"With subsets of {size:,}, α = {rounded(alphas[at])} is best: a normalised test error "
+            f"of {rounded(errors[at])}"
+        )
+        if at:
+            answer += f", {relative(errors[at], errors[0])} that at α = {rounded(alphas[0])}"
+        if variance[0] < LITTLE_VARIANCE * errors[0]:
+            answer += ". There is little variance for decay to remove"
+        answers.append(f"{answer}.")
+    if len(found.sizes) == 1:
+        parts = (found.total[0], found.bias[0], found.variance[0])
+        answers += regimes(alphas, *parts, "bias² plus noise")
+    return [
+        *answers,
+        *grid_edge(found.best[0], alphas, "--alpha-grid"),
+        f"α is for the series divided by {found.scale:.4g}. The true function is unknown, so bias² "
+        "and noise stay together.",
+    ]
+
+
+def _figure(found: TradeOff) -> Figure:
+    panels = [
+        decay_plot(
+            f"Subsets of {found.sizes[n]:,}; α = {rounded(found.alphas[found.best[n]])} is best",
+            "Mean square error / variance",
+            found.alphas,
+            found.total[n],
+            {"Bias² + noise": found.bias[n], "Variance": found.variance[n]},
+        )
+        for n in np.unique(np.linspace(0, len(found.sizes) - 1, MOST_PANELS).astype(int))
+    ]
+    return Figure(
+        panels,
+        "The test error is the sum of the two other curves. Decay trades the variance between "
+        "subsets for bias, and the dashed line marks the best trade.",
     )

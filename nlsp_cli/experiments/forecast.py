@@ -126,7 +126,7 @@ def bare_result(study: Study, series: Series, params: StudyParams) -> Result:
         tables={"predictions": predictions},
         source=series.source,
         model=SavedModel(series.schema, saved, lags, step, level=params.level),
-        highlight=0,
+        highlight=[0],
     )
     if (verified := study.scores[-1].lead) < params.horizon:
         result.warnings.append(

@@ -5,20 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from nlsp_cli.config.fields import Common, Level, Text
+from nlsp_cli.config.fields import Common, Level, Text, Whole
 from nlsp_cli.config.uncertainty import Asked
 from nlsp_cli.core import Array
 from nlsp_cli.core.extent import Extent
 from nlsp_cli.core.lags import past_values, unbroken_past
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.readout import coded_missing, source_of
-from nlsp_cli.datasets.record import Record
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.sources import open_like
+from nlsp_cli.datasets.station import record_like
 from nlsp_cli.datasets.time_columns import find_time
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.evaluation.predictions import Predictions, asked_columns, asked_flag, require_values
+from nlsp_cli.experiments import reissue
 from nlsp_cli.models.calibration import HasDistribution
+from nlsp_cli.models.outlook import SavedForecaster
 from nlsp_cli.models.storage import SavedModel, load_model
 from nlsp_cli.outputs.result import Columns, Result
 from nlsp_cli.phrases import counted, rounded
@@ -35,6 +37,12 @@ class Params(Asked, Reading, Common):
     level: Level | None = Field(
         None, description="Coverage of the intervals; by default that of the run."
     )
+    horizon: Whole = Field(
+        0,
+        ge=0,
+        le=1_000,
+        description="Steps to forecast past the file's end, by a forecasting run.",
+    )
 
 
 @dataclass(frozen=True)
@@ -50,12 +58,20 @@ class Applied:
 def run(params: Params) -> Result:
     saved = load_model(params.run)
     table = open_like(params.data, params, saved.schema)
+    if params.horizon:
+        level = params.level or saved.level
+        return reissue.forecast_from(saved, table, params, params.horizon, level, params)
     return describe(compute(saved, table, params), saved, table, params)
 
 
 def compute(saved: SavedModel, table: Table, params: Params) -> Applied:
     schema = saved.schema
     require_values(params, schema)
+    if isinstance(saved.model, SavedForecaster):
+        level = params.level or saved.level
+        usable, made = reissue.one_step_ahead(saved, saved.model, table, params, level)
+        needed = [schema.target, *(predictor.name for predictor in schema.predictors)]
+        return Applied(needed, usable, np.empty((len(made.values), 0)), made)
     flag = "--level" if params.level else asked_flag(params)
     if flag and not (schema.classes or isinstance(saved.model, HasDistribution)):
         raise InputError(
@@ -140,12 +156,7 @@ def _range_warnings(extent: Extent, names: list[str], applied: Applied, table: T
 
 def _past(table: Table, params: Params, saved: SavedModel) -> Array:
     """Each row's past values on the calendar, NaN where they are broken."""
-    record = Record.of(table, params, needs_time=False)
-    if record.timeline.columns and saved.step not in ("step", record.calendar.step_name):
-        raise InputError(
-            f"The model was fitted to one row each {saved.step}, and {table.name} has one each "
-            f"{record.calendar.step_name}."
-        )
+    record = record_like(table, params, saved.step)
     values = record.on_calendar(selection.matching(table, saved.schema.target, "--data"), "--data")
     whole = unbroken_past(values)[record.calendar.places] >= saved.lags
     inputs = np.full((len(table), saved.lags), np.nan)

@@ -1,13 +1,15 @@
-"""`predict --horizon`: a saved run's forecast from a later file, with no retraining."""
+"""`predict` on a forecasting run: its forecasts from a later file, with no retraining."""
 
 import numpy as np
 
 from nlsp_cli.config.uncertainty import Asked
+from nlsp_cli.core import Array
 from nlsp_cli.datasets.readout import coded_missing, source_of
 from nlsp_cli.datasets.selection import matching
 from nlsp_cli.datasets.station import Station, record_like
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.evaluation.forecast_study import ONE_STEP, Issued
+from nlsp_cli.evaluation.predictions import Predictions
 from nlsp_cli.models.outlook import SavedForecaster
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs.outlook import add_forecast

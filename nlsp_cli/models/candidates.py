@@ -104,7 +104,8 @@ def field_of(methods: Sequence[str], lags: Sequence[int], scales: Sequence[str])
     ]
     regressions = [method for method in methods if method not in WITHOUT_LAGS]
     return plain + [
-        Candidate(method, order, scale) for order, scale, method in product(lags, scales, regressions)
+        Candidate(method, order, scale)
+        for order, scale, method in product(lags, scales, regressions)
     ]
 
 
@@ -144,7 +145,9 @@ def suitable_lags(training: Training) -> list[int]:
         return []
     season = round(min(training.climate.periods, default=0))
     season = season if season < MOST_SEASONAL_LAGS else 0
-    order = aic_order(anomalies, range(1, min(most, max(int(10 * np.log10(count)), season + 2)) + 1))
+    order = aic_order(
+        anomalies, range(1, min(most, max(int(10 * np.log10(count)), season + 2)) + 1)
+    )
     wanted = {2, order, season + 1 if season else order}
     if history.predictors.size and max(wanted) < LAGS_FOR_PREDICTORS:
         wanted.add(LAGS_FOR_PREDICTORS)

@@ -57,6 +57,11 @@ class Forecasts:
     predicted: Array  # (O,), the means
     distribution: Distribution
 
+    def interval(self, level: float) -> tuple[Array, Array]:
+        """The middle `level`, stretched to the mean where that lies outside, as on a dry day."""
+        low, high = self.distribution.interval(level)
+        return np.minimum(low, self.predicted), np.maximum(high, self.predicted)
+
 
 @stored("outlook", "combination", "scale", "variances", "freedom", "learnt")
 @dataclass(frozen=True)
@@ -81,8 +86,12 @@ class Outlook:
             each = np.array([one.forecast(history, origins, block) for one in combination.members])
             means, variances = combination.mean(each, block), self._variances(block)
             centres = self.scale.apply(means)
-            dissent = np.minimum((self.scale.apply(each) - centres) ** 2, MOST_DISSENT**2 * variances)
-            sizes = np.sqrt(variances + (combination.weights_at(block)[:, None] * dissent).sum(axis=0))
+            dissent = np.minimum(
+                (self.scale.apply(each) - centres) ** 2, MOST_DISSENT**2 * variances
+            )
+            sizes = np.sqrt(
+                variances + (combination.weights_at(block)[:, None] * dissent).sum(axis=0)
+            )
             for at, lead in enumerate(block):
                 nearest = int(np.searchsorted(known, lead, side="right")) - 1
                 if nearest < len(self.learnt):
@@ -108,7 +117,15 @@ class Outlook:
         return Censored(distribution) if unbounded else distribution
 
 
-@stored("saved-forecaster", "tested", "refitted", "takes_predictors", "horizon", "threshold", "quantiles")
+@stored(
+    "saved-forecaster",
+    "tested",
+    "refitted",
+    "takes_predictors",
+    "horizon",
+    "threshold",
+    "quantiles",
+)
 @dataclass(frozen=True)
 class SavedForecaster:
     """What a forecasting run keeps."""

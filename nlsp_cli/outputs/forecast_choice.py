@@ -94,7 +94,9 @@ def _choice(study: Study, series: Series, test_error: float) -> str:
 
 def _rivals(rows: list[Row], hindsight: Row, series: Series) -> list[str]:
     best, sentences = rows[0], []
-    lead_in = f"The single best by validation, {best['model']}, scores {rounded(best['test_error'])}"
+    lead_in = (
+        f"The single best by validation, {best['model']}, scores {rounded(best['test_error'])}"
+    )
     if hindsight is not best:
         sentences.append(
             f"{lead_in}. The best in hindsight, {hindsight['model']}, scores "

@@ -70,7 +70,7 @@ def _verdict(scores: list[LeadScore], skilful: int, step: str) -> str:
     first, beyond = scores[0], [score for score in scores if score.lead > skilful]
     if not first.testable:
         return (
-            f"No skill can be shown: the test period holds only {counted(first.cases, 'forecast')}, "
+            f"The test period can show no skill: it holds only {counted(first.cases, 'forecast')}, "
             "too few to test."
         )
     if not beyond:
@@ -78,8 +78,8 @@ def _verdict(scores: list[LeadScore], skilful: int, step: str) -> str:
         verdict = f"{claim} {_span(skilful, step)} ahead, beating both climatology and persistence."
     elif not skilful:
         verdict = (
-            f"It shows no skill: {_span(first.lead, step)} ahead, it does not beat both "
-            "climatology and persistence by more than chance would."
+            f"The test period shows no skill {_span(first.lead, step)} ahead: the forecast does "
+            "not beat both climatology and persistence by more than chance could."
         )
     else:
         end = "the skill runs out" if beyond[0].testable else "the test period is too short to tell"
@@ -90,11 +90,9 @@ def _verdict(scores: list[LeadScore], skilful: int, step: str) -> str:
     quoted = {score.lead: score for score in (first, *beyond[:1], scores[-1])}
     measured = "; ".join(_measured(score, step) for score in quoted.values())
     verdict += f" Skill, with its 95% interval: {measured}."
-    if isolated := [score.lead for score in beyond if score.skilful]:
-        verdict += (
-            f" The test passes again at lead {listed(isolated, 5)}, as one of many tests may by "
-            "chance."
-        )
+    if isolated := [score.lead for score in beyond if score.stands_alone]:
+        spans = listed((_span(lead, step) for lead in isolated), 5)
+        verdict += f" Further on it does have skill, allowing for the number of tests, at {spans}."
     return verdict
 
 

@@ -18,7 +18,7 @@ FEWEST_SHOWN = 40  # measured steps, before the forecast
 
 
 def distribution_columns(made: Forecasts, level: float, asked: Asked) -> Columns:
-    low, high = made.distribution.interval(level)
+    low, high = made.interval(level)
     return {"low": low, "high": high} | asked_columns(made.distribution, asked)
 
 
@@ -76,8 +76,8 @@ def _warnings(station: Station, issued: Issued) -> list[str]:
     warnings = []
     if issued.stale_steps:
         warnings.append(
-            f"{station.schema.target} is missing in the last {counted(issued.stale_steps, 'step')}, "
-            f"so the forecast starts from {last}, and its intervals are wider."
+            f"{station.schema.target} has no value in the last "
+            f"{counted(issued.stale_steps, 'step')}, so the forecast starts from {last}."
         )
     if lacking := station.lacking(origin):
         warnings.append(
