@@ -156,7 +156,9 @@ def _answers(curve: LagCurve) -> list[str]:
 def _figure(curve: LagCurve, series: Series) -> Figure:
     marks: list[Mark] = [
         Line(curve.orders, curve.train, f"Training, {series.period(0, series.train_end)}", 0),
-        Line(curve.orders, curve.test, f"Test, {series.period(series.train_end, series.test_end)}", 1),
+        Line(
+            curve.orders, curve.test, f"Test, {series.period(series.train_end, series.test_end)}", 1
+        ),
         Rule(f"Recommended: {curve.best}", x=curve.best),
         Rule(f"AIC on training: {curve.by_aic}", x=curve.by_aic, colour=2, dash="dotted"),
     ]
