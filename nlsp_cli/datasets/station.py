@@ -14,6 +14,7 @@ from nlsp_cli.datasets.selection import Predictor, Schema
 from nlsp_cli.datasets.sources import open_data
 from nlsp_cli.datasets.timeline import Calendar
 from nlsp_cli.errors import InputError, limit_work, listed
+from nlsp_cli.phrases import counted
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import Column, Table
 
@@ -64,13 +65,17 @@ def load_station(params: SeriesParams, sheet_split: bool) -> tuple[Station, Seri
         Predictor.of(column, training_rows[column.present[training_rows]]) for column in columns
     )
     names = [column.name for column in columns]
-    line = f"Predictors, as known when each forecast is issued: {listed(names) or 'none'}."
+    shown = listed(_with_gaps(column) for column in columns)
+    line = f"Predictors, as known when each forecast is issued: {shown or 'none'}."
     if left_out:
         line += f" Left out: {listed(f'{name} ({why})' for name, why in left_out.items())}."
+    unused = {
+        name: why for name, why in series.source.data["left_out"].items() if name not in names
+    }
     source = replace(
         series.source,
         lines=[*series.source.lines, line] if names or left_out else series.source.lines,
-        data=series.source.data | {"predictors": names, "left_out": left_out},
+        data=series.source.data | {"predictors": names, "left_out": unused},
     )
     schema = replace(series.schema, predictors=predictors)
     return Station.of(record, schema), replace(series, source=source, schema=schema)
@@ -91,11 +96,21 @@ def cycles_of(calendar: Calendar) -> dict[str, float]:
     """The length in steps of each cycle that the calendar samples at least twice a lap."""
     if not calendar.dated:
         return {}
-    periods = {name: seconds / calendar.step_seconds for name, seconds in CYCLE_SECONDS.items()}
+    periods = {name: round(each / calendar.step_seconds, 9) for name, each in CYCLE_SECONDS.items()}
+    if calendar.lacking:  # a climate model's year has no weeks
+        del periods["weekly"]
     return {name: period for name, period in periods.items() if period >= 2}
 
 
 def _first_step(calendar: Calendar) -> int:
+    """The first row's step, counted from the start of 1970 or from 0."""
+    if calendar.lacking:
+        year = calendar.times[:1].astype("datetime64[Y]")
+        whole_years = int(year.astype(int)[0] * cycles_of(calendar)["yearly"])
+        return whole_years - int(calendar.steps_before(year)[0])
+    if calendar.skips_days:
+        day = calendar.start.astype("datetime64[D]")
+        return int(np.busday_count(np.datetime64("1970-01-01"), day, calendar.weekdays))
     step = calendar.step_seconds if calendar.dated else float(calendar.step)
     return int(np.floor(seconds_of(calendar.times[:1])[0] / step + 1e-3))
 
@@ -124,9 +139,14 @@ def _predictor_columns(
     return [column.checked() for column in others if column.name not in left_out], left_out
 
 
+def _with_gaps(column: Column) -> str:
+    gaps = np.count_nonzero(~column.present)
+    return f"{column.name} ({counted(gaps, 'gap')} filled)" if gaps else column.name
+
+
 def _as_known(record: Record, predictor: Predictor) -> Array:
     """A predictor's terms, each at the step by whose end it is known. -> (T, terms)."""
     column = selection.matching(record.table, predictor.name, "--data")
-    terms = predictor.encode(column, record.table, np.arange(len(record.table)))
+    terms = selection.design(record.table, [predictor], np.arange(len(record.table)))
     known = [record.as_known(replace(column, kind="number", values=t), "--data") for t in terms.T]
     return np.column_stack(known)
