@@ -6,6 +6,14 @@ import numpy as np
 
 from nlsp_cli.core import Array
 
+SHORTEST_RUN = 8  # the mean length of the runs in a grouped column
+MOST_RUNS_PER_VALUE = 3
+# A lag-one correlation counts if it is both too large for chance and large enough to matter.
+STANDARD_ERRORS, LEAST_CORRELATION = 3, 0.15
+NEARLY_SORTED = 0.9  # a target whose changes go one way this often was sorted, not observed so
+NOTHING_LEFT = 1e-6  # of the target's variance: what remains of it is rounding
+CURVE_DEGREE, ROWS_PER_DEGREE = 10, 6  # of the smooth curve in a sorted column
+
 
 def autocorrelation(series: Array, lags: int) -> Array:
     """ρ₀ … ρ_lags, with the usual divisor N. Missing values add nothing. (N,) -> (lags + 1,)."""
@@ -55,7 +63,10 @@ def is_sorted(values: Array, share: float = 1.0) -> bool:
 def is_grouped(values: Array) -> bool:
     """Whether equal values come together in a few long runs."""
     runs = np.count_nonzero(np.diff(values)) + 1
-    return bool(1 < runs <= len(values) / 8 and runs <= 3 * len(np.unique(values)))
+    return bool(
+        1 < runs <= len(values) / SHORTEST_RUN
+        and runs <= MOST_RUNS_PER_VALUE * len(np.unique(values))
+    )
 
 
 def is_serial(target: Array, columns: Iterable[Array]) -> bool:
@@ -68,11 +79,12 @@ def is_serial(target: Array, columns: Iterable[Array]) -> bool:
 
     def correlated(values: Array) -> bool:
         values = values - values.mean()
-        if values @ values <= 1e-6 * rows * target.var():
+        if values @ values <= NOTHING_LEFT * rows * target.var():
             return False
-        return bool(values[1:] @ values[:-1] > max(0.15, 3 / np.sqrt(rows)) * (values @ values))
+        least = max(LEAST_CORRELATION, STANDARD_ERRORS / np.sqrt(rows))
+        return bool(values[1:] @ values[:-1] > least * (values @ values))
 
-    if not correlated(target) or is_sorted(target, 0.9) or is_grouped(target):
+    if not correlated(target) or is_sorted(target, NEARLY_SORTED) or is_grouped(target):
         return False
     for column in columns:
         if is_grouped(column):
@@ -80,7 +92,8 @@ def is_serial(target: Array, columns: Iterable[Array]) -> bool:
             explained = (np.bincount(run, target) / np.bincount(run))[run]
         elif is_sorted(column) and np.ptp(column) > 0:
             position = 2 * (column - column.min()) / np.ptp(column) - 1
-            basis = np.polynomial.chebyshev.chebvander(position, min(10, rows // 6))
+            degree = min(CURVE_DEGREE, rows // ROWS_PER_DEGREE)
+            basis = np.polynomial.chebyshev.chebvander(position, degree)
             explained = basis @ np.linalg.lstsq(basis, target)[0]
         else:
             continue

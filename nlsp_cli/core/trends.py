@@ -12,6 +12,7 @@ ENOUGH_YEARS = 10  # to judge the noise from yearly means
 # The lag-one correlations that are weighed. They crowd towards 1, where the interval grows fast.
 CORRELATIONS = np.sin(np.linspace(-1.1, 1.45, 60))
 BISECTIONS = 50
+ROUNDING = 1e-14  # of the values' size; a slope below this is arithmetic, not a trend
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def trend(values: Array, per_year: int = 1, level: float = 0.95) -> Trend:
     levels = np.eye(season.max(initial=0) + 1)[season]
     if len(steps) <= levels.shape[1]:
         return Trend(np.nan, np.nan, np.nan)
-    series = np.column_stack([steps / per_year, values[steps]])
+    series = np.column_stack([steps / per_year, values[steps] - values[steps[0]]])
     series -= (levels.T @ series / levels.sum(axis=0)[:, None])[season]
     time, anomaly = series.T
     slope = float(time @ anomaly / (time @ time))
@@ -54,6 +55,7 @@ def trend(values: Array, per_year: int = 1, level: float = 0.95) -> Trend:
         reach = _reach(years, residuals, np.ones((len(years), 1)), level)
     else:
         reach = per_year * _reach(steps, residuals, levels, level)
+    reach += ROUNDING * np.abs(values[steps]).max()
     return Trend(slope, slope - reach, slope + reach)
 
 
