@@ -16,7 +16,7 @@ from nlsp_cli.evaluation.paired import Advantage, Pairing
 from nlsp_cli.evaluation.predictions import Predictions
 from nlsp_cli.evaluation.probe import some_rows
 from nlsp_cli.models.base import Fitted, Members, decide, r_squared
-from nlsp_cli.models.calibration import HasDistribution, HasProbabilities
+from nlsp_cli.models.calibration import Calibrating, HasDistribution, HasProbabilities
 from nlsp_cli.models.logistic import LinearRival
 
 LINEAR, BASELINE = "linear", "baseline"  # their rows in the table of errors
@@ -80,7 +80,9 @@ class Assessment:
         train, test = data.train.sample, data.test.sample
         rng, others = np.random.default_rng(seed), dict(others or {})
         if LINEAR not in others:
-            others = {LINEAR: LinearRival().fit(train, rng).model, **others}
+            with_noise = isinstance(model, HasDistribution) and train.unit_count > 1
+            rival = Calibrating(LinearRival()) if with_noise else LinearRival()
+            others = {LINEAR: rival.fit(train, rng).model, **others}
         parts = {"train": train, "test": test} if len(test) else {"train": train}
         predictions = {
             key: Predictions.of(model, rows.inputs, level) for key, rows in parts.items()

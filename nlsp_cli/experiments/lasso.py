@@ -1,7 +1,7 @@
 """The lasso (notes, eq. 15)."""
 
 from nlsp_cli.errors import listed
-from nlsp_cli.experiments.penalty_path import PathParams, study_path
+from nlsp_cli.experiments.penalty_path import PathParams, compute, describe
 from nlsp_cli.models.penalised import fit_lasso
 from nlsp_cli.outputs.result import Result
 
@@ -9,16 +9,18 @@ QUESTION = (
     "Which predictors does the lasso keep, and does it predict better than least squares or "
     "stepwise selection?"
 )
+MOST_LISTED = 15
 
 Params = PathParams
 
 
 def run(params: Params) -> Result:
-    result, data, fit = study_path("lasso", fit_lasso, params)
-    terms = data.schema.terms
-    kept = [term for term, weight in zip(terms, fit.weights[fit.curve.best]) if weight]
+    study = compute("lasso", fit_lasso, params)
+    result, terms = describe(study, params), study.found.data.schema.terms
+    kept = [term for term, weight in zip(terms, study.fit.model.coefficients[:, 0]) if weight]
     result.findings |= {"kept_count": len(kept), "kept": ", ".join(kept)}
-    result.answers.append(
-        f"The lasso keeps {len(kept)}" + f": {listed(kept, 15)}" * bool(kept) + "."
-    )
+    if kept:
+        result.answers.append(f"The lasso keeps {len(kept)}: {listed(kept, MOST_LISTED)}.")
+    else:
+        result.answers.append("The lasso keeps no predictor.")
     return result

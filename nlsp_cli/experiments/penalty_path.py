@@ -1,27 +1,33 @@
 """Ridge and the lasso are one study with two solvers."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from pydantic import Field
 
 from nlsp_cli.config.fields import Alpha, Folds, Grid
-from nlsp_cli.datasets.dataset import Dataset, load
+from nlsp_cli.config.uncertainty import Uncertainty
+from nlsp_cli.datasets.dataset import load
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.errors import limit_work
+from nlsp_cli.evaluation.assessment import LINEAR, Assessment
+from nlsp_cli.evaluation.path_scatter import as_if_held_out, jackknife_lines
 from nlsp_cli.evaluation.predictions import error_unit
-from nlsp_cli.models.base import Fitted
-from nlsp_cli.models.linear import fit_linear
+from nlsp_cli.models.calibration import calibrated, require_possible
+from nlsp_cli.models.linear import LinearModel, fit_linear
 from nlsp_cli.models.penalised import PathFit, fit_stepwise
-from nlsp_cli.outputs.model_tables import assess
-from nlsp_cli.outputs.plots import Band, Line, Mark, Plot, Rule
+from nlsp_cli.outputs import model_tables
+from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
+from nlsp_cli.outputs.uncertainty import add_uncertainty
 from nlsp_cli.phrases import counted, grid_edge, rounded
 
-MOST_NAMED = 8
+MOST_NAMED, MOST_DRAWN = 8, 100  # paths in the figure
+MOST_PATH_CELLS = 2e7
 
 
-class PathParams(TableParams):
+class PathParams(Uncertainty, TableParams):
     alpha_grid: Grid[Alpha] | None = Field(
         description="Penalties to try; by default 100, scaled to the data."
     )
@@ -33,25 +39,41 @@ class PathParams(TableParams):
     no_standardize: bool = Field(description="Penalise the coefficients in the file's own units.")
 
 
-def study_path(
-    name: str, solver: Callable[..., PathFit], params: PathParams
-) -> tuple[Result, Dataset, PathFit]:
-    data = load(params, fewest=2, classification=False)
-    sample, terms, standardize = data.train.sample, data.schema.terms, not params.no_standardize
-    limit_work(len(params.alpha_grid or ()) * len(terms), 2e7, "--alpha-grid × predictors")
-    grid = None if params.alpha_grid is None else np.array(params.alpha_grid)
-    fit = solver(sample, np.random.default_rng(params.seed), grid, params.folds, standardize)
-    best, cautious = fit.curve.best, fit.curve.within_one_se
+@dataclass(frozen=True)
+class Study:
+    fit: PathFit
+    rivals: dict[str, LinearModel]  # least squares, stepwise, and the fit at the cautious α
+    found: Assessment
 
-    fits = {
-        "linear": fit_linear(sample, standardize).model,
+
+def compute(name: str, solver: Callable[..., PathFit], params: PathParams) -> Study:
+    data = load(params, fewest=2, classification=False)
+    sample, standardize = data.train.sample, not params.no_standardize
+    require_possible(params.distribution, sample)
+    cells = len(params.alpha_grid or ()) * sample.inputs.shape[1]
+    limit_work(cells, MOST_PATH_CELLS, "--alpha-grid × predictors")
+    grid = None if params.alpha_grid is None else np.array(params.alpha_grid)
+    rng = np.random.default_rng(params.seed)
+    fit = solver(sample, rng, grid, params.folds, standardize)
+    rivals = {
+        LINEAR: fit_linear(sample, standardize).model,
         "stepwise": fit_stepwise(sample).model,
-        f"{name}_1se": fit.at(cautious),
+        f"{name}_1se": fit.at(fit.curve.within_one_se),
     }
-    result, _ = assess(data, name, fit.model, dict[str, Fitted](fits))
+    model = calibrated(fit.model, sample, as_if_held_out(fit, sample), rng, params.distribution)
+    lines = jackknife_lines(fit, sample, fit.alphas[fit.curve.best] if name == "ridge" else 0.0)
+    found = Assessment.of(data, name, model, rivals, params.level, params.seed, lines)
+    return Study(fit, rivals, found)
+
+
+def describe(study: Study, params: PathParams) -> Result:
+    fit, found = study.fit, study.found
+    name, terms = found.name, found.data.schema.terms
+    best, cautious = fit.curve.best, fit.curve.within_one_se
+    result = model_tables.describe(found)
     result.tables["coefficients"] = {"term": ["intercept", *terms]} | {
-        column: np.r_[model.intercept, model.coefficients[:, 0]]
-        for column, model in {"value": fit.model, **fits}.items()
+        column: np.r_[line.intercept, line.coefficients[:, 0]]
+        for column, line in {"value": fit.model, **study.rivals}.items()
     }
     result.tables["path"] = {
         "alpha": fit.alphas,
@@ -73,20 +95,27 @@ def study_path(
         f"{rounded(fit.freedom[best])} effective degrees of freedom. The largest α within one "
         f"standard error of it is {rounded(fit.alphas[cautious])}, with "
         f"{rounded(fit.freedom[cautious])}.",
-        *_edge(fit, given=grid is not None),
-        f"Stepwise regression keeps {np.count_nonzero(fits['stepwise'].coefficients)} of "
+        *_edge(fit, given=params.alpha_grid is not None),
+        f"Stepwise regression keeps {np.count_nonzero(study.rivals['stepwise'].coefficients)} of "
         f"{counted(len(terms), 'predictor')}.",
     ]
     rules: list[Mark] = [
         Rule("Chosen α", x=fit.alphas[best]),
         Rule("One standard error", x=fit.alphas[cautious], dash="dotted"),
     ]
-    result.figures = {
-        "path": _path_plot(name, fit, terms, standardize, rules),
-        "validation": _validation_plot(name, fit, error_unit(data), rules),
-        **result.figures,
-    }
-    return result, data, fit
+    path = Figure(
+        _path_plot(name, fit, terms, not params.no_standardize, rules),
+        "Each line is one coefficient. They shrink towards zero as the penalty grows, and the "
+        "model is the one at the dashed line.",
+    )
+    validation = Figure(
+        _validation_plot(name, fit, error_unit(found.data), rules),
+        "The error on training rows that each fit did not see. The chosen α has the least; the "
+        "dotted line marks the simplest fit that is within a standard error of it.",
+    )
+    result.figures = {"path": path, "validation": validation, **result.figures}
+    add_uncertainty(result, found.data, found.model, found.scored, params)
+    return result
 
 
 def _edge(fit: PathFit, given: bool) -> list[str]:
@@ -96,7 +125,7 @@ def _edge(fit: PathFit, given: bool) -> list[str]:
     meaning = (
         "the data ask for next to no penalty"
         if fit.curve.best == 0
-        else "no predictor helps on unseen rows"
+        else "validation finds no use for the predictors"
     )
     return [f"The best α is at an end of the grid: {meaning}."]
 
@@ -105,8 +134,8 @@ def _path_plot(
     name: str, fit: PathFit, terms: list[str], standardized: bool, rules: list[Mark]
 ) -> Plot:
     ranked = np.argsort(-np.abs(fit.weights).mean(axis=0), kind="stable")
-    unnamed = ranked[MOST_NAMED:100]
-    label = counted(len(terms) - MOST_NAMED, "other")
+    unnamed = ranked[MOST_NAMED:MOST_DRAWN]
+    label = counted(len(unnamed), "other")
     lines = [
         Line(fit.alphas, fit.weights[:, column], label, "grey", width=0.8) for column in unnamed
     ]
