@@ -140,7 +140,7 @@ def _predictor_columns(
 
 
 def _with_gaps(column: Column) -> str:
-    gaps = np.count_nonzero(~column.present)
+    gaps = int(np.count_nonzero(~column.present))
     return f"{column.name} ({counted(gaps, 'gap')} filled)" if gaps else column.name
 
 
