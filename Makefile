@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: all-figures install test lint bench reference clean
 
 all-figures: install  ## every figure and table, and outputs/report/index.html
-	$(BIN)/nlsp run configs/all-figures.yaml --report outputs/report
+	$(BIN)/nlsp all-figures
 
 install: $(VENV)/installed
 

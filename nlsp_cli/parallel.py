@@ -10,7 +10,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -20,6 +20,7 @@ Progress = Callable[[str, int, int], None]  # label, done, total
 
 # Seconds of remaining work that repay starting the workers, and using them once they are up.
 WORTH_STARTING, WORTH_SENDING = 1.2, 0.2
+WATCH_SECONDS = 0.3  # how often a worker looks whether its parent is still there
 
 
 def no_progress(label: str, done: int, total: int) -> None:
@@ -108,8 +109,12 @@ def _serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.3)
+        import psutil  # os.getppid() would not do: on Windows it goes on naming a dead parent
+
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(WATCH_SECONDS)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

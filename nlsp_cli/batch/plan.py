@@ -1,15 +1,13 @@
 """A batch file as a checked list of runs."""
 
-import hashlib
 import itertools
 import json
 import math
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from nlsp_cli import __version__, catalog
+from nlsp_cli import catalog
 from nlsp_cli.config import grids, resolve
 from nlsp_cli.config.fields import Common
 from nlsp_cli.config.resolve import Layer
@@ -37,6 +35,12 @@ class Batch:
     options: Common
     title: str | None
     expanded: dict[str, Any]  # the same batch with absolute paths, to resume from
+
+    @property
+    def is_one_sweep(self) -> bool:
+        """Whether the runs are of one experiment and differ in swept values, as in one table."""
+        experiments = {job.experiment for job in self.jobs}
+        return len(experiments) == 1 and any(job.swept for job in self.jobs)
 
 
 def is_batch(section: Section) -> bool:
@@ -154,20 +158,3 @@ def _cell(value: Any) -> Any:
     if not isinstance(value, list):
         return value
     return value[0] if len(value) == 1 else ",".join(map(str, value))
-
-
-def fingerprint(job: Job, checksums: dict[Path, str]) -> str:
-    """Changes with the parameters, the bytes of any file that they name, and nlsp's version."""
-    values = job.params.model_dump(mode="json", exclude={"jobs"})
-    files = [path for _, path in resolve.data_files(job.params)]
-    if run := values.get("run"):
-        files.append(Path(run, "model.npz") if Path(run).is_dir() else Path(run))
-    for path in files:
-        if path not in checksums:
-            try:
-                with path.open("rb") as file:
-                    checksums[path] = hashlib.file_digest(file, "sha256").hexdigest()
-            except OSError:  # the run itself will fail, with the reason
-                checksums[path] = ""
-    identity = [__version__, job.experiment, values, [checksums[path] for path in files]]
-    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()

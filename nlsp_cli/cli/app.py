@@ -10,13 +10,17 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from nlsp_cli import __version__, catalog
+from nlsp_cli.cli.encoding import spell_out_unencodable
 from nlsp_cli.errors import InputError, printable, suggestion
 
 TOOLS = {
     "inspect": "Show how a file is read.",
     "run": "Repeat a saved config, or run a batch.",
     "report": "Make one HTML page from runs or a batch.",
+    "all-figures": "Run every demonstration, and build the report on the two texts.",
 }
+# One for each BLAS that NumPy comes with: from PyPI, from conda, and Apple's Accelerate.
+BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 CHECKPOINT = "checkpoint"
 PLAIN: dict[str, Any] = {
     "rich_markup_mode": None,  # rich would triple the time that help takes
@@ -88,8 +92,9 @@ def root(
 
 
 def main() -> None:
-    # Set before NumPy loads: it saves starting BLAS threads that would be held idle.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Set before NumPy loads: it saves starting idle threads, and Accelerate has no later way.
+    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
+    spell_out_unencodable()
     # Imports make many objects and no garbage; searching them costs a tenth of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -100,7 +105,8 @@ def main() -> None:
     except MemoryError:
         _fail("Out of memory. Use fewer rows, columns or members.", 1)
     except OSError as error:
-        _fail(f"{error.strerror or error}" + f": {error.filename}" * bool(error.filename), 1)
+        cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror or error
+        _fail(" ".join([str(cause), *getattr(error, "__notes__", ())]), 1)
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 USUAL_OUT = Path(Common.model_fields["out"].default)
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
+Title = Annotated[str | None, typer.Option(help="The report's title.")]
 
 
 def build(name: str, summary: str) -> Any:
@@ -28,6 +29,7 @@ def build(name: str, summary: str) -> Any:
         "inspect": inspect_file,
         "run": run_file,
         "report": report,
+        "all-figures": all_figures,
     }
     function = tools.get(name) or _experiment(name)
     text = summary if name in tools else f"{summary}\n\n{catalog.load(name).QUESTION}"
@@ -60,7 +62,9 @@ def _experiment(experiment: str) -> Callable[..., None]:
 def _run_one(experiment: str, params: Common) -> None:
     if params.dry_run:
         saved = resolve.saved_form(experiment, params)
-        print(folders.to_json(saved) if params.as_json else yaml_file.dump(saved), end="")
+        # YAML files are UTF-8. Escapes keep the output a valid one in any other encoding.
+        as_yaml = yaml_file.dump(saved, ascii_only=sys.stdout.encoding.lower() != "utf-8")
+        print(folders.to_json(saved) if params.as_json else as_yaml, end="")
         return
     with terminal.progress_bar(not params.quiet) as progress:
         finished = runner.run(experiment, params, progress)
@@ -105,23 +109,45 @@ def run_file(
     report: Annotated[
         Path | None, typer.Option(help="Also build the batch's report in this folder.")
     ] = None,
+    title: Title = None,
     **settings: Any,
 ) -> None:
-    from nlsp_cli.batch import plan, running
+    from nlsp_cli.batch import plan, resuming
 
     overrides = resolve.from_flags(flags.given(settings, Common, context.args))
     if file is None and resume is None:
         raise InputError("Name a config or a batch file, or give --resume FOLDER.")
-    section = yaml_file.read(file or running.saved_plan(resume or Path()))
+    if title and not report:
+        raise InputError("--title names a report. Give --report FOLDER as well.")
+    section = yaml_file.read(file or resuming.saved_plan(resume or Path()))
     if plan.is_batch(section) or resume or scheduler or report:
-        _run_batch(plan.read_batch(section, overrides), resume, scheduler, report)
+        _run_batch(plan.read_batch(section, overrides), resume, scheduler, report, title)
     else:
         name = resolve.experiment_named(section)
         _run_one(name, resolve.resolve(name, resolve.from_section(section), overrides))
 
 
+def all_figures(
+    context: typer.Context,
+    to: Annotated[
+        Path | None, typer.Option(help="The report's folder; `report` under --out by default.")
+    ] = None,
+    title: Title = None,
+    **settings: Any,
+) -> None:
+    from nlsp_cli.batch import plan
+
+    overrides = resolve.from_flags(flags.given(settings, Common, context.args))
+    batch = plan.read_batch(yaml_file.read(catalog.config_path("all-figures")), overrides)
+    _run_batch(batch, report=to or Path(batch.options.out, "report"), title=title)
+
+
 def _run_batch(
-    batch: "Batch", resume: Path | None, scheduler: str | None, report: Path | None
+    batch: "Batch",
+    resume: Path | None = None,
+    scheduler: str | None = None,
+    report: Path | None = None,
+    title: str | None = None,
 ) -> None:
     from nlsp_cli.batch.running import run_batch
     from nlsp_cli.outputs.report import check_destination, write_report
@@ -135,15 +161,16 @@ def _run_batch(
         with terminal.progress_bar(not batch.options.quiet) as progress:
             outcome = run_batch(batch, resume, scheduler, progress)
     except KeyboardInterrupt as interrupt:
-        print(*getattr(interrupt, "__notes__", ()), file=sys.stderr)
+        print("Interrupted.", *getattr(interrupt, "__notes__", ()), file=sys.stderr)
         raise
-    terminal.show_batch(outcome, batch.options)
+    terminal.show_batch(batch, outcome)
+    if report:
+        written = write_report([outcome.folder], Path(batch.options.out), report, title)
+        terminal.show_warnings(written.warnings)
+        if not batch.options.as_json:
+            print(written.page)
     if outcome.failures:
         raise typer.Exit(1)
-    if report:
-        page = write_report([outcome.folder], Path(batch.options.out), report)
-        if not batch.options.as_json:
-            print(page)
 
 
 def report(
@@ -154,12 +181,15 @@ def report(
     to: Annotated[
         Path | None, typer.Option(help="A fixed folder instead; its last report is replaced.")
     ] = None,
+    title: Title = None,
     as_json: Json = False,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print the page's path only.")] = False,
 ) -> None:
     from nlsp_cli.outputs.report import write_report
 
-    page = write_report(runs, out, to)
+    written = write_report(runs, out, to, title)
+    terminal.show_warnings(written.warnings)
+    page = written.page
     if as_json:
         print(folders.to_json({"folder": str(page.parent), "page": str(page)}), end="")
     else:
@@ -168,3 +198,4 @@ def report(
 
 flags.add_flags(inspect_file, Reading, {})
 flags.add_flags(run_file, Common, {})
+flags.add_flags(all_figures, Common, {})

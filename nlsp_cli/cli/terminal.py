@@ -1,22 +1,27 @@
 """What the terminal shows. Users' text is printed as text: no markup, no control codes."""
 
+import re
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from nlsp_cli import parallel
-from nlsp_cli.config.fields import Common
 from nlsp_cli.errors import printable
 from nlsp_cli.outputs import folders
-from nlsp_cli.outputs.csv_tables import preview, short
-from nlsp_cli.outputs.result import table_of
+from nlsp_cli.outputs.csv_tables import preview, rows_to_show, short
+from nlsp_cli.outputs.result import Columns
+from nlsp_cli.phrases import counted
 
 if TYPE_CHECKING:
     from nlsp_cli.batch.plan import Batch
     from nlsp_cli.batch.running import Outcome
 
 PATIENCE_SECONDS = 1.0
+MOST_ANSWERS = 60  # a longer batch shows a spread of its runs
+WORDY_COLUMNS = ("experiment", "reason", "answer")  # of results.csv
+SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 
 
 def _console(stderr: bool = False) -> Any:
@@ -107,26 +112,51 @@ def show_plan(batch: "Batch") -> None:
     print(f"Runs: {len(commands):,}")
 
 
-def show_batch(outcome: "Outcome", options: Common) -> None:
+def show_batch(batch: "Batch", outcome: "Outcome") -> None:
+    options = batch.options
     for name, reason in outcome.failures.items():
         _say(f"Failed: {name}: {reason}", "red", stderr=True)
     if options.as_json:
         print(folders.to_json(outcome.summary), end="")
         return
     if not options.quiet:
-        brief = [
-            {key: value for key, value in row.items() if key in outcome.leading_columns}
-            for row in outcome.rows
-        ]
-        _show_table({"name": "results.csv", **preview(table_of(brief))})
+        if batch.is_one_sweep:
+            findings = {k: v for k, v in outcome.table.items() if k not in WORDY_COLUMNS}
+            _show_table({"name": "results.csv", **preview(findings)})
+        else:
+            _show_answers(outcome.table)
         counts = outcome.summary["findings"]
-        _say(
-            f"{counts['done']:,} of {counts['runs']:,} runs done, {counts['reused']:,} of them "
-            "kept from before."
-        )
-        if (outcome.folder / "superseded").exists():
-            _say("Runs whose settings or data have changed since are in superseded/.")
+        kept = f", {counts['reused']:,} of them kept from before" if counts["reused"] else ""
+        _say(f"{counts['done']:,} of {counts['runs']:,} runs done{kept}.")
+        if outcome.superseded:
+            _say(
+                f"Moved to superseded/: {counted(outcome.superseded, 'earlier run')}, whose "
+                "settings, data or version of nlsp have changed since."
+            )
     print(outcome.folder)
+
+
+def _show_answers(results: Columns) -> None:
+    """A line for each run of a batch: its name, and the first sentence of its first answer."""
+    names, answers = results["run"], results["answer"]
+    failed = [row for row, reason in enumerate(results["reason"]) if reason]
+    shown = rows_to_show(len(names), failed, MOST_ANSWERS)
+    indent = max(len(names[row]) for row in shown) + 2
+    console = _console()
+    for row in shown:
+        answer = "Failed." if row in failed else SENTENCE_END.split(answers[row] or "Done.")[0]
+        line = printable(names[row].ljust(indent) + answer)
+        if console.is_terminal:
+            line = textwrap.fill(line, console.width, subsequent_indent=" " * indent)
+        print(line)
+    if len(shown) < len(names):
+        _say(f"{len(shown)} of the {len(names):,} answers in results.csv", "dim")
+    print()
+
+
+def show_warnings(warnings: list[str]) -> None:
+    for warning in warnings:
+        _say(f"Warning: {warning}", "yellow", stderr=True)
 
 
 @contextmanager

@@ -75,11 +75,21 @@ class _Builder:
         return section
 
 
-def dump(values: dict[str, Any]) -> str:
+def same_values(first: bytes, second: bytes) -> bool:
+    """Whether two files say the same, however each is laid out and quoted."""
+    try:
+        return yaml.load(first, yaml.BaseLoader) == yaml.load(second, yaml.BaseLoader)
+    except yaml.YAMLError:
+        return False
+
+
+def dump(values: dict[str, Any], ascii_only: bool = False) -> str:
     """One key on a line, with lists in brackets."""
 
     class Dumper(yaml.SafeDumper):
         def represent_sequence(self, tag: str, sequence: Any, flow_style: Any = None) -> Any:
             return super().represent_sequence(tag, sequence, flow_style=True)
 
-    return yaml.dump(values, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=100)
+    return yaml.dump(
+        values, Dumper=Dumper, sort_keys=False, allow_unicode=not ascii_only, width=100
+    )

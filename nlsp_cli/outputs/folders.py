@@ -1,9 +1,8 @@
 """Run folders. Each is filled under a hidden name and then renamed, so it is whole or absent."""
 
+import hashlib
 import json
-import os
 import shutil
-import sys
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
@@ -16,6 +15,7 @@ from typing import Any
 from nlsp_cli.errors import InputError
 
 UNFINISHED = ".unfinished-"
+LOCK = ".lock"
 SUMMARY_FORMAT = 1
 
 
@@ -47,23 +47,25 @@ def staged(parent: Path, files: Mapping[str, bytes]) -> Iterator[Path]:
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
     """Keep other processes out of a folder. The claim ends with this one, however it ends."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
+    import filelock  # slow to import, and only batches need it
 
-    handle = os.open(folder, os.O_RDONLY)
+    lock = filelock.FileLock(folder / LOCK, blocking=False)
     try:
-        with suppress(OSError):  # some network file systems have no locks
-            try:
-                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(
-                    f"The batch in {folder} is still running. Let it end, or stop it."
-                ) from None
+        with suppress(NotImplementedError):  # some network file systems have no locks
+            lock.acquire()
+    except filelock.Timeout:
+        raise InputError(
+            f"The batch in {folder} is still running. Let it end, or stop it."
+        ) from None
+    try:
         yield
     finally:
-        os.close(handle)
+        lock.release()
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def timestamped(parent: Path, name: str) -> Iterator[Path]:

@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -8,12 +10,16 @@ import time
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
-from nlsp_cli.batch import workers
+from nlsp_cli import runner
+from nlsp_cli.batch import cluster
+from nlsp_cli.batch.plan import read_batch
+from nlsp_cli.batch.running import run_batch
+from nlsp_cli.config import resolve, yaml_file
 from nlsp_cli.errors import InputError
 from nlsp_cli.outputs.folders import claimed
-from nlsp_cli.outputs.report import write_report
 
 BATCH = """
 no_figures: true
@@ -33,18 +39,30 @@ def tables(folder):
     }
 
 
-def start(*words):
+def start(*words, **options):
     return subprocess.Popen(
-        [sys.executable, "-m", "nlsp_cli", *words], stdout=subprocess.PIPE, text=True
+        [sys.executable, "-m", "nlsp_cli", *words], stdout=subprocess.PIPE, text=True, **options
     )
 
 
-def first_finished_run(out):
-    deadline = time.monotonic() + 120
-    while not (found := list(Path(out).glob("*/0*/summary.json"))):
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.01)
-    return found[0]
+    return found
+
+
+def text_of(name):
+    return Path(name).read_text() if Path(name).exists() else ""
+
+
+def first_finished_run(out):
+    return wait_for(lambda: list(Path(out).glob("*/0*/summary.json")))[0]
+
+
+def batch_of(path):
+    return read_batch(yaml_file.read(Path(path)), resolve.from_flags({"jobs": 1}))
 
 
 def test_the_same_bytes_however_a_batch_is_run(nlsp, write):
@@ -69,11 +87,11 @@ def test_the_same_bytes_however_a_batch_is_run(nlsp, write):
     with (
         LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-        ) as cluster,
-        start("run", batch, "--out", "dask", "--scheduler", cluster.scheduler_address) as run,
+        ) as local,
+        start("run", batch, "--out", "dask", "--scheduler", local.scheduler_address) as run,
     ):
         folder = first_finished_run("dask").parents[1]
-        os.kill(cluster.workers[0].pid, signal.SIGKILL)
+        os.kill(local.workers[0].pid, signal.SIGKILL)
         assert not (folder / "summary.json").exists()
         run.communicate(timeout=120)
     assert run.returncode == 0
@@ -137,37 +155,132 @@ def test_a_running_batch_cannot_be_resumed(nlsp, write):
 
 
 def test_an_unreachable_scheduler_gets_a_message(monkeypatch):
-    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
-        with pytest.raises(InputError, match="no Dask scheduler"), workers.on_cluster(address):
+        with pytest.raises(InputError, match="no Dask scheduler"), cluster.on_cluster(address):
             pytest.fail("connected")
 
 
 def test_without_dask_the_message_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match="pip install distributed"), workers.on_cluster("unused"):
+    with pytest.raises(InputError, match="pip install distributed"), cluster.on_cluster("unused"):
         pytest.fail("connected")
 
 
-def test_a_report_is_replaced_whole_or_not_at_all(nlsp, write):
-    text = "experiment: checkpoint 4.3\nname: decay\nrepetitions: 200\nsweep: {size: [5, 20]}\n"
-    folder = Path(
-        nlsp("run", write(text, "batch.yaml"), "--report", "report", "--quiet").stdout.split()[0]
-    )
-    assert Path("report/figures/batch_sweep_decay.png").exists()
-    write("mine", "report/figures/notes.txt")
-    page = write_report([folder / "decay_001"], Path("outputs"), Path("report")).read_text()
-    assert sorted(path.name for path in Path("report/figures").iterdir()) == [
-        "checkpoint-4.3_bias_variance.png",
-        "notes.txt",
-    ]
-    assert "data:image/png" in page
+def test_a_listener_that_is_no_scheduler_is_not_called_absent(monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    with socket.create_server(("127.0.0.1", 0)) as stranger:
+        address = f"tcp://127.0.0.1:{stranger.getsockname()[1]}"
+        with pytest.raises(InputError, match="same version of Dask"), cluster.on_cluster(address):
+            pytest.fail("connected")
 
-    (folder / "decay_002" / "errors.csv").unlink()
-    with pytest.raises(InputError, match="lost"):
-        write_report([folder], Path("outputs"), Path("report"))
-    assert Path("report/index.html").read_text() == page
-    with pytest.raises(InputError, match="something other than a report"):
-        write_report([folder / "decay_001"], Path("outputs"), Path("outputs"))
+
+def test_a_scheduler_killed_mid_batch_gets_one_message(nlsp, write):
+    options = ["--host", "127.0.0.1", "--port", "0", "--no-dashboard"]
+    options += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]
+    command = [sys.executable, "-m", "distributed.cli.dask_scheduler", *options]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as scheduler:
+        try:
+            found = wait_for(lambda: re.search(r"tcp://[\d.:]+(?=\")", text_of("scheduler.json")))
+            batch = write("experiment: bootstrap-fraction\nno_figures: true\n", "batch.yaml")
+            run = start("run", batch, "--scheduler", found[0], stderr=subprocess.PIPE)
+            assert "no workers yet" in run.stderr.readline()
+            time.sleep(0.3)
+        finally:
+            scheduler.kill()
+    (message,) = run.communicate(timeout=120)[1].splitlines()
+    assert run.returncode == 1
+    assert "stopped answering" in message
+    nlsp(*message.partition("To go on: nlsp ")[2].split())
+
+
+def test_a_data_file_replaced_mid_batch_fails_the_runs_that_follow(write, rng):
+    def table():
+        return {"x": rng.normal(size=30), "y": rng.normal(size=30)}
+
+    def replace_after_first(label, done, total):
+        if done == 1:
+            write(table())
+
+    write(table())
+    text = "{experiment: ridge, data: data.csv, target: y, no_figures: true, sweep: {seed: '1:3'}}"
+    batch = batch_of(write(text, "batch.yaml"))
+    outcome = run_batch(batch, progress=replace_after_first)
+    assert outcome.table["status"] == ["done", "failed", "failed"]
+    assert "data.csv has changed" in outcome.table["reason"][1]
+    resumed = run_batch(batch, outcome.folder)
+    assert (resumed.failures, resumed.superseded) == ({}, 1)
+
+
+def test_a_data_file_replaced_during_a_run_fails_that_run(write, rng, monkeypatch):
+    def execute_on_another_file(*arguments, execute=runner.execute):
+        write({"x": rng.normal(size=30), "y": rng.normal(size=30)})
+        return execute(*arguments)
+
+    write("x,y\n1,2\n")
+    monkeypatch.setattr(runner, "execute", execute_on_another_file)
+    text = "runs: [{experiment: ridge, data: data.csv, target: y, no_figures: true}]"
+    assert "has changed" in run_batch(batch_of(write(text, "batch.yaml"))).failures["01_ridge"]
+
+
+@pytest.mark.parametrize("grid", ["1:3", "lin:1:3:3", "[1, 2, 3]"])
+def test_resuming_an_unchanged_sweep_sets_nothing_aside(grid, write):
+    text = f"experiment: bootstrap-fraction\nsizes: 9\nno_figures: true\nsweep:\n  seed: {grid}\n"
+    original = write(text, "batch.yaml")
+    folder = run_batch(batch_of(original)).folder
+    for plan in (folder / "batch.yaml", original):
+        assert run_batch(batch_of(plan), folder).summary["findings"]["reused"] == 3
+    assert not (folder / "superseded").exists()
+
+
+def test_only_the_resume_that_sets_runs_aside_says_so(nlsp, write):
+    text = "{experiment: bootstrap-fraction, no_figures: true, sweep: {sizes: [5]}}"
+    folder = run_batch(batch_of(write(text, "batch.yaml"))).folder
+    assert "superseded/: 1 earlier run," in nlsp("run", "--resume", folder, "--seed", 1).stdout
+    assert "superseded" not in nlsp("run", "--resume", folder).stdout
+
+
+def test_a_batch_stored_by_version_0_1_resumes():
+    stored = Path(__file__).with_name("batch-0.1")
+    folder = Path(shutil.copytree(stored, "batch"))
+    shutil.rmtree(folder / "decay_002")
+    outcome = run_batch(batch_of(folder / "batch.yaml"), folder)
+    assert outcome.table["status"] == ["done", "done"]
+    assert outcome.table["test_error"] == pytest.approx(
+        pd.read_csv(stored / "results.csv").test_error.tolist()
+    )
+
+
+def test_a_failed_run_is_marked_in_the_report_and_the_others_answer(nlsp, write):
+    write("x,y\n1,2\n")
+    text = """
+no_figures: true
+runs:
+  - {name: share, experiment: bootstrap-fraction}
+  - {name: tiny, title: Too small, experiment: ridge, data: data.csv, target: y}
+"""
+    done = nlsp("run", write(text, "batch.yaml"), "--report", "report", "--jobs", 1, status=1)
+    page = Path(done.stdout.splitlines()[-1]).read_text("utf-8")
+    assert re.search(r"2\. Too small</h2>\s*<p class=.warning.>This run failed: \w", page)
+    first, second = done.stdout.splitlines()[:2]
+    assert first.startswith("share  ")
+    assert "1 − 1/e" in first
+    assert second == "tiny   Failed."
+
+
+def test_workers_do_not_outlive_a_killed_batch(write):
+    with start("run", write(BATCH, "batch.yaml"), "--jobs", "2") as run:
+        first_finished_run("outputs")
+        children = psutil.Process(run.pid).children()
+        run.kill()
+
+    def is_gone(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    assert children
+    wait_for(lambda: all(map(is_gone, children)), seconds=20)

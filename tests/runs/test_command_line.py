@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 
 from nlsp_cli import __version__, api, parallel
 from nlsp_cli.outputs import folders
@@ -116,7 +117,7 @@ def test_ctrl_c_leaves_nothing():
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as run:
-        next(line for line in run.stderr if "studies.decay" in line)
+        next(line for line in run.stderr if "outputs.decay" in line)
         time.sleep(0.5)
         run.send_signal(signal.SIGINT)
         assert "Traceback" not in run.stderr.read()
@@ -163,3 +164,12 @@ def test_csv_keeps_every_digit(rng):
     assert rows[0] == ["x", 'a,"b"']
     assert [float(row[0]) for row in rows[1:-1]] == numbers[:-1].tolist()
     assert rows[-1] == ["", "c\nd"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_a_pipe_that_lacks_letters_gets_them_spelled_out(encoding, nlsp, write):
+    options = {"env": os.environ | {"PYTHONIOENCODING": encoding}, "encoding": encoding}
+    assert "alpha = " in nlsp("checkpoint", "4.3", "--no-figures", **options).stdout
+    data = write("é気,y\n1,2\n")
+    config = nlsp("ridge", "--data", data, "--target", "é気", "--dry-run", **options).stdout
+    assert yaml.safe_load(config.encode(encoding))["target"] == "é気"

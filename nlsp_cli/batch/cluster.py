@@ -1,0 +1,98 @@
+"""A batch's runs on the workers of a Dask scheduler."""
+
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from nlsp_cli import __version__
+from nlsp_cli.batch.workers import Reply, Spread, Task, attempt
+from nlsp_cli.errors import InputError
+
+CONNECT_SECONDS = 4
+
+
+class SchedulerLost(ConnectionError):
+    """The scheduler stopped answering in the middle of a batch."""
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[Spread]:
+    client = _connect(address)
+    import distributed
+
+    def replies(tasks: list[Task]) -> Iterator[Reply]:
+        if not client.nthreads():
+            logging.getLogger("nlsp").warning("The scheduler has no workers yet. Waiting for one.")
+        names = {
+            client.submit(_on_dask_worker, task, __version__, pure=False): task.job.name
+            for task in tasks
+        }
+        for future in distributed.as_completed(list(names), loop=client.loop):
+            try:
+                reply = future.result()
+            except Exception as error:
+                if client.status != "running":
+                    raise
+                reason = f"on the cluster: {type(error).__name__}: {error}"
+                reply = Reply(names[future], reason=reason)
+            yield reply
+            future.release()
+
+    def spread(tasks: list[Task]) -> Iterator[Reply]:
+        try:
+            yield from replies(tasks)
+        except Exception as error:  # Dask has a different one for each call that was under way
+            if client.status == "running" and not isinstance(error, OSError):
+                raise
+            raise SchedulerLost(f"The scheduler at {address} stopped answering.") from None
+
+    with client:
+        yield spread
+
+
+def _connect(address: str) -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError(
+            "--scheduler needs dask.distributed. Install it with `pip install distributed`, "
+            "or with `pip install '.[cluster]'` in the nlsp checkout."
+        ) from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except Exception as error:  # versions of Dask that differ fail in ways of their own
+        if _is_listening(address):
+            raise InputError(
+                f"--scheduler: something answers at {address}, but not as a scheduler of Dask "
+                f"{distributed.__version__}, the version here ({type(error).__name__}: {error}). "
+                "Check the port, and install the same version of Dask on every machine."
+            ) from None
+        raise InputError(
+            f"--scheduler: no Dask scheduler answers at {address} ({error}). "
+            "Start one with `dask scheduler`, and give the address that it prints."
+        ) from None
+
+
+def _is_listening(address: str) -> bool:
+    from distributed.comm import get_address_host_port
+
+    try:
+        socket.create_connection(get_address_host_port(address), CONNECT_SECONDS).close()
+    except (OSError, ValueError, OverflowError):
+        return False
+    return True
+
+
+_one_at_a_time = threading.Lock()
+
+
+def _on_dask_worker(task: Task, version: str) -> Reply:
+    if version != __version__:
+        return Reply(task.job.name, reason=f"the worker has nlsp {__version__}, not {version}")
+    # matplotlib's settings and the BLAS limit belong to the process, not to a worker's thread.
+    with _one_at_a_time:
+        return attempt(task)
