@@ -1,5 +1,6 @@
 """A batch's runs on the workers of a Dask scheduler."""
 
+import asyncio
 import logging
 import socket
 import threading
@@ -63,18 +64,28 @@ def _connect(address: str) -> Any:
         ) from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
+        asyncio.run(asyncio.wait_for(_greet(address), 2 * CONNECT_SECONDS))
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except Exception as error:  # versions of Dask that differ fail in ways of their own
         if _is_listening(address):
             raise InputError(
                 f"--scheduler: something answers at {address}, but not as a scheduler of Dask "
-                f"{distributed.__version__}, the version here ({type(error).__name__}: {error}). "
+                f"{distributed.__version__}, the version here ({error!r}). "
                 "Check the port, and install the same version of Dask on every machine."
             ) from None
         raise InputError(
             f"--scheduler: no Dask scheduler answers at {address} ({error}). "
             "Start one with `dask scheduler`, and give the address that it prints."
         ) from None
+
+
+async def _greet(address: str) -> None:
+    """Ask who is there. A client would wait for ever on a port that is open but silent."""
+    import distributed
+
+    security = distributed.Security().get_connection_args("client")
+    async with distributed.rpc(address, timeout=CONNECT_SECONDS, connection_args=security) as peer:
+        await peer.identity()
 
 
 def _is_listening(address: str) -> bool:

@@ -53,7 +53,7 @@ def reopen(folder: Path, wanted: dict[str, str], plan: bytes) -> Reopened:
             run.rename(folder / name)
             superseded -= 1
 
-    changed = bool(aside) or not yaml_file.same_values((folder / PLAN).read_bytes(), plan)
+    changed = not yaml_file.same_values((folder / PLAN).read_bytes(), plan)
     _clear_results(folder, keep_copy=changed)
     folders.replace_file(folder / PLAN, plan)
     return Reopened(kept, superseded)
