@@ -1,5 +1,8 @@
 """The commands as Python functions. Settings have the names of the YAML keys."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +15,48 @@ from nlsp_cli.runner import Run
 
 __all__ = ["InputError", "Result", "Run", "compute", "run"]
 
+TABLE_SETTINGS = ("data", "test_data", "join")
+
 
 def compute(experiment: str, /, config: str | Path | None = None, **settings: Any) -> Result:
-    """An experiment's tables, findings and model, with nothing drawn or written."""
-    return runner.compute(*_prepare(experiment, config, settings))
+    """An experiment's answers, tables, findings, figures and model, with nothing written.
+
+    experiment: a command's name, such as "bagging" or "checkpoint 4.3".
+    config: a YAML file of settings.
+    settings: the command's flags, with underscores. They override the file's. `data`,
+        `test_data` and `join` take a DataFrame as well as a path.
+    """
+    with _prepared(experiment, config, settings) as (name, params):
+        return runner.compute(name, params)
 
 
 def run(experiment: str, /, config: str | Path | None = None, **settings: Any) -> Run:
-    """Run an experiment and write its folder, as the command does."""
-    return runner.run(*_prepare(experiment, config, settings))
+    """`compute`, and write a run folder as the command does."""
+    with _prepared(experiment, config, settings) as (name, params):
+        return runner.run(name, params)
 
 
-def _prepare(name: str, config: str | Path | None, settings: dict[str, Any]) -> tuple[str, Common]:
+@contextmanager
+def _prepared(
+    name: str, config: str | Path | None, settings: dict[str, Any]
+) -> Iterator[tuple[str, Common]]:
+    """The experiment and its parameters, in which DataFrames have names until the block ends."""
     experiment = catalog.known(name)
-    return experiment, resolve.from_user(experiment, config, settings)
+    with ExitStack() as loans:
+        named = {key: _named(settings[key], loans) for key in TABLE_SETTINGS if key in settings}
+        yield experiment, resolve.from_user(experiment, config, settings | named)
+
+
+def _named(table: Any, loans: ExitStack) -> Any:
+    if isinstance(table, list | tuple):
+        return [_named(each, loans) for each in table]
+    pandas = sys.modules.get("pandas")  # whoever has a DataFrame has imported it
+    if pandas and isinstance(table, pandas.DataFrame | pandas.Series):
+        from nlsp_cli.reading.reader import lent
+
+        return loans.enter_context(lent(pandas.DataFrame(table)))
+    if hasattr(table, "shape") or isinstance(table, dict):
+        raise InputError(
+            f"A table must be a path or a pandas DataFrame, and this is a {type(table).__name__}."
+        )
+    return table

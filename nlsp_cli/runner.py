@@ -1,10 +1,11 @@
 """One run, from checked parameters to the bytes of its files."""
 
+import html
 import math
 import platform
 import shlex
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -34,8 +35,12 @@ class Files:
 @dataclass(frozen=True)
 class Run:
     result: Result
-    summary: dict[str, Any]
+    summary: dict[str, Any] = field(repr=False)
     folder: Path
+
+    def _repr_html_(self) -> str:
+        """How a notebook shows the run."""
+        return f"{self.result._repr_html_()}<p><code>{html.escape(str(self.folder))}</code></p>"
 
 
 def compute(

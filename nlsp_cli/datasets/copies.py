@@ -1,11 +1,13 @@
 """Rows that repeat each other, exactly or nearly, and an order of rows that is not the file's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.scaling import Scaler
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.reading.table import Column
 
 # Equal rows are copies when there are this many times more pairs of them than chance would give.
@@ -112,3 +114,24 @@ def _cluster_radius(points: Array) -> float | None:
         jumps.append(nearest[place + 1] / nearest[place])
         radii.append(np.sqrt(nearest[place + 1] * nearest[place]))
     return float(np.median(radii)) if np.median(jumps) >= JUMP else None
+
+
+def merged_copies(sample: Sample) -> Sample:
+    """Equal rows as one row with their total weight, so that no split separates them.
+
+    A row given twice and a row of weight 2 then come to the same sample, in the same order. Rows
+    are left alone if they are ordered or grouped, or if they are the cells of a design: a few
+    sets of inputs, or inputs that recur with different targets.
+    """
+    if sample.ordered or sample.groups is not None:
+        return sample
+    if sample.weights is None and len(np.unique(sample.inputs[:, 0])) == len(sample):
+        return sample  # the usual case, found quickly
+    rows = np.ascontiguousarray(sample.inputs)
+    as_bytes = rows.view(np.dtype((np.void, rows[0].nbytes))).ravel()
+    _, first, same = np.unique(as_bytes, return_index=True, return_inverse=True)
+    nothing_to_merge = sample.weights is None and len(first) == len(sample)
+    is_design = len(first) < FEWEST_SETS or (sample.targets != sample.targets[first][same]).any()
+    if nothing_to_merge or is_design:
+        return sample
+    return replace(sample[first], weights=np.bincount(same, sample.counts))

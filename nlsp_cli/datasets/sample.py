@@ -49,14 +49,15 @@ class Sample:
     def __getitem__(self, rows: Array | slice) -> "Sample":
         return replace(self, **{name: values[rows] for name, values in self._row_arrays().items()})
 
-    def checked(self) -> "Sample":
+    def checked(self, weights_name: str = "weights") -> "Sample":
         """The same rows, fit to train on: of matching shapes, finite, and with valid classes."""
         inputs = checked_numbers(self.inputs, "inputs", dimensions=2)
         targets = checked_numbers(self.targets, "targets", dimensions=1)
         for name, values in self._row_arrays().items():
             if values.shape[:1] != targets.shape or (name != "inputs" and values.ndim != 1):
                 raise InputError(
-                    f"{name} has the shape {values.shape}, and there are {len(targets):,} targets."
+                    f"{weights_name if name == 'weights' else name} has the shape {values.shape}, "
+                    f"and there are {len(targets):,} targets."
                 )
         if not inputs.size:
             raise InputError(f"inputs is empty: its shape is {inputs.shape}.")
@@ -70,9 +71,9 @@ class Sample:
             targets = targets.astype(int)
         if self.weights is None:
             return replace(self, inputs=inputs, targets=targets)
-        weights = checked_numbers(self.weights, "weights", dimensions=1)
+        weights = checked_numbers(self.weights, weights_name, dimensions=1)
         if weights.min() < 0 or not weights.any():
-            raise InputError("weights must not be negative, nor all zero.")
+            raise InputError(f"{weights_name} must not be negative, nor all zero.")
         whole = replace(self, inputs=inputs, targets=targets, weights=weights)
         return whole if weights.all() else whole[weights > 0]
 
@@ -189,6 +190,6 @@ def checked_numbers(values: Any, name: str, dimensions: int) -> Array:
         place = np.argwhere(~np.isfinite(array))[0]
         raise InputError(
             f"{name}[{', '.join(map(str, place))}] is {array[tuple(place)]}. Drop or fill the "
-            "rows with missing or infinite values first."
+            "rows with NaN or inf first."
         )
     return array

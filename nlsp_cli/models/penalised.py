@@ -1,7 +1,7 @@
 """Ridge, the lasso and stepwise regression: linear models that hold their predictors back."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -83,11 +83,14 @@ def fit_lasso(
     standardize: bool = True,
 ) -> PathFit:
     """Minimise ½RSS + α‖w‖₁, with α chosen on ten folds. The options are those of `fit_ridge`."""
-    sample = _checked(sample).repeated(rng)
+    sample = _checked(sample)
+    counts = sample.weights
     scaler, inputs, level, targets = _centred(sample, standardize)
-    alphas = lasso.default_alphas(inputs, targets) if alphas is None else _checked_alphas(alphas)
+    if alphas is None:
+        alphas = lasso.default_alphas(inputs, targets, counts=counts)
+    alphas = _checked_alphas(alphas)
     fold = _folds(sample, folds, rng)
-    weights, curve = lasso.cross_validate(inputs, targets, alphas, fold, standardize)
+    weights, curve = lasso.cross_validate(inputs, targets, alphas, fold, standardize, counts)
     freedom = np.minimum(np.count_nonzero(weights, axis=1), len(sample) - 1)
     model = LinearModel.unscaled(scaler, level, weights[curve.best])
     return PathFit(
@@ -102,17 +105,23 @@ class Stepwise(Linear):
 
 
 @dataclass(frozen=True)
-class Ridge(Linear):
+class Penalised(Linear):
+    """The settings of `fit_ridge` and `fit_lasso`."""
+
+    alphas: Any = None
+    folds: int | None = None
+    standardize: bool = True
     takes_weights: ClassVar[bool] = True
 
+
+class Ridge(Penalised):
     def fit(self, sample: Sample, rng: np.random.Generator) -> PathFit:
-        return fit_ridge(sample, rng)
+        return fit_ridge(sample, rng, self.alphas, self.folds, self.standardize)
 
 
-@dataclass(frozen=True)
-class Lasso(Linear):
+class Lasso(Penalised):
     def fit(self, sample: Sample, rng: np.random.Generator) -> PathFit:
-        return fit_lasso(sample, rng)
+        return fit_lasso(sample, rng, self.alphas, self.folds, self.standardize)
 
 
 def _checked(sample: Sample) -> Sample:

@@ -13,7 +13,7 @@ Columns = dict[str, Any]  # a table: each column's name and its values
 Finding = float | int | str | None
 
 
-@dataclass
+@dataclass(repr=False)
 class Result:
     """The first table is the main one. `highlight` holds its rows that the answers rest on."""
 
@@ -26,6 +26,18 @@ class Result:
     source: "Source | None" = None
     model: "SavedModel | None" = None
     model_seconds: dict[str, float] = field(default_factory=dict)  # one for each row
+
+    def __repr__(self) -> str:
+        contents = (
+            f"Tables: {', '.join(self.tables)}. Figures: {', '.join(self.figures) or 'none'}."
+        )
+        return "\n".join([*self.answers, contents])
+
+    def _repr_html_(self) -> str:
+        """How a notebook shows the result."""
+        from nlsp_cli.outputs.notebook import as_html
+
+        return as_html(self)
 
 
 def table_of(rows: list[dict[str, Any]]) -> Columns:

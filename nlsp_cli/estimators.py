@@ -1,0 +1,302 @@
+"""nlsp's models as scikit-learn estimators. The command line never imports this module.
+
+Every estimator takes these parameters, after its own:
+
+ordered: the rows are in order of time. Validation then holds out whole stretches of them, and
+    bootstrap samples draw blocks.
+random_state: a seed, a `RandomState`, or None for new random numbers in each fit.
+n_jobs: the cores to use. None is one, and -1 is all. It changes no result.
+"""
+
+from abc import ABC, abstractmethod
+from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Integral
+from typing import Any, ClassVar, Self, dataclass_transform, get_args
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import ArrayLike
+
+from nlsp_cli import parallel
+from nlsp_cli.config.uncertainty import DistributionName
+from nlsp_cli.core import Array
+from nlsp_cli.core.distributions import Distribution
+from nlsp_cli.datasets.copies import merged_copies
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.errors import InputError
+from nlsp_cli.models.bagging import Bagging
+from nlsp_cli.models.base import Fitted, Model
+from nlsp_cli.models.bayesian import BayesianEnsemble
+from nlsp_cli.models.calibration import Calibrating, calibrated, held_out_outputs
+from nlsp_cli.models.committee import Committee
+from nlsp_cli.models.networks import NetworkEnsemble
+from nlsp_cli.models.penalised import Lasso, PathFit, Penalised, Ridge
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils import check_random_state
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as missing:
+    raise ImportError(
+        "nlsp's estimators need scikit-learn 1.6 or later: pip install 'scikit-learn>=1.6'"
+    ) from missing
+
+__all__ = [
+    "BaggedNetworkClassifier",
+    "BaggedNetworkRegressor",
+    "BayesianNetworkClassifier",
+    "BayesianNetworkRegressor",
+    "CommitteeRegressor",
+    "LassoRegressor",
+    "RidgeRegressor",
+]
+
+
+DISTRIBUTIONS = get_args(DistributionName)
+FEWEST_ROWS = 3  # one to hold out, and two to validate on
+# `Sample.checked` looks for NaN, and to look twice would slow the linear models by a tenth.
+TRAINING_CHECKS = {"dtype": float, "ensure_min_samples": FEWEST_ROWS, "ensure_all_finite": False}
+
+
+@dataclass_transform(eq_default=False)
+def _parameters(estimator: Any) -> Any:
+    """Write `__init__` from the fields. scikit-learn supplies the `repr`."""
+    return dataclass(estimator, repr=False, eq=False)
+
+
+@_parameters
+class _Estimator(BaseEstimator, ABC):
+    _: KW_ONLY
+    ordered: bool = False
+    random_state: int | np.random.RandomState | None = None
+    n_jobs: int | None = None
+
+    # Networks take a weight of 100 for 100 observations, so theirs are scaled to a mean of 1.
+    _relative_weights: ClassVar[bool] = True
+
+    @abstractmethod
+    def _model(self) -> Model:
+        """The unfitted model that the parameters describe."""
+
+    def _fit(self, sample: Sample, weights: ArrayLike | None, groups: ArrayLike | None) -> None:
+        """Fit the model. A mistake raises ValueError, as scikit-learn's tools expect."""
+        self._check_parameters()
+        given: dict[str, Any] = {"weights": weights, "groups": groups}
+        try:
+            sample = replace(sample, ordered=self.ordered, **given)
+            sample = merged_copies(sample.checked(weights_name="sample_weight"))
+            if self._relative_weights and sample.weights is not None:
+                sample = replace(sample, weights=sample.weights / sample.weights.mean())
+            with parallel.workers(effective_n_jobs(self.n_jobs)):
+                self._keep(self._model().fit(sample, self._generator()), sample)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+
+    def _keep(self, fit: Any, sample: Sample) -> None:
+        self.model_ = fit.model
+
+    def _check_parameters(self) -> None:
+        for name, value in self.get_params().items():
+            is_count = name in ("hidden", "members", "block_length", "folds") and value is not None
+            if is_count and not (isinstance(value, Integral) and int(value) >= 1):
+                raise ValueError(f"{name} must be a whole number from 1, and is {value!r}.")
+            if name == "distribution" and value not in DISTRIBUTIONS:
+                raise ValueError(f"distribution must be one of {DISTRIBUTIONS}, and is {value!r}.")
+
+    def _generator(self) -> np.random.Generator:
+        if isinstance(self.random_state, Integral):
+            return np.random.default_rng(int(self.random_state))
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+
+    def _inputs(self, X: ArrayLike) -> Array:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, dtype=float)
+
+
+class _Regressor(RegressorMixin, _Estimator):
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to inputs X (N, D) and values y (N,).
+
+        sample_weight (N,): how much each row counts.
+        groups (N,): labels. Rows that share one are held out, and resampled, together.
+        """
+        X, y = validate_data(self, X, y, y_numeric=True, **TRAINING_CHECKS)
+        self._fit(Sample(X, y), sample_weight, groups)
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The mean of y at each row. -> (N,)."""
+        inputs = self._inputs(X)
+        return self.model_.outputs(inputs)[:, 0]
+
+    def predict_distribution(self, X: ArrayLike) -> Distribution:
+        """Of a new y at each row. It has `interval(level)`, `above(threshold)` and `crps(y)`."""
+        inputs = self._inputs(X)
+        return self._with_noise().distribution(inputs)
+
+    def predict_quantiles(self, X: ArrayLike, quantiles: ArrayLike) -> Array:
+        """The quantiles of a new y at each row, for Q probabilities. -> (N, Q)."""
+        probabilities = np.atleast_1d(np.asarray(quantiles, float))
+        if probabilities.ndim > 1 or not ((probabilities > 0) & (probabilities < 1)).all():
+            raise ValueError(f"quantiles must be a list of numbers between 0 and 1: {quantiles!r}.")
+        return self.predict_distribution(X).quantiles(probabilities)
+
+    def _with_noise(self) -> Any:
+        return self.model_
+
+
+class _Classifier(ClassifierMixin, _Estimator):
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to inputs X (N, D) and class labels y (N,). The rest is as for a regressor."""
+        X, y = validate_data(self, X, y, **TRAINING_CHECKS)
+        check_classification_targets(y)
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("y holds only one class, so there is nothing to tell apart.")
+        self._fit(Sample(X, numbers, len(self.classes_)), sample_weight, groups)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """The probability of each of `classes_`. -> (N, K)."""
+        inputs = self._inputs(X)
+        return self.model_.probabilities(inputs)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The most probable class. -> (N,)."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+@_parameters
+class BayesianNetworkRegressor(_Regressor):
+    """An average of networks whose weight penalty is set by the evidence.
+
+    hidden: hidden units in each network.
+    members: how many networks.
+    distribution: the noise: `auto`, `gaussian`, `varying` or `censored`.
+    """
+
+    hidden: int = 8
+    members: int = 10
+    distribution: DistributionName = "auto"
+
+    def _model(self) -> Model:
+        return BayesianEnsemble(self.hidden, self.members, self.distribution)
+
+
+@_parameters
+class BayesianNetworkClassifier(_Classifier):
+    """`BayesianNetworkRegressor` for classes, with a softmax output."""
+
+    hidden: int = 8
+    members: int = 10
+
+    def _model(self) -> Model:
+        return BayesianEnsemble(self.hidden, self.members)
+
+
+@_parameters
+class BaggedNetworkRegressor(_Regressor):
+    """An average of early-stopped networks, each trained on a bootstrap sample.
+
+    hidden, members, distribution: as for `BayesianNetworkRegressor`.
+    block_length: rows that are drawn together; by default from the autocorrelation, if `ordered`.
+    """
+
+    hidden: int = 8
+    members: int = 50
+    block_length: int | None = None
+    distribution: DistributionName = "auto"
+
+    def _model(self) -> Model:
+        bagging = Bagging(NetworkEnsemble(self.hidden), self.members, self.block_length)
+        return Calibrating(bagging, self.distribution)
+
+
+@_parameters
+class BaggedNetworkClassifier(_Classifier):
+    """`BaggedNetworkRegressor` for classes, with probabilities calibrated out of the bag."""
+
+    hidden: int = 8
+    members: int = 50
+    block_length: int | None = None
+
+    def _model(self) -> Model:
+        return Calibrating(Bagging(NetworkEnsemble(self.hidden), self.members, self.block_length))
+
+
+@_parameters
+class CommitteeRegressor(_Regressor):
+    """Networks, Gaussian processes and ridge, mixed by how they do out of fold.
+
+    hidden: hidden units in each network; by default from the numbers of rows and inputs.
+    members: how many networks; at least five are trained.
+    distribution: as for `BayesianNetworkRegressor`.
+    """
+
+    hidden: int | None = None
+    members: int = 5
+    distribution: DistributionName = "auto"
+
+    def _model(self) -> Model:
+        return Committee(self.hidden, self.members, self.distribution)
+
+
+@_parameters
+class _PenalisedLine(_Regressor):
+    alphas: ArrayLike | None = None
+    folds: int | None = None
+    standardize: bool = True
+
+    _relative_weights: ClassVar[bool] = False  # so that α means what the formula says
+
+    @abstractmethod
+    def _model(self) -> Penalised: ...
+
+    def _keep(self, fit: PathFit, sample: Sample) -> None:
+        self.model_, self._sample = fit.model, deepcopy(sample)
+        self._calibrated: Fitted | None = None
+        self.alpha_ = float(fit.alphas[fit.curve.best])
+        self.coef_, self.intercept_ = fit.model.coefficients[:, 0], float(fit.model.intercept[0])
+
+    def _with_noise(self) -> Any:
+        """Found only when asked for, as it costs more than the fit."""
+        if self._calibrated is None:
+            chosen = replace(self._model(), alphas=[self.alpha_])
+            rng = np.random.default_rng(0)
+            held_out = held_out_outputs(chosen, self._sample, rng)
+            self._calibrated = calibrated(self.model_, self._sample, held_out, rng)
+        return self._calibrated
+
+
+class RidgeRegressor(_PenalisedLine):
+    """Minimises RSS + α‖w‖², with α chosen by validation. It has `alpha_`, `coef_`, `intercept_`.
+
+    alphas: the penalties to try; by default 100, scaled to the data.
+    folds: by default exact leave-one-out, or ten folds where the rows are ordered or grouped.
+    standardize: penalise the coefficients of standardised inputs. `coef_` is in your units.
+    """
+
+    def _model(self) -> Ridge:
+        return Ridge(self.alphas, self.folds, self.standardize)
+
+
+class LassoRegressor(_PenalisedLine):
+    """Minimises ½RSS + α‖w‖₁, so scikit-learn's `alpha` is α/N. The rest is as in ridge."""
+
+    def _model(self) -> Lasso:
+        return Lasso(self.alphas, self.folds, self.standardize)
