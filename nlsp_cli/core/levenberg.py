@@ -1,173 +1,143 @@
 """Levenberg-Marquardt steps for a whole stack of networks at once.
 
-Each member minimises S = Σ r_n (y_n - t_n)² + Σ λw², with its own row weights r, by steps
+Each member minimises S = Σ r_n d_n + Σ λw², the deviances d with its own row weights r, by steps
 
     Δw = -(JᵀJ + diag λ + μI)⁻¹ (Jᵀe + λw)
 
-that are kept only if S falls. The damping μ shrinks after a kept step and grows after a
-refused one. On long tables JᵀJ comes from a sample of the rows: it only shapes the step, while
-the gradient and the test of each step use every row, so the minima are those of the full table.
+that are kept only if S falls. JᵀJ weighs each row by its Fisher information. The damping μ shrinks
+after a kept step and grows after a refused one.
+
+JᵀJ only shapes the step, while the gradient and the test of each step use every row. So it can
+come from a sample of the rows, and the step can be solved roughly, and no minimum moves.
 """
 
+from typing import cast
+
 import numpy as np
-from scipy.linalg import get_lapack_funcs
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.evidence import with_diagonal
-from nlsp_cli.core.network import Architecture
+from nlsp_cli.core.conjugate import conjugate_gradients
+from nlsp_cli.core.curvature import Curvature, InWeights
+from nlsp_cli.core.likelihoods import even_marks
+from nlsp_cli.core.problem import BLOCK_ROWS, Problem, Rows
 
-BLOCK_ROWS = 8192
-# Steps of this size round a circle spread evenly, and never fall in with a daily or yearly cycle.
-GOLDEN_RATIO = (np.sqrt(5) - 1) / 2
-
-
-def curvature_rows(architecture: Architecture, rows: int, weighted: bool = False) -> int:
-    """How many rows JᵀJ is formed from."""
-    wanted = max(
-        400, min((8 if weighted else 12) * architecture.size, 2000 + 2 * architecture.size)
-    )
-    return rows if rows < 1.4 * wanted else wanted
+MOST_EASING, SETBACK = 0.3, 5.0  # μ's factor after the best of kept steps, and after a refused one
+LEAST_DAMPING = 1e-7  # for each row; less is lost in single precision
+GUIDE_STEPS, GUIDED_ROUNDS = 6, 4  # the steps that one guide serves, and the rounds in each
+GUIDE_DAMPING = 0.3  # of μ, which mostly falls while a guide is in use
 
 
 class Stack:
     """The members that are still training; arrays of their own have them along the first axis."""
 
-    OWN = (
-        *(
-            "member",
-            "weights",
-            "damping",
-            "rows",
-            "rss",
-            "gradient",
-            "curvature",
-            "validation_error",
-        ),
-        *("_row_weights", "_validation", "_sample_columns", "_sample_scale"),
-    )
+    OWN = ("member", "weights", "damping", "rows", "deviance", "gradient", "validation_error")
 
     def __init__(
         self,
-        architecture: Architecture,
+        problem: Problem,
         start: Array,
-        columns: Array,
-        targets: Array,
         row_weights: Array | None,
         validation: Array | None,
         damping: float,
     ) -> None:
         """Shapes as in `training.train`; `damping` is the first μ for each row."""
-        dtype, members, length = columns.dtype, len(start), columns.shape[1]
-        self._network, self._columns, self._targets = (
-            architecture,
-            columns,
-            targets.astype(dtype, copy=False),
-        )
-        counts = (
-            np.ones((members, length), dtype) if row_weights is None else row_weights.astype(dtype)
-        )
-        self._row_weights = counts[:, None]
-        self.rows = np.maximum(counts.sum(axis=1, dtype=float), 1e-30)
-        self._validation = (
-            np.zeros((members, 1, 0), dtype)
-            if validation is None
-            else validation.astype(dtype)[:, None]
-        )
-        self._validation /= np.maximum(self._validation.sum(axis=2, keepdims=True), 1)
-
-        sampled = curvature_rows(architecture, length, row_weights is not None)
-        if sampled == length:
-            self._sample_columns, self._sample_scale = (
-                np.empty((members, 0), dtype),
-                np.sqrt(self._row_weights),
-            )
-        else:  # rows are drawn in proportion to their weights, and then count alike
-            marks = np.sort(np.arange(sampled) * GOLDEN_RATIO % 1)
-            picks = [
-                np.searchsorted(total, marks * total[-1], "right")
-                for total in counts.cumsum(axis=1, dtype=float)
-            ]
-            self._sample_columns = np.array(
-                [columns.take(rows, axis=1, mode="clip") for rows in picks]
-            )
-            self._sample_scale = np.sqrt(self.rows / sampled).astype(dtype)[:, None, None]
-
-        self.member, self.weights, self.damping = (
-            np.arange(members),
-            start.astype(dtype),
-            damping * self.rows,
-        )
-        self.rss, self.gradient, self.validation_error, activity = self._measure(self.weights)
-        self.curvature = self._curvature(slice(None), activity)
+        self.problem, dtype, members = problem, problem.columns.dtype, len(start)
+        shape = (members, problem.rows)
+        self._counts = np.ones(shape, dtype) if row_weights is None else row_weights.astype(dtype)
+        self.rows = np.maximum(self._counts.sum(axis=1, dtype=float), 1e-30)
+        self._validation = np.zeros((members, 0), dtype)
+        if validation is not None:
+            shares = validation / np.maximum(validation.sum(axis=1, keepdims=True), 1)
+            self._validation = shares.astype(dtype)
+        self._sample = self._sample_rows()
+        self._curvature: Curvature | None = None  # at the present weights, if it was asked for
+        self._guide, self._guide_age = np.empty((members, 0)), GUIDE_STEPS
+        self.member, self.weights = np.arange(members), start.astype(dtype)
+        self.damping = damping * self.rows
+        self.deviance, self.gradient, self.validation_error = self.measure(self.weights)
 
     def keep(self, members: Array) -> None:
         """Retire all but these members."""
-        for name in self.OWN:
+        for name in (*self.OWN, "_counts", "_validation", "_guide"):
             setattr(self, name, getattr(self, name)[members])
+        self._sample = Rows(*(part[members] if part.ndim == 3 else part for part in self._sample))
+        formed = self._curvature
+        self._curvature = formed[members] if isinstance(formed, InWeights) else None
+
+    def curvature(self) -> Curvature:
+        """JᵀJ at the present weights."""
+        if self._curvature is None:
+            rows = self._sample.thinned(self.problem.guide_rows)
+            self._curvature = self.problem.curvature(self.weights, rows)
+        return self._curvature
 
     def step(self, penalties: Array) -> tuple[Array, Array]:
         """Try one step under λ (M, W). Returns who kept it, and the share by which S fell."""
         decay = penalties * self.weights
         downhill = (-decay - self.gradient).astype(self.weights.dtype)
-        steps = _solve_each(
-            with_diagonal(self.curvature, penalties + self.damping[:, None]), downhill
-        )
+        steps = self._solve(penalties, downhill)
         trial = self.weights + steps
-        rss, gradient, validation_error, activity = self._measure(trial)
-        before = self.rss + np.vecdot(decay, self.weights)
-        fall = before - rss - np.vecdot(penalties * trial, trial)
-
+        deviance, gradient, validation_error = self.measure(trial)
+        before = self.deviance + np.vecdot(decay, self.weights)
+        fall = before - deviance - np.vecdot(penalties * trial, trial)
         kept = fall > 0
-        if kept.any():
-            moved = slice(None) if kept.all() else kept
-            self.weights[moved], self.rss[moved] = trial[moved], rss[moved]
-            self.gradient[moved], self.validation_error[moved] = (
-                gradient[moved],
-                validation_error[moved],
-            )
-            self.curvature[moved] = self._curvature(moved, activity)
+
+        self._curvature = None
+        moved = slice(None) if kept.all() else kept
+        self.weights[moved], self.deviance[moved] = trial[moved], deviance[moved]
+        self.gradient[moved] = gradient[moved]
+        self.validation_error[moved] = validation_error[moved]
         # Nielsen's rule: the closer the fall came to the quadratic's promise, the less damping.
         promised = np.vecdot(steps, downhill + self.damping[:, None] * steps)
-        easing = np.maximum(0.3, 1 - (2 * np.minimum(fall / promised, 1) - 1) ** 3)
-        self.damping = np.maximum(self.damping * np.where(kept, easing, 5.0), 1e-7 * self.rows)
+        easing = np.maximum(MOST_EASING, 1 - (2 * np.minimum(fall / promised, 1) - 1) ** 3)
+        self.damping *= np.where(kept, easing, SETBACK)
+        self.damping = np.maximum(self.damping, LEAST_DAMPING * self.rows)
         return kept, fall / before
 
-    def _measure(self, weights: Array) -> tuple[Array, Array, Array, Array]:
-        """RSS, Jᵀe and the validation error at `weights`, and the last block's hidden activity."""
-        rss, validation_error = np.zeros((2, len(weights)))
+    def measure(self, weights: Array) -> tuple[Array, Array, Array]:
+        """The deviance, Jᵀe and the mean validation deviance at `weights`."""
+        problem, network = self.problem, self.problem.architecture
+        deviance, validation_error = np.zeros((2, len(weights)))
         gradient = np.zeros_like(weights)
-        length = self._columns.shape[1]
-        block_rows = BLOCK_ROWS if self._sample_columns.size else length
-        for first in range(0, length, block_rows):
-            block = slice(first, first + block_rows)
-            activity, errors = self._network.forward(weights, self._columns[:, block])
-            errors -= self._targets[:, block]
+        for first in range(0, problem.rows, BLOCK_ROWS):
+            block = slice(first, first + BLOCK_ROWS)
+            columns, counts = problem.columns[:, block], self._counts[:, block]
+            activity, outputs = network.forward(weights, columns)
+            deviances, errors = problem.likelihood.measure(outputs, problem.observed[:, block])
+            deviance += np.vecdot(deviances, counts)
             if self._validation.size:
-                validation_error += np.vecdot(errors * self._validation[..., block], errors).sum(
-                    axis=1
-                )
-            weighted = errors * self._row_weights[..., block]
-            rss += np.vecdot(weighted, errors).sum(axis=1)
-            gradient += self._network.gradient(weights, self._columns[:, block], activity, weighted)
-        return rss, gradient, validation_error, activity
+                validation_error += np.vecdot(deviances, self._validation[:, block])
+            errors *= counts[:, None]
+            gradient += network.gradient(weights, columns, activity, errors)
+        return deviance, gradient, validation_error
 
-    def _curvature(self, members: Array | slice, activity: Array) -> Array:
-        weights, scale = self.weights[members], self._sample_scale[members]
-        if not self._sample_columns.size:
-            return self._network.curvature(weights, self._columns, activity[members], scale)
-        columns = self._sample_columns[members]
-        return self._network.curvature(
-            weights, columns, self._network.activity(weights, columns), scale
+    def _solve(self, penalties: Array, downhill: Array) -> Array:
+        damping = self.damping[:, None]
+        if not self.problem.guided:
+            return self.curvature().solve(penalties + damping, downhill)
+        if self._curvature is not None or self._guide_age == GUIDE_STEPS:
+            rough = cast(InWeights, self.curvature())
+            self._guide, self._guide_age = rough.factors(penalties + GUIDE_DAMPING * damping), 0
+        self._guide_age += 1
+        layers = self.problem.jacobian(self.weights, self._sample)
+        return conjugate_gradients(
+            layers, penalties + damping, downhill, self._guide, GUIDED_ROUNDS
         )
 
-
-def _solve_each(matrices: Array, right_sides: Array) -> Array:
-    """Cholesky solutions, 0 where a matrix is not positive definite. The matrices are overwritten.
-
-    One LAPACK call each is twice as fast as NumPy's stacked LU, and one failure stays its own.
-    """
-    solutions, solve = right_sides.copy(), get_lapack_funcs("posv", (matrices,))
-    for matrix, solution in zip(matrices.mT, solutions):
-        if solve(matrix, solution, 1, 1, 1)[2]:  # lower triangle, both in place
-            solution[:] = 0
-    return solutions
+    def _sample_rows(self) -> Rows:
+        """The rows that shape each member's steps."""
+        problem, count = self.problem, self.problem.step_rows
+        if count == problem.rows:
+            return Rows(problem.columns, problem.observed, np.sqrt(self._counts[:, None]))
+        # Rows are drawn in proportion to their weights, and then count alike.
+        marks = np.sort(even_marks(count))
+        picks = [
+            np.searchsorted(total, marks * total[-1], "right")
+            for total in self._counts.cumsum(axis=1, dtype=float)
+        ]
+        columns, observed = (
+            np.array([values.take(rows, axis=1, mode="clip") for rows in picks])
+            for values in (problem.columns, problem.observed)
+        )
+        scale = np.sqrt(self.rows / count).astype(columns.dtype)
+        return Rows(columns, observed, scale[:, None, None])

@@ -1,22 +1,31 @@
 """Training a stack of networks: no penalty, a fixed one, the evidence, or early stopping."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from typing import Self
 
 import numpy as np
 
 from nlsp_cli.core import Array, evidence
-from nlsp_cli.core.levenberg import Stack
-from nlsp_cli.core.network import Architecture
+from nlsp_cli.core.levenberg import GUIDE_STEPS, Stack
+from nlsp_cli.core.problem import Problem
 
-FIRST_DAMPING = 0.01
-# Early stopping needs a path of short steps to stop on.
-CAUTIOUS_DAMPING = 0.3
+MOST_STEPS = 100
+FINEST_TOLERANCE, FINEST_STOPPING_TOLERANCE = 2e-4, 5e-4  # more buys nothing on held-out rows
+COSTLY_COARSENESS = 4  # wide networks creep on long after their held-out error has stopped falling
+# Dampings are for each row. Early stopping needs a path of short steps to stop on.
+FIRST_DAMPING, CAUTIOUS_DAMPING, HOPELESS_DAMPING = 0.01, 0.3, 1e4
+CAUTIOUS_STEPS = 10  # until the damping has eased, a small gain is no sign of a minimum
 PATIENCE = 3  # kept steps in a row with a validation error clearly above the least
+
 # Re-estimating λ from the random start would collapse the network to a constant.
 WARM_UP = 5
-EVIDENCE_EVERY = 3
+EVIDENCE_EVERY = 3  # steps; where JᵀJ is costly, only as often as it is formed anyway
+LEAST_PENALTY = 1e-7  # for each row; below this, λ is lost in single-precision JᵀJ
+STEEPEST_FALL, STEEPEST_RISE = 0.1, 3.0  # of λ, at one re-estimate
+SETTLED = 0.25  # a smaller change in log λ does not change the fit
+IDLE = 2.0  # effective parameters, too few for the output's bias and one hidden unit
+OFF = 0.05  # effective parameters of a group that counts as switched off
 
 
 class Stop(IntEnum):
@@ -52,65 +61,75 @@ class Trained:
     def joined(cls, parts: list[Self]) -> Self:
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
+    def followed_by(self, later: "Trained") -> "Trained":
+        """This training and its continuation, as one. Its short limit is no reason to report."""
+        members = np.arange(len(self.weights))[:, None]
+        places = self.iterations[:, None] + np.arange(1, later.gamma.shape[1])
+        histories = {}
+        for name in ("training_error", "validation_error", "alpha", "beta", "gamma"):
+            room = np.full(places.shape, np.nan)
+            histories[name] = np.hstack([getattr(self, name), room])
+            histories[name][members, places] = getattr(later, name)[:, 1:]
+        stop = np.where(later.stop == Stop.ITERATION_LIMIT, self.stop, later.stop)
+        return replace(later, stop=stop, iterations=self.iterations + later.iterations, **histories)
+
 
 @np.errstate(all="ignore")  # a wild trial step is refused, not reported
 def train(
-    architecture: Architecture,
+    problem: Problem,
     start: Array,
-    columns: Array,
-    targets: Array,
     *,
     row_weights: Array | None = None,
     penalty: Array | float = 0.0,
-    evidence_groups: Array | None = None,
+    evidence_to_beat: Array | float | None = None,
     validation: Array | None = None,
-    iterations: int = 100,
+    iterations: int = MOST_STEPS,
     tolerance: float | None = None,
+    patience: int = PATIENCE,
 ) -> Trained:
-    """Train M members from `start` (M, W) on columns (D + 1, N) and targets (K, N).
+    """Train M members from `start` (M, W).
 
     row_weights (M, N): a bootstrap sample, a fold or a boosting round. 2 is a row given twice.
-    penalty: λ, for all or for each member; where the evidence sets it, its first value.
-    evidence_groups (W,): re-estimate a λ for each of these groups of weights by the evidence.
+    penalty: λ, for all or (M, G) for each group of weights; under the evidence, its first value.
+    evidence_to_beat: if given, the evidence sets λ. This is a simpler model's log evidence less
+        the mean's, for all or (M,). A member that falls short of it has learnt the noise.
     validation (M, N): a mask of the rows that each member stops early on.
+    iterations: the most steps to take.
     tolerance: a member has converged when a step lowers S by less than this share. The
         default is half of one row's share, a change that the data cannot tell from noise.
+    patience: how many kept steps in a row may raise the validation error.
     """
-    members = len(start)
-    groups = np.zeros(architecture.size, int) if evidence_groups is None else evidence_groups
+    members, groups = len(start), problem.groups
     damping = FIRST_DAMPING if validation is None else CAUTIOUS_DAMPING
-    stack = Stack(architecture, start, columns, targets, row_weights, validation, damping)
-    finest = 2e-4 if validation is None else 5e-4
+    stack = Stack(problem, start, row_weights, validation, damping)
+    finest = FINEST_TOLERANCE if validation is None else FINEST_STOPPING_TOLERANCE
+    if problem.guided:
+        finest *= COSTLY_COARSENESS
     enough = np.broadcast_to(tolerance or np.clip(0.5 / stack.rows, finest, 1e-2), members)
     result = Trained(
         stack.weights.copy(),
-        np.ones((members, groups.max() + 1))
-        * np.minimum(np.reshape(penalty, (-1, 1)), evidence.LARGEST_PENALTY),
+        np.ones((members, groups.max() + 1)) * np.minimum(penalty, evidence.LARGEST_PENALTY),
         *np.zeros((2, members), int),
         *np.full((5, members, iterations + 1), np.nan),
     )
-    result.training_error[:, 0] = stack.rss / stack.rows
-    watch = None if validation is None else _EarlyStopping(stack, validation, result)
-    schedule = (
-        None
-        if evidence_groups is None
-        else _EvidenceSchedule(architecture, stack, groups, targets, row_weights, result)
-    )
+    result.training_error[:, 0] = stack.deviance / stack.rows
+    watch = None if validation is None else _EarlyStopping(stack, validation, result, patience)
+    schedule = None
+    if evidence_to_beat is not None:
+        schedule = _EvidenceSchedule(stack, evidence_to_beat, result)
 
     for iteration in range(1, iterations + 1):
         member = stack.member
         kept, gain = stack.step(result.penalty[member][:, groups])
-        result.training_error[member, iteration] = stack.rss / stack.rows
+        result.training_error[member, iteration] = stack.deviance / stack.rows
         stop = np.where(kept & (gain < enough[member]), Stop.CONVERGED, Stop.RUNNING)
-        stop[stack.damping > 1e4 * stack.rows] = Stop.NO_STEP_HELPS
+        stop[stack.damping > HOPELESS_DAMPING * stack.rows] = Stop.NO_STEP_HELPS
         if schedule:
             schedule.follow(stop, iteration)
         taken = watch.follow(stop, kept, iteration) if watch else slice(None)
-        result.weights[member[taken]], result.iterations[member[taken]] = (
-            stack.weights[taken],
-            iteration,
-        )
-        stop[~np.isfinite(stack.rss)] = Stop.NUMERICAL_TROUBLE
+        result.weights[member[taken]] = stack.weights[taken]
+        result.iterations[member[taken]] = iteration
+        stop[~np.isfinite(stack.deviance)] = Stop.NUMERICAL_TROUBLE
         if stop.any():
             result.stop[member] = stop
             stack.keep(stop == Stop.RUNNING)
@@ -128,12 +147,13 @@ class _EarlyStopping:
     A member gives back at most a quarter of what it has gained, so on pure noise it stays put.
     """
 
-    def __init__(self, stack: Stack, validation: Array, result: Trained) -> None:
-        self.stack, self.history = stack, result.validation_error
+    def __init__(self, stack: Stack, validation: Array, result: Trained, patience: int) -> None:
+        self.stack, self.history, self.patience = stack, result.validation_error, patience
         rows = np.count_nonzero(validation, axis=1)
         self.watched, self.relative_se = rows > 0, np.sqrt(2 / np.maximum(rows, 1))
         self.least, self.setbacks = stack.validation_error.copy(), np.zeros(len(rows), int)
         self.history[self.watched, 0] = self.least[self.watched]
+        self.of_mean = stack.measure(np.zeros_like(stack.weights))[2]
 
     def follow(self, stop: Array, kept: Array, iteration: int) -> Array:
         """Updates `stop`, and returns a mask of the members whose weights are to be taken."""
@@ -141,79 +161,73 @@ class _EarlyStopping:
         self.history[member, iteration] = np.where(self.watched[member], error, np.nan)
         self.least[member] = np.fmin(self.least[member], error)
         least = self.least[member]
-        learnt = self.history[member, 0] - least
+        learnt = self.of_mean[member] - least
         good = ~(error > least + np.minimum(least * self.relative_se[member], learnt / 4))
         self.setbacks[member] = np.where(good, 0, self.setbacks[member] + kept)
-        stop[self.setbacks[member] >= PATIENCE] = Stop.VALIDATION_ERROR_ROSE
+        if iteration < CAUTIOUS_STEPS:
+            stop[stop == Stop.CONVERGED] = Stop.RUNNING
+        stop[self.setbacks[member] >= self.patience] = Stop.VALIDATION_ERROR_ROSE
         return good
 
 
 class _EvidenceSchedule:
     """Re-estimates the penalties now and then, and lets no member stop before they settle."""
 
-    def __init__(
-        self,
-        architecture: Architecture,
-        stack: Stack,
-        groups: Array,
-        targets: Array,
-        row_weights: Array | None,
-        result: Trained,
-    ) -> None:
-        self.architecture, self.stack, self.groups, self.result = (
-            architecture,
-            stack,
-            groups,
-            result,
-        )
-        self.settled = np.zeros(len(stack.rows), bool)
-        self.least_penalty = 1e-7 * stack.rows  # below this, λ is lost in single-precision JᵀJ
-        counts = np.ones((1, targets.shape[1])) if row_weights is None else row_weights
-        self.variance = (
-            counts @ targets[0] ** 2 / stack.rows - (counts @ targets[0] / stack.rows) ** 2
-        )
+    def __init__(self, stack: Stack, to_beat: Array | float, result: Trained) -> None:
+        self.stack, self.result, problem = stack, result, stack.problem
+        self.every = GUIDE_STEPS if problem.in_rows or problem.guided else EVIDENCE_EVERY
+        self.settled, self.caught = np.zeros((2, len(stack.rows)), bool)
+        of_mean = stack.measure(np.zeros_like(stack.weights))[0]
+        self.rival = evidence.log_fit(problem.likelihood, of_mean, stack.rows) + to_beat
+        self.least = LEAST_PENALTY * stack.rows[:, None] * np.ones_like(result.penalty)
+        self.most = np.full_like(result.penalty, evidence.LARGEST_PENALTY)
+        self.nonlinear = slice(None)  # the groups that hold the hidden units' weights
+        if problem.architecture.linear and not problem.each_input:
+            # Left to rise, the linear part's penalty hands the trend to the hidden units.
+            self.most[:, 0], self.nonlinear = result.penalty[:, 0], slice(1, None)
 
     def follow(self, stop: Array, iteration: int) -> None:
         """Updates the result's penalties, and `stop`."""
-        if iteration >= WARM_UP and (iteration - WARM_UP) % EVIDENCE_EVERY == 0:
+        if iteration >= WARM_UP and (iteration - WARM_UP) % self.every == 0:
             self._reestimate(stop, iteration)
         waiting = ~self.settled[self.stack.member] & (stop != Stop.NO_SIGNAL)
-        self.stack.damping[waiting & (stop == Stop.NO_STEP_HELPS)] *= 1e-6
+        self.stack.damping[waiting & (stop == Stop.NO_STEP_HELPS)] *= 1e-6  # try afresh
         stop[waiting] = Stop.RUNNING
 
     def _reestimate(self, stop: Array, iteration: int) -> None:
         stack, result, member = self.stack, self.result, self.stack.member
-        penalty = result.penalty[member]
-        for_weights = penalty[:, self.groups]
-        roots = evidence.inverse_roots(stack.curvature, for_weights)
+        problem, penalty = stack.problem, result.penalty[member]
+        for_weights = penalty[:, problem.groups]
         found = evidence.reestimate(
-            roots, stack.weights, for_weights, self.groups, stack.rss, stack.rows
+            problem,
+            stack.curvature().determined(for_weights),
+            stack.weights,
+            for_weights,
+            stack.deviance,
+            stack.rows,
         )
-        gamma = found.gamma.sum(axis=1)
-        change = np.clip(
-            np.fmax(found.penalty, self.least_penalty[member, None]) / penalty, 0.1, 3.0
-        )
+        wanted = np.minimum(np.fmax(found.penalty, self.least[member]), self.most[member])
+        # A quick rise would flatten hidden units that are yet to find their place.
+        in_use = found.gamma[:, self.nonlinear].sum(axis=1)
+        steepest = np.where(in_use > IDLE, STEEPEST_RISE, np.inf)[:, None]
+        change = np.clip(wanted / penalty, STEEPEST_FALL, steepest)
         # A group that the data no longer determine is off, however its penalty still climbs.
-        moving = (np.abs(np.log(change)) > 0.25) & ((found.gamma > 0.02) | (change < 1))
+        moving = (np.abs(np.log(change)) > SETTLED) & ((found.gamma > OFF) | (change < 1))
         steady = ~moving.any(axis=1)
 
         # The updates can also settle on a network that has learnt the noise. Such a member has
-        # less evidence than the mean alone, and is sent on with a heavier penalty.
-        ahead = evidence.evidence_over_mean(
-            found, self.architecture, stack.rows, self.variance[member]
-        )
-        doubtful = (ahead < 0) & (gamma > 2)
-        spurious = steady & doubtful & (stop != Stop.RUNNING)
-        self.least_penalty[member[spurious]], change[spurious] = (
-            3 * penalty[spurious].min(axis=1),
-            3.0,
-        )
+        # less evidence than the simpler model, and its penalty is raised until it has not.
+        copies = evidence.log_copies(problem.architecture, in_use)
+        doubtful = (found.log_evidence + copies < self.rival[member]) & (in_use > IDLE)
+        self.caught[member] |= doubtful & steady & (stop != Stop.RUNNING)
+        spurious = doubtful & self.caught[member]
+        change[spurious, self.nonlinear] = STEEPEST_RISE
+        lightest = penalty[spurious, self.nonlinear].min(axis=1, keepdims=True)
+        self.least[member[spurious], self.nonlinear] = STEEPEST_RISE * lightest
 
         self.settled[member] = steady & ~doubtful
         result.penalty[member] = np.minimum(penalty * change, evidence.LARGEST_PENALTY)
-        result.alpha[member, iteration], result.beta[member, iteration] = (
-            found.alpha[:, -1],
-            found.beta,
-        )
-        result.gamma[member, iteration] = gamma
-        stop[gamma < 0.02] = Stop.NO_SIGNAL
+        result.alpha[member, iteration] = found.alpha[:, -1]
+        result.beta[member, iteration] = found.beta
+        result.gamma[member, iteration] = found.gamma.sum(axis=1)
+        stop[found.gamma.sum(axis=1) < OFF] = Stop.NO_SIGNAL

@@ -45,7 +45,8 @@ class GainParams(Parameters):
         return registry.MODELS[self.model_name].linear
 
     def built_model(self) -> Model:
-        return registry.build(self.model_name, hidden=self.hidden, members=self.members)
+        size = {"hidden": self.hidden, "members": self.members}
+        return registry.build(self.model_name, **size, distribution=None)  # only means are scored
 
 
 @dataclass(frozen=True)

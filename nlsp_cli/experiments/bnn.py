@@ -1,224 +1,224 @@
 """Bayesian networks: the weight penalty from the evidence, without validation data (notes, 8.6)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from pydantic import Field
 
-from nlsp_cli import parallel
-from nlsp_cli.config.fields import Grid, HiddenSize, Level, Members
+from nlsp_cli.config.fields import Grid, HiddenSize, Members
+from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
 from nlsp_cli.core.network import Architecture
-from nlsp_cli.core.splits import Curve
 from nlsp_cli.datasets.dataset import Dataset, load
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.errors import listed
-from nlsp_cli.evaluation.predictions import error_unit
-from nlsp_cli.models.base import Fitted, Sample, error
+from nlsp_cli.evaluation.assessment import Assessment
+from nlsp_cli.evaluation.penalty_check import PenaltyCheck
+from nlsp_cli.evaluation.predictions import require_values
+from nlsp_cli.models.base import Fitted
 from nlsp_cli.models.bayesian import BayesianFit, fit_bayesian
-from nlsp_cli.models.networks import Trainer, check_size, fit_ensemble
+from nlsp_cli.models.bayesian_fitted import BayesianAmounts
+from nlsp_cli.models.networks import check_size, fit_ensemble
+from nlsp_cli.outputs import evidence_figures, model_tables
 from nlsp_cli.outputs.members import member_table, stop_warnings
 from nlsp_cli.outputs.model_figures import fit_plot
-from nlsp_cli.outputs.model_tables import add_coverage, assess
-from nlsp_cli.outputs.plots import Band, Estimates, Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result, table_of
+from nlsp_cli.outputs.uncertainty import add_uncertainty
 from nlsp_cli.phrases import counted, rounded
 
 QUESTION = (
     "Can a network's weight penalty be set from the training data alone, and how sure are its "
     "predictions?"
 )
-CV_PENALTIES = np.geomspace(1e-3, 1e3, 13)
-CV_FOLDS, CV_STARTS = 5, 2
+NO_SIGNAL = 0.5  # effective parameters, below which the networks have learnt nothing
+MOST_NAMED = 12
 
 
-class Params(TableParams):
+class Params(Uncertainty, TableParams):
     hidden: Grid[HiddenSize] = Field(
         description="Hidden units; several sizes are ranked by evidence."
     )
     members: Members
     ard: bool = Field(description="Give each input its own penalty, and rank the inputs.")
     check_by_cv: bool = Field(description="Also find the penalty by cross-validation, and compare.")
-    level: Level
+
+
+@dataclass(frozen=True)
+class Size:
+    """The networks of one size.
+
+    β and the evidence are in the target's units, α and the penalty for the standardised network.
+    """
+
+    hidden: int
+    fit: BayesianFit
+    members: dict[str, Array]  # each (M,)
+
+    @classmethod
+    def of(cls, hidden: int, fit: BayesianFit) -> "Size":
+        evidence, scale = fit.evidence, fit.target_scale
+        members = {
+            "log_evidence": evidence.log_evidence - fit.trainer.rows * np.log(scale),
+            "alpha": evidence.alpha[:, -1],
+            "beta": evidence.beta / scale**2,
+            "penalty": evidence.penalty[:, -1],
+            "effective_parameters": evidence.gamma.sum(axis=1),
+            "noise_sd": scale / np.sqrt(evidence.beta),
+        }
+        if not fit.trainer.problem.likelihood.has_noise_level:
+            del members["beta"], members["noise_sd"]
+        return cls(hidden, fit, members)
+
+    @property
+    def summary(self) -> dict[str, float]:
+        """The size, and the medians over its members."""
+        medians = {name: float(np.median(values)) for name, values in self.members.items()}
+        return {"hidden": self.hidden, "weights": self.fit.trainer.architecture.size, **medians}
+
+
+@dataclass(frozen=True)
+class Study:
+    sizes: list[Size]
+    best: Size
+    found: Assessment
+    check: PenaltyCheck | None
+    unpenalised: Fitted | None
 
 
 def run(params: Params) -> Result:
-    data = load(params, fewest=5, classification=False)
-    sample, rng = data.train.sample, np.random.default_rng(params.seed)
-    check_size(Architecture(sample.inputs.shape[1], params.hidden[-1]))
-    fits = [
-        fit_bayesian(sample, size, params.members, rng, params.ard, params.level)
-        for size in params.hidden
-    ]
-    members = [_member_columns(fit, len(sample)) for fit in fits]
-    sizes = [
-        {"hidden": size, "weights": fit.trained.weights.shape[1]}
-        | {key: np.median(values) for key, values in each.items()}
-        for size, fit, each in zip(params.hidden, fits, members)
-    ]
-    best = int(np.argmax([row["log_evidence"] for row in sizes]))
-    fit, found, hidden = fits[best], sizes[best], params.hidden[best]
+    data = load(params, fewest=5)
+    return describe(compute(data, params), data, params)
 
-    others: dict[str, Fitted] = {}
+
+def compute(data: Dataset, params: Params) -> Study:
+    sample, rng = data.train.sample, np.random.default_rng(params.seed)
+    require_values(params, data.schema)
+    check_size(Architecture.for_classes(sample.inputs.shape[1], params.hidden[-1], sample.classes))
+    settings = (params.members, rng, params.ard, params.level, params.distribution)
+    sizes = [Size.of(hidden, fit_bayesian(sample, hidden, *settings)) for hidden in params.hidden]
+    best = max(sizes, key=lambda size: size.summary["log_evidence"])
+    check, unpenalised, others = None, None, {}
     if params.check_by_cv:
-        curve = _cross_validate(sample, hidden, rng)
-        others["cross-validated"] = (
-            Trainer(sample, hidden).fit(params.members, rng, penalty=CV_PENALTIES[curve.best]).model
-        )
-        others["unpenalised"] = fit_ensemble(sample, hidden, 1, rng, alpha=0).model
-    result, scored = assess(data, "bnn", fit.model, others)
-    result.tables |= {
-        "evidence": table_of(sizes),
-        "members": member_table(members[best], fit.trained),
-    }
-    result.findings = {**found, **result.findings}
-    result.warnings += stop_warnings(fit.trained)
-    result.answers.append(
-        f"The evidence sets α = {rounded(found['alpha'])} and β = {rounded(found['beta'])}: "
-        f"a noise SD of {rounded(found['noise_sd'])}, and "
-        f"{rounded(found['effective_parameters'])} "
-        f"effective parameters among {found['weights']} weights. The log evidence is "
-        f"{found['log_evidence']:,.1f}."
-    )
-    if found["effective_parameters"] < 0.5:
-        result.answers.append("The evidence finds no signal, so the prediction is about the mean.")
-    add_coverage(result, data, scored, params.level)
-    _add_settling(result, fit)
-    if len(sizes) > 1:
-        _add_ranking(result, sizes)
-    if params.ard and found["effective_parameters"] >= 0.5:
-        _add_relevance(result, data, fit)
-    if params.check_by_cv:
-        _add_check(result, data, curve, others["cross-validated"], params.members, len(fits))
-        if shown := fit_plot(
-            data, "bnn", fit.model, scored, {"One unpenalised network": others["unpenalised"]}
-        ):
+        check = PenaltyCheck.of(best.fit, sample, data.test.sample, rng)
+        unpenalised = fit_ensemble(sample, best.hidden, 1, rng, alpha=0).model
+        others = {"cross-validated": check.validated, "unpenalised": unpenalised}
+    found = Assessment.of(data, "bnn", best.fit.model, others, params.level, params.seed)
+    return Study(sizes, best, found, check, unpenalised)
+
+
+def describe(study: Study, data: Dataset, params: Params) -> Result:
+    best, found, summary = study.best, study.found, study.best.summary
+    result = model_tables.describe(found)
+    result.tables["evidence"] = table_of([size.summary for size in study.sizes])
+    result.tables["members"] = member_table(best.members, best.fit.trained)
+    result.findings = {**summary, **result.findings}
+    result.warnings += stop_warnings(best.fit.trained)
+    result.answers.append(_hyperparameters_in_words(best))
+    has_signal = summary["effective_parameters"] >= NO_SIGNAL
+    if not has_signal and not isinstance(found.model, BayesianAmounts):
+        result.answers.append("The evidence finds no signal, so all rows get about one prediction.")
+    add_uncertainty(result, data, found.model, found.scored, params)
+    _add_settling(result, best)
+    if len(study.sizes) > 1:
+        _add_ranking(result, study.sizes)
+    if params.ard and (has_signal or found.has_skill):
+        _add_relevance(result, data, study)
+    if study.check and study.unpenalised:
+        _add_check(result, data, study.check, params.members * len(study.sizes))
+        beside = {"One unpenalised network": study.unpenalised}
+        if shown := fit_plot(data, "bnn", found.model, found.scored, beside, params.level):
             result.figures["fit"] = shown
     return result
 
 
-def _member_columns(fit: BayesianFit, rows: int) -> dict[str, Array]:
-    """β and the evidence in the target's units; α and the penalty for the standardised network."""
-    scale = fit.model.committee.members.target_scaler.scale[0]
-    return {
-        "log_evidence": fit.evidence.log_evidence - rows * np.log(scale),
-        "alpha": fit.evidence.alpha[:, -1],
-        "beta": 1 / fit.model.noise_variance,
-        "penalty": fit.evidence.penalty[:, -1],
-        "effective_parameters": fit.evidence.gamma.sum(axis=1),
-        "noise_sd": np.sqrt(fit.model.noise_variance),
-    }
-
-
-def _add_settling(result: Result, fit: BayesianFit) -> None:
-    trained, scale = fit.trained, fit.model.committee.members.target_scaler.scale[0]
-    member, iteration = np.nonzero(np.isfinite(trained.alpha))
-    histories = {
-        "alpha": trained.alpha,
-        "beta": trained.beta / scale**2,
-        "effective_parameters": trained.gamma,
-    }
-    table = {name: history[member, iteration] for name, history in histories.items()}
-    table["noise_sd"] = table["beta"] ** -0.5
-    result.tables["settling"] = {"member": member + 1, "iteration": iteration, **table}
-    titles = ("Weight precision α", "Noise precision β", "Effective parameters γ", "Noise SD")
-    result.figures["settling"] = [
-        Plot(
-            title,
-            "Iteration",
-            title.split()[-1],
-            [
-                Line(iteration[member == m], values[member == m], "Each member", width=1)
-                for m in range(min(10, len(trained.stop)))
-            ]
-            + [Rule("Reported value", y=float(result.findings[name] or 0))],
-            log_y=name == "alpha" and values.max() > 8 * values.min(),
-            y_limits=None if values.max() > 8 * values.min() else (0, 1.1 * values.max()),
+def _hyperparameters_in_words(size: Size) -> str:
+    found, model = size.summary, size.fit.model
+    opening = "The evidence"
+    if isinstance(model, BayesianAmounts):
+        opening = f"For {model.roots_phrase} above zero, the evidence"
+    noise = ": "
+    if "beta" in found:
+        usual = "typical " if size.fit.has_precisions else ""
+        noise = (
+            f" and β = {rounded(found['beta'])}: a {usual}noise SD of "
+            f"{rounded(found['noise_sd'])}, and "
         )
-        for title, (name, values) in zip(titles, table.items())
-    ]
-
-
-def _add_ranking(result: Result, sizes: list[dict]) -> None:
-    ranked = sorted(sizes, key=lambda row: -row["log_evidence"])
-    result.tables["evidence"]["rank"] = [ranked.index(row) + 1 for row in sizes]
-    order = listed(f"{row['hidden']} ({row['log_evidence']:,.1f})" for row in ranked)
-    result.answers.append(f"Hidden units by log evidence, the best first: {order}.")
-    hidden, evidence = (result.tables["evidence"][key] for key in ("hidden", "log_evidence"))
-    marks: list[Mark] = [
-        Line(hidden, evidence),
-        Points(hidden, evidence, "Median member"),
-        Rule("Chosen", x=ranked[0]["hidden"]),
-    ]
-    result.figures["evidence"] = Plot(
-        "Evidence against network size", "Hidden units", "Log evidence", marks
+    return (
+        f"{opening} sets α = {rounded(found['alpha'])}{noise}"
+        f"{rounded(found['effective_parameters'])} effective parameters among {found['weights']} "
+        f"weights. The log evidence is {found['log_evidence']:,.1f}."
     )
 
 
-def _add_relevance(result: Result, data: Dataset, fit: BayesianFit) -> None:
-    alpha = np.median(fit.evidence.alpha[:, :-1], axis=0)
-    order = np.argsort(alpha, kind="stable")
-    names, relevance = [data.schema.terms[column] for column in order], alpha[order] ** -0.5
+def _add_settling(result: Result, size: Size) -> None:
+    trained = size.fit.trained
+    member, iteration = measured = np.nonzero(np.isfinite(trained.alpha))
+    beta = trained.beta[measured] / size.fit.target_scale**2
+    histories = {
+        "alpha": trained.alpha[measured],
+        "beta": beta,
+        "effective_parameters": trained.gamma[measured],
+        "noise_sd": beta**-0.5,
+    }
+    histories = {name: values for name, values in histories.items() if name in size.members}
+    result.tables["settling"] = {"member": member + 1, "iteration": iteration, **histories}
+    if len(member):
+        figure = evidence_figures.settling(member, iteration, histories, size.summary)
+        result.figures["settling"] = figure
+
+
+def _add_ranking(result: Result, sizes: list[Size]) -> None:
+    hidden = np.array([size.hidden for size in sizes])
+    evidence = np.array([size.summary["log_evidence"] for size in sizes])
+    order = np.argsort(-evidence, kind="stable")
+    result.tables["evidence"]["rank"] = np.argsort(order) + 1
+    ranked = listed(f"{hidden[each]} ({evidence[each]:,.1f})" for each in order)
+    result.answers.insert(0, f"Hidden units by log evidence, the best first: {ranked}.")
+    result.figures["evidence"] = evidence_figures.by_size(hidden, evidence)
+
+
+def _add_relevance(result: Result, data: Dataset, study: Study) -> None:
+    """Ranked by importance: α measures the weights, and an input's large weights can do nothing."""
+    learned = study.found.learned
+    names, alpha = learned.ranking, np.median(study.best.fit.evidence.alpha, axis=0)
     result.tables["relevance"] = {
         "predictor": names,
-        "relevance": relevance,
-        "alpha": alpha[order],
+        "relevance": [each.rise.mean for each in learned.importances],
+        "alpha": [alpha[data.schema.columns[name]].min() for name in names],
         "rank": np.arange(len(names)) + 1,
     }
     result.findings["ranking"] = ", ".join(names)
-    result.answers.append(f"Inputs by relevance, the strongest first: {listed(names, 12)}.")
-    unit = "Typical size of the input's weights, 1/√α"
-    result.figures["relevance"] = Plot(
-        "Relevance of the inputs", unit, "Input", [Estimates(names[:30], relevance[:30])]
+    rows = "held-out" if len(data.test.rows) else "training"
+    clear = sum(each.clear for each in learned.importances)
+    result.answers.insert(
+        0,
+        f"Inputs by the rise in {rows} error without them, the strongest first: "
+        f"{listed(names, MOST_NAMED)}. The rise is beyond chance for {clear} of the {len(names)}.",
     )
+    result.figures["relevance"] = evidence_figures.relevance(learned.importances, rows)
 
 
-def _cross_validate(sample: Sample, hidden: int, rng: np.random.Generator) -> Curve:
-    folds = sample.folds(CV_FOLDS, rng)
-    penalties = CV_PENALTIES.repeat(CV_STARTS)
-
-    def one_fold(task: tuple[int, np.random.Generator]) -> Array:
-        held = folds == task[0]
-        fit = Trainer(sample[~held], hidden).fit(len(penalties), task[1], penalty=penalties)
-        return fit.model.errors(sample[held])[0].reshape(-1, CV_STARTS).mean(axis=1)
-
-    errors = parallel.each(one_fold, list(enumerate(rng.spawn(CV_FOLDS))), "Cross-validating")
-    return Curve.of_folds(np.array(errors), np.bincount(folds))
-
-
-def _add_check(
-    result: Result, data: Dataset, curve: Curve, validated: Fitted, members: int, sizes: int
-) -> None:
-    penalties = [float(result.findings["penalty"] or 0), CV_PENALTIES[curve.best]]
-    errors = [result.tables["errors"]["test_error"][0], error(validated, data.test.sample)]
-    fits = [members * sizes, CV_FOLDS * CV_STARTS * len(CV_PENALTIES) + members]
+def _add_check(result: Result, data: Dataset, check: PenaltyCheck, evidence_fits: int) -> None:
     result.tables["cv_check"] = {
         "method": ["evidence", "cross-validation"],
-        "penalty": penalties,
-        "test_error": errors,
-        "fits": fits,
+        "penalty": [check.evidence_penalty, check.penalty],
+        "test_error": [check.evidence_test_error, check.test_error],
+        "fits": [evidence_fits, check.fits],
     }
     result.findings |= {
-        "cv_penalty": penalties[1],
-        "cv_test_error": errors[1],
-        "evidence_fits": fits[0],
-        "cv_fits": fits[1],
+        "cv_penalty": check.penalty,
+        "cv_test_error": check.test_error,
+        "evidence_fits": evidence_fits,
+        "cv_fits": check.fits,
     }
-    result.answers.append(
-        f"The evidence's penalty (α/β with the target standardised) is {rounded(penalties[0])}, "
-        f"from {counted(fits[0], 'fit')}. Cross-validation picks {rounded(penalties[1])}, from "
-        f"{fits[1]}."
-        + f" Their test errors are {rounded(errors[0])} and {rounded(errors[1])}."
-        * bool(len(data.test.rows))
+    opening = "With one noise level and one penalty, the" if check.refitted else "The"
+    sentence = (
+        f"{opening} evidence's penalty (α/β with the target standardised) is "
+        f"{rounded(check.evidence_penalty)}, from {counted(evidence_fits, 'fit')}. "
+        f"Cross-validation picks {rounded(check.penalty)}, from {check.fits}."
     )
-    marks: list[Mark] = [
-        Line(CV_PENALTIES, curve.error, "Cross-validated error"),
-        Band(CV_PENALTIES, curve.error - curve.se, curve.error + curve.se, "± 1 standard error"),
-        Rule("Chosen by cross-validation", x=penalties[1]),
-        Rule("Chosen by the evidence", x=penalties[0], colour=1, dash="solid"),
-    ]
-    result.figures["cv_check"] = Plot(
-        "Two ways to set the penalty",
-        "Penalty α/β, target standardised",
-        error_unit(data),
-        marks,
-        log_x=True,
-    )
+    if len(data.test.rows):
+        errors = rounded(check.evidence_test_error), rounded(check.test_error)
+        sentence += f" Their test errors are {errors[0]} and {errors[1]}."
+    result.answers.append(sentence)
+    result.figures["cv_check"] = evidence_figures.two_penalties(check, data)

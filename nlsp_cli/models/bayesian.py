@@ -1,69 +1,69 @@
-"""Networks whose penalty is set by the evidence, and their error bars (notes, 8.6)."""
+"""Networks whose penalty is set by the evidence, and the distributions they predict (notes, 8.6)."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from nlsp_cli import parallel
+from nlsp_cli.config.uncertainty import USUAL_LEVEL, DistributionName
 from nlsp_cli.core import Array
-from nlsp_cli.core.evidence import Evidence, first_penalty, inverse_roots, reestimate
-from nlsp_cli.core.intervals import t_multiplier
-from nlsp_cli.core.stored import stored
+from nlsp_cli.core.evidence import Evidence
+from nlsp_cli.core.extent import Extent
+from nlsp_cli.core.least_squares import least_squares, with_intercept
+from nlsp_cli.core.likelihoods import Varying, even_marks
+from nlsp_cli.core.noise import POWERS, Noise
 from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Fit, Model, Sample, row_blocks
-from nlsp_cli.models.ensemble import Ensemble
-from nlsp_cli.models.networks import NetworkFit, NetworkMembersFit, Networks, Trainer
+from nlsp_cli.models.base import Fit, Fitted, Model, Sample
+from nlsp_cli.models.bayesian_fitted import BayesianAmounts, BayesianClasses, BayesianNetworks
+from nlsp_cli.models.calibration import MOST_ROWS, fit_noise, require_possible
+from nlsp_cli.models.error_bars import ErrorBars, evidence_of
+from nlsp_cli.models.networks import NetworkFit, NetworkMembersFit, Trainer
 
-MOST_COVARIANCE_NUMBERS = 100_000_000
+# No row is taken to be quieter than this share of the mean noise variance. Precisions left free
+# would let a few quiet rows decide the fit, at the cost of the noisy rows' larger errors.
+QUIETEST = 0.2
+RESUMED_STEPS = 12  # under new precisions, from weights that nearly fit them
+MOST_LEVERAGE = 0.9  # a row that the fit passes through says nothing of the noise
 
-
-@stored("bayesian-networks", "committee", "roots", "noise_variance", "reach")
-@dataclass(frozen=True)
-class BayesianNetworks:
-    """The members' mean, with variance (1 + ‖Rᵀ∂y/∂w‖²)/β for each and their spread on top."""
-
-    committee: Ensemble[Networks]
-    roots: Array  # (M, W, W), R with RRᵀ = (JᵀJ + diag λ)⁻¹
-    noise_variance: Array  # (M,), 1/β in the user's units
-    reach: float  # standard deviations to each side
-
-    def outputs(self, inputs: Array) -> Array:
-        return self.committee.outputs(inputs)
-
-    def interval(self, inputs: Array, predictions: Array) -> tuple[Array, Array]:
-        networks = self.committee.members
-
-        def variance(block: slice) -> Array:
-            columns = networks.columns(inputs[block])
-            activity = networks.architecture.activity(networks.weights, columns)
-            spread = self.roots.mT @ networks.architecture.jacobian(
-                networks.weights, columns, activity
-            )
-            own = self.noise_variance[:, None] * (1 + np.einsum("mwn,mwn->mn", spread, spread))
-            return own.mean(axis=0) + networks.member_outputs(inputs[block])[..., 0].var(axis=0)
-
-        blocks = list(row_blocks(len(inputs), networks.weights.size))
-        reach = self.reach * np.sqrt(np.concatenate(parallel.each(variance, blocks, "Error bars")))
-        return np.maximum(predictions - reach, networks.floor), predictions + reach
+Bayesian = BayesianNetworks | BayesianAmounts | BayesianClasses
 
 
 @dataclass(frozen=True)
-class BayesianFit(Fit[BayesianNetworks]):
+class BayesianFit(Fit[Bayesian]):
+    """The fitted model, and how its networks were trained; with exact zeros, those of the amounts."""
+
     trained: Trained
-    evidence: Evidence  # on standardised data
+    trainer: Trainer
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """On standardised data."""
+        return evidence_of(self.trainer, self.trained)
+
+    @property
+    def target_scale(self) -> float:
+        """One standardised unit of the target."""
+        return float(self.trainer.untrained.target_scaler.scale[0])
+
+    @property
+    def has_precisions(self) -> bool:
+        """Whether quiet rows weighed more in training than noisy ones."""
+        return isinstance(self.trainer.problem.likelihood, Varying)
 
 
 def fit_evidence(
     sample: Sample, hidden: int, members: int, rng: np.random.Generator, start: float | None = None
 ) -> NetworkFit:
-    """An ensemble of Bayesian networks, without the cost of error bars. `start` is the first λ."""
-    sample = sample.checked()
-    trainer = Trainer(sample, hidden)
-    network = trainer.architecture
-    start = start or first_penalty(network, len(sample))
-    return trainer.fit(members, rng, penalty=start, evidence_groups=np.zeros(network.size, int))
+    """Bayesian networks for a quick mean: one noise level, and no error bars.
+
+    sample: the training rows, of values or classes.
+    hidden, members: the units in each network, and how many networks are averaged.
+    start: the first penalty λ, in place of the usual one.
+    """
+    return Trainer(sample.checked(), hidden).fit_by_evidence(members, rng, start)
 
 
 def fit_bayesian(
@@ -72,61 +72,135 @@ def fit_bayesian(
     members: int,
     rng: np.random.Generator,
     ard: bool = False,
-    level: float = 0.95,
+    level: float = USUAL_LEVEL,
+    distribution: DistributionName = "auto",
 ) -> BayesianFit:
-    """Bayesian networks with error bars. With `ard`, each input has a penalty of its own."""
+    """Bayesian networks with a `distribution` and an `interval`, or for classes `probabilities`.
+
+    sample, hidden, members: as in `fit_evidence`.
+    ard: give each input a penalty of its own.
+    level: the share of new observations that `interval` is to hold.
+    distribution: the noise. `auto` takes `censored` for exact zeros, and otherwise `varying` if
+        the residuals' size depends on the inputs.
+    """
     sample = sample.checked()
-    trainer = Trainer(sample, hidden)
-    network = trainer.architecture
-    if members * network.size**2 > MOST_COVARIANCE_NUMBERS:
-        raise InputError(
-            f"--members {members:,}: error bars for networks of {network.size:,} weights are "
-            f"limited to {MOST_COVARIANCE_NUMBERS // network.size**2:,} members."
-        )
-    groups = network.input_groups() if ard else np.zeros(network.size, int)
-    start = first_penalty(network, len(sample))
-    fit = trainer.fit(members, rng, penalty=start, evidence_groups=groups)
-    weights, penalties = fit.trained.weights, fit.trained.penalty[:, groups]
+    require_possible(distribution, sample)
+    if not 0 < level < 1:
+        raise InputError(f"level must be between 0 and 1, and is {level:g}.")
 
-    def measure(chunk: slice) -> tuple[Array, Array]:
-        """R and the RSS from every row, where training may have sampled them."""
-        curvature, rss = np.zeros((len(weights[chunk]), network.size, network.size)), 0.0
-        for block in row_blocks(len(sample), weights[chunk].size // 4):
-            columns = trainer.columns[:, block]
-            activity, outputs = network.forward(weights[chunk], columns)
-            curvature += network.curvature(weights[chunk], columns, activity)
-            rss += ((outputs - trainer.targets[:, block]) ** 2).sum(axis=(1, 2), dtype=float)
-        return inverse_roots(curvature, penalties[chunk]).astype(np.float32), np.asarray(rss)
+    def by_evidence(rows: Sample) -> tuple[Trainer, NetworkFit]:
+        trainer = Trainer(rows, hidden, ard=ard)
+        return trainer, trainer.fit_by_evidence(members, rng)
 
-    parts = parallel.each(measure, trainer.chunks(members), "Weighing the evidence")
-    roots, rss = map(np.concatenate, zip(*parts))
-    evidence = reestimate(roots, weights, penalties, groups, rss, np.full(members, len(sample)))
-    noise_variance = fit.model.members.target_scaler.scale**2 / evidence.beta
-    reach = t_multiplier(level, len(sample) - evidence.gamma.sum(axis=1).mean())
-    model = BayesianNetworks(fit.model, roots, noise_variance, reach)
-    return BayesianFit(model, members, fit.trained, evidence)
+    def of_values(rows: Sample) -> tuple[BayesianNetworks, Trained, Trainer]:
+        trainer, fit = by_evidence(rows)
+        if distribution != "gaussian" and (precisions := _precisions(rows, fit, rng)) is not None:
+            trainer = trainer.under(Varying(), np.vstack([trainer.problem.observed, precisions]))
+            fit = trainer.resume(fit.trained, RESUMED_STEPS)
+        bars = ErrorBars.of(trainer, fit.trained)
+        noise = _noise(rows, trainer, fit, bars, rng, distribution)
+        model = BayesianNetworks(fit.model, bars, noise, Extent.of(sample.inputs), level)
+        return model, fit.trained, trainer
+
+    if sample.classes:
+        trainer, fit = by_evidence(sample)
+        return BayesianFit(BayesianClasses(fit.model), members, fit.trained, trainer)
+    censored = distribution == "censored" or (distribution == "auto" and sample.has_exact_zeros)
+    positive = sample.targets > 0
+    if not (censored and positive.any()):
+        model, trained, trainer = of_values(sample)
+        return BayesianFit(model, members, trained, trainer)
+
+    # The likelihood is a product: whether there is an amount, times how large it is if so.
+    whether = by_evidence(replace(sample, targets=positive.astype(int), classes=2))[1].model
+    power = _power(sample[positive])
+    roots, trained, trainer = of_values(replace(sample, targets=sample.targets**power)[positive])
+    return BayesianFit(BayesianAmounts(whether, roots, power), 2 * members, trained, trainer)
+
+
+def _precisions(sample: Sample, fit: NetworkFit, rng: np.random.Generator) -> Array | None:
+    """Each row's precision, with a geometric mean of 1; None if the noise has one width."""
+    predictions = fit.model.outputs(sample.inputs)
+    noise = fit_noise(sample, predictions, rng, "varying")
+    if not isinstance(noise, Noise) or not len(noise.log_width.columns):
+        return None
+    log_widths = noise.log_width.at(np.column_stack([predictions, sample.inputs]))
+    variances = np.exp(2 * (log_widths - log_widths.max()))
+    variances += QUIETEST * np.average(variances, weights=sample.weights)
+    return np.exp(np.average(np.log(variances), weights=sample.weights)) / variances
+
+
+def _noise(
+    sample: Sample,
+    trainer: Trainer,
+    fit: NetworkFit,
+    bars: ErrorBars,
+    rng: np.random.Generator,
+    distribution: DistributionName,
+) -> Noise:
+    """The width and shape of the noise, from residuals restored to its size.
+
+    Fitting shrinks the variance of a row's residual by 1 - h, for a leverage h. Averaging the
+    members shrinks it further, so the residuals are also scaled to the members' own 1/β.
+    """
+    rows = _some_rows(len(sample))
+    some, observed = sample[rows], trainer.problem.observed
+    precisions = observed[1, rows] if isinstance(trainer.problem.likelihood, Varying) else 1.0
+    predictions = fit.model.outputs(some.inputs)
+    leverage = np.minimum(precisions * bars.leverage(some.inputs), MOST_LEVERAGE)
+    residuals = (some.targets - predictions[:, 0]) / np.sqrt(1 - leverage)
+    variance = np.average(precisions * residuals**2, weights=some.weights)
+    if variance > 0:
+        residuals *= np.sqrt(bars.noise_variance / variance)
+    restored = replace(some, targets=predictions[:, 0] + residuals)
+    noise = fit_noise(
+        restored, predictions, rng, "gaussian" if distribution == "gaussian" else "varying"
+    )
+    assert isinstance(noise, Noise)
+    return noise
+
+
+def _power(amounts: Sample) -> float:
+    """The root of the amounts that is most nearly a line plus normal noise (Box and Cox)."""
+    some = amounts[_some_rows(len(amounts))]
+    powers, scale = np.array(POWERS), np.sqrt(some.counts)[:, None]
+    typical = np.exp(np.average(np.log(some.targets), weights=some.weights))
+    roots = scale * (some.targets[:, None] / typical) ** powers / powers
+    few_rows = len(some) < 3 * some.inputs.shape[1]  # a line would fit any root
+    design = scale * with_intercept(some.inputs[:, :0] if few_rows else some.inputs)
+    misses = roots - design @ least_squares(design, roots)
+    return float(powers[np.vecdot(misses, misses, axis=0).argmin()])
+
+
+def _some_rows(rows: int) -> Array | slice:
+    """As many rows as the noise needs, evenly spread."""
+    return (
+        slice(None) if rows <= MOST_ROWS else np.unique((even_marks(MOST_ROWS) * rows).astype(int))
+    )
 
 
 @dataclass(frozen=True)
 class BayesianEnsemble(Model):
-    """The settings of `fit_evidence`. Bagged, it is one network for each bootstrap sample."""
+    """The settings of `fit_bayesian`; or with no `distribution`, of the quicker `fit_evidence`.
+
+    Bagged, it is one network for each bootstrap sample.
+    """
 
     hidden: int = 8
     members: int = 10
+    distribution: DistributionName | None = "auto"
     takes_weights: ClassVar[bool] = True
 
-    def fit(self, sample: Sample, rng: np.random.Generator) -> NetworkFit:
-        return fit_evidence(sample, self.hidden, self.members, rng)
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+        if self.distribution is None:
+            return fit_evidence(sample, self.hidden, self.members, rng)
+        return fit_bayesian(sample, self.hidden, self.members, rng, distribution=self.distribution)
 
     def fit_members(
         self, sample: Sample, counts: Array, rng: np.random.Generator, stopping: Array | None = None
     ) -> NetworkMembersFit:
-        trainer = Trainer(sample, self.hidden)
-        fit = trainer.fit(
-            len(counts),
-            rng,
-            row_weights=counts,
-            penalty=first_penalty(trainer.architecture, len(sample)),
-            evidence_groups=np.zeros(trainer.architecture.size, int),
-        )
+        fit = Trainer(sample, self.hidden).fit_by_evidence(len(counts), rng, row_weights=counts)
         return NetworkMembersFit(fit.model.members, fit.networks, fit.trained)
+
+    def reweighted(self, sample: Sample) -> Callable[[Array, np.random.Generator], Fit[Fitted]]:
+        return Model.reweighted(replace(self, distribution=None), sample)

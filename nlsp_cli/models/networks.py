@@ -1,15 +1,20 @@
 """Ensembles of networks in the user's units, trained in chunks on every core."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import softmax
 
 from nlsp_cli import parallel
 from nlsp_cli.core import Array
-from nlsp_cli.core.levenberg import BLOCK_ROWS, curvature_rows
+from nlsp_cli.core.evidence import first_penalty
+from nlsp_cli.core.likelihoods import Gaussian, Likelihood, Logistic, Softmax
+from nlsp_cli.core.linear_start import LinearStart
 from nlsp_cli.core.network import Architecture, as_columns
+from nlsp_cli.core.problem import BLOCK_ROWS, Problem
 from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.stored import stored
 from nlsp_cli.core.training import Trained, train
@@ -23,9 +28,10 @@ MOST_MEMBER_ROWS = 500_000_000
 # Light enough to leave the fit alone; it keeps weights that the rows do not fix from running off.
 LIGHT_PENALTY = 0.05
 STOPPING_SHARE = 0.2
+ABSENT_CLASS = 0.1  # a class with no training rows starts from the share of this much of a row
 
 
-@stored("networks", "hidden", "weights", "input_scaler", "target_scaler", "floor")
+@stored("networks", "hidden", "weights", "input_scaler", "target_scaler", "linear", "classes")
 @dataclass(frozen=True)
 class Networks:
     """M networks with the scaling that they were trained under."""
@@ -33,30 +39,50 @@ class Networks:
     hidden: int
     weights: Array  # (M, W)
     input_scaler: Scaler
-    target_scaler: Scaler
-    floor: float
+    target_scaler: Scaler  # for classes it gives logits; two classes need only the second's
+    linear: bool
+    classes: int
 
     @property
     def architecture(self) -> Architecture:
-        return Architecture(len(self.input_scaler.mean), self.hidden, len(self.target_scaler.mean))
+        inputs = len(self.input_scaler.mean)
+        return Architecture.for_classes(inputs, self.hidden, self.classes, self.linear)
 
     def columns(self, inputs: Array) -> Array:
-        return as_columns(self.input_scaler.apply(inputs))
+        # Double precision, so that a row's prediction does not depend on the rows beside it.
+        return as_columns(self.input_scaler.apply(inputs), np.float64)
 
     def member_outputs(self, inputs: Array) -> Array:
-        # Double precision, so that a row's prediction does not depend on the rows beside it.
-        columns = as_columns(self.input_scaler.apply(inputs), np.float64)
-        outputs = self.architecture.forward(self.weights.astype(float), columns)[1]
-        return np.maximum(self.target_scaler.undo(outputs.mT), self.floor)
+        """Each member's values, or its probability of each class. (N, D) -> (M, N, K)."""
+        return self._forward(self.columns(inputs))[1].mT
 
     def mean_slopes(self, inputs: Array) -> Array:
         """Each input's average effect on each output, in the user's units. (N, D) -> (M, K, D)."""
-        total = sum(
-            len(inputs[block])
-            * self.architecture.mean_slopes(self.weights, self.columns(inputs[block]))
-            for block in row_blocks(len(inputs), len(self.weights) * self.hidden)
-        )
-        return total / len(inputs) * self.target_scaler.scale[:, None] / self.input_scaler.scale
+        network, total = self.architecture, 0.0
+        for block in row_blocks(len(inputs), len(self.weights) * (self.hidden + network.inputs)):
+            activity, outputs = self._forward(self.columns(inputs[block]))
+            sums = [
+                network.input_slopes(self.weights, activity, directions).sum(axis=2)
+                for directions in self._output_slopes(outputs)
+            ]
+            total += np.stack(sums, axis=1)
+        return total / len(inputs) / self.input_scaler.scale
+
+    def _forward(self, columns: Array) -> tuple[Array, Array]:
+        """The hidden activity (M, H, N), and the values or probabilities (M, K, N)."""
+        activity, outputs = self.architecture.forward(self.weights.astype(float), columns)
+        outputs = self.target_scaler.undo(outputs.mT).mT
+        if self.classes == 2:
+            outputs = np.concatenate([np.zeros_like(outputs), outputs], axis=1)
+        return activity, softmax(outputs, axis=1) if self.classes else outputs
+
+    def _output_slopes(self, outputs: Array) -> Iterator[Array]:
+        """For each value or probability, its derivative over the network's own outputs."""
+        if not self.classes:
+            yield np.full_like(outputs, self.target_scaler.scale[0])
+        for k, unit in enumerate(np.eye(self.classes)):
+            slopes = outputs[:, [k]] * (unit[:, None] - outputs)
+            yield slopes[:, -self.architecture.outputs :]
 
 
 @dataclass(frozen=True)
@@ -70,24 +96,37 @@ class NetworkMembersFit(MembersFit):
 
 
 class Trainer:
-    """Trains networks of one size on one sample, standardised once."""
+    """Trains networks of one size on one sample, standardised once.
 
-    def __init__(self, sample: Sample, hidden: int) -> None:
-        targets, self.counts = sample.encoded, sample.weights
-        self.architecture = Architecture(sample.inputs.shape[1], hidden, targets.shape[1])
-        check_size(self.architecture)
-        target_scaler = Scaler.of(targets, counts=self.counts)
-        if sample.classes:
-            target_scaler = replace(target_scaler, scale=np.full(sample.classes, 0.5))
+    Values get the Gaussian likelihood, and classes the logistic or softmax. With `linear`, the
+    networks have a linear part beside their hidden units. With `ard`, the evidence gives each
+    input a penalty of its own.
+    """
+
+    def __init__(self, sample: Sample, hidden: int, linear: bool = True, ard: bool = False) -> None:
+        self.counts, self.rows = sample.weights, float(sample.counts.sum())
+        likelihood, target_scaler, observed = _likelihood_of(sample)
+        input_scaler = Scaler.of(sample.inputs, counts=self.counts)
         self.untrained = Networks(
-            hidden,
-            np.empty(0),
-            Scaler.of(sample.inputs, counts=self.counts),
-            target_scaler,
-            sample.floor,
+            hidden, np.empty(0), input_scaler, target_scaler, linear, sample.classes
         )
-        self.columns = self.untrained.columns(sample.inputs)
-        self.targets = np.ascontiguousarray(target_scaler.apply(targets).T, np.float32)
+        self.architecture = self.untrained.architecture
+        check_size(self.architecture)
+        self.problem = Problem(
+            self.architecture,
+            likelihood,
+            as_columns(input_scaler.apply(sample.inputs)),
+            np.ascontiguousarray(observed.T, np.float32),
+            ard,
+        )
+
+    def under(self, likelihood: Likelihood, observed: Array) -> "Trainer":
+        """The same networks and rows under another likelihood. `observed` is (T, N)."""
+        other = copy(self)
+        other.problem = replace(
+            self.problem, likelihood=likelihood, observed=observed.astype(np.float32)
+        )
+        return other
 
     def fit(
         self,
@@ -96,55 +135,107 @@ class Trainer:
         *,
         row_weights: Array | None = None,
         penalty: Array | float = LIGHT_PENALTY,
-        evidence_groups: Array | None = None,
+        by_evidence: bool = False,
         validation: Array | None = None,
-        tolerance: float | None = None,
         steep: bool = False,
+        **options: Any,
     ) -> NetworkFit:
-        """Train members from random starts; the options are those of `core.training.train`."""
-        start = self.architecture.random_weights(members, rng, steep)
-        penalties = np.broadcast_to(penalty, members)
-        if self.counts is not None:
-            own = np.ones((members, 1)) if row_weights is None else row_weights
-            row_weights = own * self.counts
+        """Train members from random starts. The other options are those of `core.training.train`.
+
+        penalty: λ on the hidden units, for all or (M,). The linear part has ridge regression's.
+        by_evidence: let the evidence set the penalties, beginning there.
+        steep: start the members further apart.
+        """
+        network, penalties = self.architecture, np.full(members, penalty, float)
+        start = network.random_weights(members, rng, steep)
+
+        def train_chunk(chunk: slice) -> Trained:
+            counts = self._counts(chunk, row_weights)
+            line = LinearStart.of(self.problem, counts)
+            first = np.repeat(penalties[chunk, None], self.problem.groups.max() + 1, axis=1)
+            if network.linear and by_evidence:
+                first = first * line.unexplained[:, None]  # λ is in units of the noise's variance
+            if network.linear and not self.problem.each_input:
+                first[:, 0] = line.penalty
+            return train(
+                self.problem,
+                line.applied(network, start[chunk]),
+                row_weights=counts,
+                penalty=first,
+                evidence_to_beat=line.log_gain * network.linear if by_evidence else None,
+                validation=None if validation is None else validation[chunk],
+                **options,
+            )
+
+        return self._gathered(train_chunk, members)
+
+    def fit_by_evidence(
+        self, members: int, rng: np.random.Generator, penalty: float | None = None, **options: Any
+    ) -> NetworkFit:
+        """`fit`, with penalties that the evidence sets, beginning at `penalty` or the usual."""
+        penalty = penalty or first_penalty(self.architecture, self.rows)
+        return self.fit(members, rng, penalty=penalty, by_evidence=True, **options)
+
+    def resume(self, trained: Trained, iterations: int) -> NetworkFit:
+        """Train members further by the evidence, from the weights and penalties they ended on."""
 
         def train_chunk(chunk: slice) -> Trained:
             return train(
-                self.architecture,
-                start[chunk],
-                self.columns,
-                self.targets,
-                row_weights=None if row_weights is None else row_weights[chunk],
-                penalty=penalties[chunk],
-                evidence_groups=evidence_groups,
-                validation=None if validation is None else validation[chunk],
-                tolerance=tolerance,
+                self.problem,
+                trained.weights[chunk],
+                row_weights=self._counts(chunk, None),
+                penalty=trained.penalty[chunk],
+                evidence_to_beat=0.0,
+                iterations=iterations,
             )
 
-        trained = Trained.joined(
-            parallel.each(train_chunk, self.chunks(members), "Training networks")
-        )
+        fit = self._gathered(train_chunk, len(trained.weights))
+        return replace(fit, trained=trained.followed_by(fit.trained))
+
+    def _counts(self, chunk: slice, row_weights: Array | None) -> Array | None:
+        """How often each row counts for these members: the sample's weights times their own."""
+        if self.counts is None:
+            return None if row_weights is None else row_weights[chunk]
+        own = np.ones((chunk.stop - chunk.start, 1)) if row_weights is None else row_weights[chunk]
+        return own * self.counts
+
+    def _gathered(self, train_chunk: Callable[[slice], Trained], members: int) -> NetworkFit:
+        parts = parallel.each(train_chunk, self.chunks(members), "Training networks")
+        trained = Trained.joined(parts)
         networks = replace(self.untrained, weights=trained.weights)
         return NetworkFit(Ensemble(networks, np.ones(members)), members, trained)
 
     def chunks(self, members: int) -> list[slice]:
         """Even shares of the members, each small enough to work within the cache."""
-        size, rows = self.architecture.size, self.columns.shape[1]
-        numbers_each = (
-            size * (curvature_rows(self.architecture, rows) + 3 * size)
-            + 3 * self.architecture.hidden * min(rows, BLOCK_ROWS)
-            + rows // 4
-        )
-        count = -(-members * numbers_each // CHUNK_NUMBERS)
-        count = min(members, count + count % 2 if count > 1 else 1)
+        problem, network = self.problem, self.architecture
+        jacobian_rows = problem.guide_rows * problem.roots_each
+        matrices = network.size * (jacobian_rows + 3 * network.size)
+        if problem.in_rows:
+            matrices = 8 * jacobian_rows**2  # four of them, in double precision
+        activity = (3 * network.hidden + 4 * network.outputs) * min(problem.rows, BLOCK_ROWS)
+        count = -(-members * (matrices + activity + problem.rows // 4) // CHUNK_NUMBERS)
+        count = min(members, count + count % 2 if count > 1 else 1)  # even, to suit two cores
         return [slice(members * i // count, members * (i + 1) // count) for i in range(count)]
+
+
+def _likelihood_of(sample: Sample) -> tuple[Likelihood, Scaler, Array]:
+    """The usual likelihood, the scaling of its outputs, and the observations (N, T) as it wants."""
+    targets = sample.encoded
+    if not sample.classes:
+        scaler = Scaler.of(targets, counts=sample.weights)
+        return Gaussian(), scaler, scaler.apply(targets)
+    log_counts = np.log(np.maximum(sample.counts @ targets, ABSENT_CLASS * sample.counts.min()))
+    if sample.classes == 2:
+        log_odds = np.diff(log_counts)
+        return Logistic(log_odds), Scaler(log_odds, np.ones(1)), targets[:, 1:]
+    return Softmax(log_counts), Scaler(log_counts, np.ones(sample.classes)), targets
 
 
 def check_size(architecture: Architecture) -> None:
     if architecture.size <= MOST_WEIGHTS:
         return
     each_unit = architecture.inputs + 1 + architecture.outputs
-    most = (MOST_WEIGHTS - architecture.outputs) // each_unit
+    most = max(MOST_WEIGHTS - architecture.outputs * architecture.direct, 0) // each_unit
     remedy = (
         f"Use --hidden {most} or less" if most else "Choose fewer --predictors, or use the lasso"
     )
@@ -170,11 +261,12 @@ def fit_ensemble(
 ) -> NetworkFit:
     """Networks from random starts, averaged.
 
-    With a penalty `alpha` each is trained until it converges. Without one, each stops early on its
-    own random fifth of the rows, taken in stretches if they are ordered.
+    With a penalty `alpha` they are the notes' plain networks, trained until they converge. Without
+    one, each has a linear part, and stops early on its own random fifth of the rows, taken in
+    stretches if they are ordered.
     """
     sample = sample.checked()
-    trainer = Trainer(sample, hidden)
+    trainer = Trainer(sample, hidden, linear=alpha is None)
     if alpha is not None:
         return trainer.fit(
             members, rng, penalty=alpha, tolerance=None if alpha else 1e-4, steep=True
@@ -204,13 +296,13 @@ class NetworkEnsemble(Model):
     def fit_members(
         self, sample: Sample, counts: Array, rng: np.random.Generator, stopping: Array | None = None
     ) -> NetworkMembersFit:
-        fit = Trainer(sample, self.hidden).fit(
+        fit = Trainer(sample, self.hidden, linear=self.stops_early).fit(
             len(counts), rng, row_weights=counts, penalty=self._penalty, validation=stopping
         )
         return NetworkMembersFit(fit.model.members, fit.networks, fit.trained)
 
     def reweighted(self, sample: Sample) -> Callable[[Array, np.random.Generator], NetworkFit]:
-        trainer = Trainer(sample, self.hidden)
+        trainer = Trainer(sample, self.hidden, linear=self.stops_early)
         return lambda counts, rng: trainer.fit(
             1, rng, row_weights=counts[None], penalty=self._penalty
         )

@@ -42,7 +42,7 @@ MODELS = {
     "ridge": Entry(Ridge, "least squares with every coefficient shrunk", linear=True),
     "lasso": Entry(Lasso, "least squares with some coefficients shrunk to zero", linear=True),
     "mlp": Entry(NetworkEnsemble, "an average of networks from random starts", classes=True),
-    "bnn": Entry(BayesianEnsemble, "networks whose penalty is set by the evidence"),
+    "bnn": Entry(BayesianEnsemble, "networks whose penalty is set by the evidence", classes=True),
     "bagging": Entry(bagged_networks, "networks trained on bootstrap samples", classes=True),
     "stacking": Entry(stacked_networks, "networks combined by another network"),
     "boosting": Entry(Boosting, "weak models, each trained on the last one's misses", classes=True),
