@@ -112,7 +112,7 @@ def _models(params: Params, sample: Sample) -> dict[str, Model]:
     names = list(dict.fromkeys([LINEAR, *(params.models or registry.names(classes))]))
     registry.require_suitable(names, classes, "--models")
     if not all(MODELS[name].linear for name in names):
-        check_size(Architecture(sample.inputs.shape[1], params.hidden, sample.classes or 1))
+        check_size(Architecture.for_classes(sample.inputs.shape[1], params.hidden, sample.classes))
         if needs_penalty(sample):
             names.append("ridge")
     settings = params.model_dump(include={"hidden", "members", "alpha", "distribution"})

@@ -157,7 +157,7 @@ def _field(training: Training, params: StudyParams, name: str) -> list[Candidate
         _require_rows(training, max((each.lags for each in field), default=1), name)
     limit_work(len(field), MOST_CANDIDATES, "--models × --lags × --transform")
     if nonlinear := [candidate.lags for candidate in field if not candidate.linear]:
-        check_size(Architecture(max(nonlinear), params.hidden))
+        check_size(Architecture(max(nonlinear), params.hidden, linear=True))
     return field
 
 

@@ -1,4 +1,4 @@
-"""Networks whose penalty is set by the evidence, and the distributions they predict (notes, 8.6)."""
+"""Networks whose penalty is set by the evidence, under each kind of noise (notes, 8.6)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ Bayesian = BayesianNetworks | BayesianAmounts | BayesianClasses
 
 @dataclass(frozen=True)
 class BayesianFit(Fit[Bayesian]):
-    """The fitted model, and how its networks were trained; with exact zeros, those of the amounts."""
+    """The fitted model, and its networks' training; with exact zeros, that of the amounts."""
 
     trained: Trained
     trainer: Trainer

@@ -76,7 +76,9 @@ class Candidate:
             return OnScale(scale, WITHOUT_LAGS[self.method](training))
         stages = tuple(
             Stage(
-                registry.build(name, hidden=settings.hidden, members=settings.members),
+                registry.build(
+                    name, hidden=settings.hidden, members=settings.members, distribution=None
+                ),
                 registry.MODELS[name].linear,
             )
             for name in self._models

@@ -16,7 +16,6 @@ from nlsp_cli.outputs.model_figures import against_observed, fit_plot
 from nlsp_cli.outputs.plots import Counts, Figure, Plot
 from nlsp_cli.outputs.result import Columns, Result, table_of
 from nlsp_cli.outputs.verdict import verdict
-from nlsp_cli.phrases import counted
 
 
 def assess(
@@ -101,36 +100,3 @@ def _add_confusion(result: Result, data: Dataset, scored: Predictions) -> None:
         Plot(title, "Predicted", "Observed", [Counts(classes, counts)]),
         "How many rows of each class were given each class. Those on the diagonal are right.",
     )
-
-
-def add_coverage(result: Result, data: Dataset, scored: Predictions, level: float) -> None:
-    """How many observations the intervals hold: overall, and in each third of the predictions."""
-    part, which = scored_part(data)
-    covered = scored.covers(part.sample.targets)
-    result.findings["coverage"] = float(covered.mean()) if part is data.test else None
-    sentence = (
-        f"The {100 * level:g}% intervals hold {covered.mean():.1%} of the {which} observations"
-    )
-    if len(covered) >= 30 and part is data.test:
-        thirds = [
-            float(covered[rows].mean())
-            for rows in np.array_split(np.argsort(scored.values, kind="stable"), 3)
-        ]
-        result.findings |= dict(zip(("coverage_low", "coverage_middle", "coverage_high"), thirds))
-        sentence += (
-            ": {:.0%}, {:.0%} and {:.0%} in the low, middle and high third of the predictions"
-        ).format(*thirds)
-    result.answers.append(sentence + ".")
-
-
-def note_floor(result: Result, data: Dataset) -> None:
-    if data.train.sample.floor < 0:
-        return
-    result.answers.append(
-        f"Predictions are kept from going below 0, as {data.schema.target} never does in training."
-    )
-    if below := int(np.sum(data.test.sample.targets < 0)):
-        result.warnings.append(
-            f"{data.schema.target} is negative in {counted(below, 'held-out row')}. Give "
-            "--allow-negative."
-        )
