@@ -83,9 +83,10 @@ def trusted_share(corrections: Array, misses: Array, counts: Array, units: Array
     It is the slope b of the misses on the corrections, times 1 - (2·se/b)², and so 0 unless b is
     two standard errors above 0. Rows of one unit count as one piece of evidence. All are (N,).
     """
-    weighted = counts * corrections
-    agreement, size = weighted @ misses, weighted @ corrections
-    if agreement <= 0:
+    size = counts @ corrections**2
+    if not size:
         return 0.0
-    scatter = np.bincount(units, weighted * (misses - agreement / size * corrections))
-    return float(np.clip(agreement / size * (1 - 4 * (scatter @ scatter) / agreement**2), 0, 1))
+    leverage = counts * corrections / size
+    slope = leverage @ misses
+    margin = 2 * np.linalg.norm(np.bincount(units, leverage * (misses - slope * corrections)))
+    return float(min(slope * (1 - (margin / slope) ** 2), 1)) if slope > margin else 0.0

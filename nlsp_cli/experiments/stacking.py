@@ -109,6 +109,11 @@ def describe(study: Study, params: Params) -> Result:
 def _verdict(study: Study) -> tuple[str, str]:
     """The winner by the paired test, and a sentence that says so."""
     found, advantage = study.found, study.advantage
+    if study.fit.model.combiner is None:
+        return (
+            "neither",
+            "There are too few groups to train a combiner, so stacking gives the simple average.",
+        )
     if not study.fit.model.share:
         return "neither", (
             "The combiner found no correction that holds up on rows that it did not train on, so "
@@ -131,6 +136,8 @@ def _verdict(study: Study) -> tuple[str, str]:
 
 def _on_the_combiner(study: Study) -> list[str]:
     fit, bias, spread = study.fit, study.bias, study.error_sd
+    if fit.model.combiner is None:
+        return []
     if fit.settings.same_rows:
         source = "the members' outputs on rows that they trained on"
     else:

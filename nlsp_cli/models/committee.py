@@ -28,7 +28,6 @@ from nlsp_cli.models.penalised import Ridge
 from nlsp_cli.phrases import counted
 
 FOLDS = 5
-FEWEST_UNITS = 3  # a fold is left out, and ridge then validates on what remains
 # A network's size: a weight for every few rows, but no more weights than train quickly.
 ROWS_PER_WEIGHT, USUAL_WEIGHTS = 3, 200
 FEWEST_HIDDEN, MOST_HIDDEN = 2, 16
@@ -95,7 +94,7 @@ class Committee(Model):
     takes_weights: ClassVar[bool] = True
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> CommitteeFit:
-        sample = checked_for_folds(sample, "a committee", FEWEST_UNITS)
+        sample = checked_for_folds(sample, "a committee", fewest=2)
         folds = sample.folds(FOLDS, rng)
         root = _helpful_root(sample)
         seats = {"smooth_gp": _process_seat(sample, folds, root, False, rng)}
@@ -178,5 +177,7 @@ def _components(inputs: Array) -> LinearModel | None:
 
 
 def _ridge_seat(sample: Sample, folds: Array, rng: np.random.Generator) -> Seat:
+    if sample.unit_count < 3:  # without a fold, one group would be left to choose the penalty on
+        sample = replace(sample, groups=None)
     (trial,) = out_of_fold([Trial(Ridge(), sample, folds, (int(rng.integers(2**31)),))])
     return Seat(Ridge().fit(sample, rng).model, trial.outputs[:, 0], "ridge regression")

@@ -105,7 +105,7 @@ class GaussianProcess(Model):
     takes_weights: ClassVar[bool] = True
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
-        sample = checked_for_folds(sample, "a Gaussian process", 1)
+        sample = checked_for_folds(sample, "a Gaussian process", fewest=1)
         if self.distribution == "gaussian" or sample.unit_count < 2:
             return Fit(NormalProcess(fit_process(sample, rng).model), 0)
         fit = fit_process(sample, rng, sample.folds(FOLDS, rng))

@@ -21,7 +21,7 @@ from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 FOLDS = 3  # every member is trained again for each
 COMBINER_HIDDEN = 3
 MOST_MEMBERS = 200
-FEWEST_UNITS = 4  # a fold is left out, and a member may then validate on what remains
+FEWEST_UNITS = 5  # with fewer rows or groups, no correction could be told from chance
 
 
 @stored("stacked", "average", "combiner", "share", "least")
@@ -30,12 +30,12 @@ class Stacked:
     """The simple average, plus a share of the correction from networks that see all M outputs."""
 
     average: Ensemble[Members]
-    combiner: Fitted
-    share: float
-    least: float  # 0 for a target with exact zeros, which no correction may take below it
+    combiner: Fitted | None = None
+    share: float = 0.0
+    least: float = -np.inf  # 0 for a target with exact zeros, which no correction may take below it
 
     def outputs(self, inputs: Array) -> Array:
-        if not self.share:
+        if self.combiner is None or not self.share:
             return self.average.outputs(inputs)
         evidence = _mean_and_dissent(opinions_of(self.average, inputs))
         return np.maximum(
@@ -48,7 +48,7 @@ class StackingFit(Fit[Stacked]):
     settings: "Stacking"
     sample: Sample
     members: MembersFit
-    held_out: Array | None  # (N, 1), out of fold; the notes' form has no folds
+    held_out: Array | None  # (N, 1), out of fold, if the members were copied
 
     def calibrated(self, rng: np.random.Generator, distribution: DistributionName) -> Fitted:
         """The model with a distribution, from its out-of-fold residuals."""
@@ -76,6 +76,8 @@ class Stacking(Model):
         panel = _Panel(self.member, self.members, int(rng.integers(2**32)))
         members = panel.members_fit(sample)
         average = Ensemble(members.members, np.ones(self.members))
+        if sample.unit_count < FEWEST_UNITS:
+            return StackingFit(Stacked(average), members.networks, self, sample, members, None)
         folds, networks = sample.folds(FOLDS, rng), members.networks
         if self.same_rows:
             opinions = opinions_of(average, sample.inputs)
@@ -104,7 +106,7 @@ class Stacking(Model):
             raise InputError(
                 f"--members {self.members:,}: the limit for stacking is {MOST_MEMBERS}."
             )
-        return checked_for_folds(sample, "stacking", FEWEST_UNITS)
+        return checked_for_folds(sample, "stacking", fewest=1)
 
 
 @dataclass(frozen=True)

@@ -119,6 +119,13 @@ def test_odd_tables_give_finite_predictions(name, rows, columns, kind):
         assert_allclose(predictions, 3, rtol=0.05 if name == "stacking" else 1e-3)
 
 
+@pytest.mark.parametrize("name", ["gp", "committee", "stacking"])
+def test_two_groups_are_enough(name, rng):
+    train, test = draw(rng, 100, 2, lambda x: x[0], 0.3)
+    fitted = registry.build(name).fit(replace(train, groups=np.arange(100) % 2), rng).model
+    assert error(fitted, test) < 0.25
+
+
 def test_a_long_table_takes_the_low_rank_form_and_little_memory(rng):
     train, test = draw(rng, 12_000, 2, lambda x: np.sin(2 * x[0]) * x[1], 0.3)
     tracemalloc.start()
