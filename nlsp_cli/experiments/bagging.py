@@ -20,18 +20,20 @@ from nlsp_cli.models import registry
 from nlsp_cli.models.bagging import Bagging, BaggingFit
 from nlsp_cli.models.base import decide, r_squared
 from nlsp_cli.models.calibration import require_possible
+from nlsp_cli.models.networks import Trainer
 from nlsp_cli.outputs import model_tables
 from nlsp_cli.outputs.effects import add_effects
 from nlsp_cli.outputs.members import member_table, size_plot, stop_warnings
 from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.outputs.uncertainty import add_uncertainty
-from nlsp_cli.phrases import counted, rounded
+from nlsp_cli.phrases import counted, relative, rounded
 
 QUESTION = (
     "What does an ensemble trained on bootstrap samples predict, how sure is it, and which "
     "predictors have an effect?"
 )
+OVERRUN_STEPS = 60  # several times as many as a member usually takes
 
 
 class Params(Uncertainty, TableParams):
@@ -56,6 +58,7 @@ class Study:
     test_by_size: Array  # (M,), the error of 1 … M members
     oob_by_size: Array
     effects: Effects | None  # None for a lone member
+    overrun: Trained | None  # one network, not stopped early; None for other members
 
 
 def run(params: Params) -> Result:
@@ -85,7 +88,25 @@ def compute(data: Dataset, params: Params) -> Study:
         errors_by_size(fit.ensemble, data.test.sample),
         errors_by_size(fit.ensemble, sample, fit.scoring),
         effects,
+        _overrun(fit, params.hidden, rng) if member.stops_early and fit.trained else None,
     )
+
+
+def _overrun(fit: BaggingFit, hidden: int, rng: np.random.Generator) -> Trained | None:
+    """Train a network on one member's sample, however its error on the stopping rows rises."""
+    member = [int(fit.stopping.sum(axis=1).argmax())]  # whose curve has the most rows behind it
+    if not fit.stopping[member].any():
+        return None
+    trainer = Trainer(fit.sample, hidden)
+    return trainer.fit(
+        1,
+        rng,
+        row_weights=fit.counts[member],
+        validation=fit.stopping[member],
+        iterations=OVERRUN_STEPS,
+        patience=OVERRUN_STEPS,
+        tolerance=1e-9,
+    ).trained
 
 
 def describe(study: Study, data: Dataset, params: Params) -> Result:
@@ -108,8 +129,8 @@ def describe(study: Study, data: Dataset, params: Params) -> Result:
         )
     if study.effects:
         add_effects(result, data, study.effects)
-    if fit.trained:
-        result.figures["early_stopping"] = _stopping_plot(data, fit.trained)
+    if study.overrun:
+        result.figures["early_stopping"] = _stopping_figure(data, study.overrun)
     return result
 
 
@@ -156,22 +177,22 @@ def _add_members(result: Result, data: Dataset, study: Study) -> None:
         )
 
 
-def _stopping_plot(data: Dataset, trained: Trained) -> Plot:
-    """The member whose stopping point is the median."""
-    member = int(np.argsort(trained.iterations, kind="stable")[len(trained.iterations) // 2])
-    steps = np.flatnonzero(np.isfinite(trained.training_error[member]))
-    scale = 0.25 if data.schema.classes else data.train.sample.targets.var()
+def _stopping_figure(data: Dataset, overrun: Trained) -> Figure:
+    steps = np.flatnonzero(np.isfinite(overrun.training_error[0]))
+    # The histories are deviances: of the standardised target, or twice the log loss.
+    scale = 0.5 if data.schema.classes else data.train.sample.targets.var()
+    training, stopping = overrun.training_error[0, steps], overrun.validation_error[0, steps]
+    kept = int(overrun.iterations[0])
     marks: list[Mark] = [
-        Line(steps, scale * trained.training_error[member, steps], "Its bootstrap sample", 0),
-        Line(
-            steps,
-            scale * trained.validation_error[member, steps],
-            "Its out-of-bag stopping rows",
-            1,
-        ),
-        Rule("Weights kept", x=trained.iterations[member]),
+        Line(steps, scale * training, "Its bootstrap sample", 0),
+        Line(steps, scale * stopping, "Its out-of-bag stopping rows", 1),
+        Rule("Weights kept", x=kept),
     ]
-    unit = "Squared error of the class scores" if data.schema.classes else error_unit(data)
-    return Plot(
-        f"Early stopping of a typical member, number {member + 1}", "Iteration", unit, marks
-    )
+    unit = "Log loss" if data.schema.classes else error_unit(data)
+    caption = "One network, trained on past the point where a member stops."
+    if stopping[-1] > stopping[kept] > 0:
+        caption += (
+            " Going on fits its own sample more closely, while its error on the rows that it left "
+            f"out ends {relative(stopping[-1], stopping[kept])} that of the weights kept."
+        )
+    return Figure(Plot("Early stopping, and what it avoids", "Iteration", unit, marks), caption)
