@@ -125,7 +125,7 @@ def usual_field(
     orders = lags or suitable_lags(training)
     field = field_of(methods, orders, scales)
     if count >= max(VALUES_FOR_NETWORKS, LAPS_FOR_NETWORKS * min(history.periods, default=0)):
-        field += field_of(["hybrid"], orders[:1] if lags else _nearest(orders), scales[:1])
+        field += field_of(["bnn"], orders[:1] if lags else _nearest(orders), scales[:1])
     return field
 
 

@@ -16,7 +16,7 @@ from nlsp_cli.models.forecasters import Training
 # rows. Beyond a dozen columns, a station's measurements repeat each other.
 ROWS_PER_INPUT, MOST_PREDICTORS = 15, 12
 LATEST = 2  # the steps of a predictor that a nonlinear model sees: its value and its tendency
-SPELL, LONG_SPELL = 10, 60  # the steps in the means, which carry a memory longer than the lags
+SPELLS = (10, 60)  # steps in the series' running means, which remember more than the lags do
 ROWS_FOR_CONTEXT = 400  # with fewer, the means and the season cost more than they give
 # A predictor is held within this many standard deviations, so that a typing slip does little harm.
 PREDICTOR_REACH = 8.0
@@ -90,17 +90,25 @@ class LagInputs:
         season, since a high pressure means warmth in summer and frost in winter.
         """
         predictor_lags = self.predictor_lags if linear else min(self.predictor_lags, LATEST)
-        parts = [self.own_past(series, origins), recent(series[:, 1:], origins, predictor_lags)]
+        own = recent(series[:, :1], origins, self.lags)
+        others = recent(series[:, 1:], origins, predictor_lags)
+        parts = [own, others]
         if self.context:
             steps, periods = first_step + origins, self.climates[0].periods
             season = [harmonics_of(steps % period / period, 1) for period in periods]
-            parts += [recent_mean(series, origins, SPELL)]
-            parts += [recent_mean(series[:, :1], origins, LONG_SPELL)]
             if linear:
-                latest = recent(series, origins, LATEST)[..., None]
+                latest = _with_tendency(recent(series, origins, LATEST))[..., None]
                 season = [latest * waves[:, None, None] for waves in season]
-            parts += season
+            spells = [recent_mean(series[:, :1], origins, length) for length in SPELLS]
+            parts = [_with_tendency(own), _with_tendency(others), *spells, *season]
         return np.column_stack([part.reshape(len(origins), -1) for part in parts])
+
+
+def _with_tendency(past: Array) -> Array:
+    """The last change in place of the second lag, or a penalty would hide it. (O, lags, K)."""
+    past = past.copy()
+    past[:, 1:2] = past[:, :1] - past[:, 1:2]
+    return past
 
 
 def _anomalies(history: History, columns: Array, climates: tuple[Climate, ...]) -> Array:
