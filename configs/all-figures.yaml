@@ -1,4 +1,4 @@
-# The batch behind `make all-figures`. Each `name` opens the names of its figures and tables.
+# The batch behind `nlsp all-figures`. Each `name` opens the names of its figures and tables.
 title: Generalisation, from weight decay to ensembles
 runs:
   - {name: checkpoint-4-1, title: "Checkpoint 4.1: the size of the training set", experiment: checkpoint 4.1}
@@ -47,7 +47,12 @@ runs:
     windows: [1, day, 7d]
     min_coverage: 0.8
   - {name: extremes, title: Monthly extremes in Seattle, experiment: extremes}
-  - {name: extremes-yearly, title: Yearly percentiles in Seattle, experiment: extremes, period: year}
+  - name: extremes-yearly
+    title: A century of yearly extremes in Fort Collins
+    experiment: extremes
+    data: fort-collins
+    columns: [temp_min, temp_max]
+    statistics: [p10, p90, mean]
   - name: extremes-synthetic
     title: Extremes of the synthetic series
     experiment: extremes
@@ -57,3 +62,6 @@ runs:
 
   - {name: ridge, title: Ridge regression, experiment: ridge}
   - {name: lasso, title: The lasso, experiment: lasso}
+
+  - {name: committee, title: A committee of different models, experiment: committee}
+  - {name: forecast, title: A week ahead at one station, experiment: forecast, horizon: 7}

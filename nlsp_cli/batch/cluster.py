@@ -62,7 +62,8 @@ def _connect(address: str) -> Any:
             "--scheduler needs dask.distributed. Install it with `pip install distributed`, "
             "or with `pip install '.[cluster]'` in the nlsp checkout."
         ) from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for logger in ("distributed", "distributed.client"):  # each failure gets a message of ours
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         asyncio.run(asyncio.wait_for(_greet(address), 2 * CONNECT_SECONDS))
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)

@@ -190,10 +190,11 @@ def test_a_scheduler_killed_mid_batch_gets_one_message(nlsp, write):
             time.sleep(0.3)
         finally:
             scheduler.kill()
-    (message,) = run.communicate(timeout=120)[1].splitlines()
+    printed = run.communicate(timeout=60)[1]
+    assert len(printed.splitlines()) == 1, printed
     assert run.returncode == 1
-    assert "stopped answering" in message
-    nlsp(*message.partition("To go on: nlsp ")[2].split())
+    assert "stopped answering" in printed
+    nlsp(*printed.partition("To go on: nlsp ")[2].split())
 
 
 def test_a_data_file_replaced_mid_batch_fails_the_runs_that_follow(write, rng):
