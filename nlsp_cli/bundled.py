@@ -29,6 +29,7 @@ BUNDLED = {
     "circle": Bundled("y", generated=True),
     "quadratic": Bundled("y", generated=True),
 }
+LENT_PREFIX = "<data frame"
 LENT: dict[str, Any] = {}  # DataFrames, while `reading.reader.lent` gives them names
 
 

@@ -87,6 +87,8 @@ class _Estimator(BaseEstimator, ABC):
         try:
             sample = replace(sample, ordered=self.ordered, **given)
             sample = merged_copies(sample.checked(weights_name="sample_weight"))
+            if sample.classes and not np.ptp(sample.targets):
+                raise ValueError("sample_weight leaves only one class.")
             if self._relative_weights and sample.weights is not None:
                 sample = replace(sample, weights=sample.weights / sample.weights.mean())
             with parallel.workers(effective_n_jobs(self.n_jobs)):

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from nlsp_cli import catalog
-from nlsp_cli.bundled import BUNDLED, is_named
+from nlsp_cli.bundled import BUNDLED, LENT_PREFIX, is_named
 from nlsp_cli.config import yaml_file
 from nlsp_cli.config.fields import REPEATED, Common, Parameters
 from nlsp_cli.config.yaml_file import Section
@@ -165,6 +165,11 @@ def check(model: type[Checked], settings: Layer) -> Checked:
         reason = reason if fault["type"] == "value_error" else f"{shown} will not do: {reason}"
         raise InputError(f"{settings[key].place}: {reason}.") from None
     for key, path in data_files(params):
+        if path.name.startswith(LENT_PREFIX):
+            raise InputError(
+                f"{settings[key].place}: this run was given a DataFrame. Repeat it from Python, "
+                f"with the DataFrame as `{key}`, or give a file."
+            )
         if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             raise InputError(
                 f"{settings[key].place}: there is no file {path}, and no bundled set of that name. "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.scaling import require_width
 from nlsp_cli.core.stored import stored
 
 
@@ -31,7 +32,7 @@ def reweight(row_weights: Array, losses: Array, choices: int, learning_rate: flo
     return Round(loss, say, grown / grown.sum())
 
 
-@stored("stumps", "column", "threshold", "below", "above")
+@stored("stumps", "column", "threshold", "below", "above", "width")
 @dataclass(frozen=True)
 class Stumps:
     """M rules: `below` where one input is at most a threshold, and `above` elsewhere."""
@@ -40,9 +41,11 @@ class Stumps:
     threshold: Array  # (M,)
     below: Array  # (M, K)
     above: Array  # (M, K)
+    width: int | None = None  # D, where it is known
 
     def member_outputs(self, inputs: Array) -> Array:
         """(N, D) -> (M, N, K)."""
+        require_width(inputs, self.width or inputs.shape[1])
         low = inputs.T[self.column] <= self.threshold[:, None]
         return np.where(low[..., None], self.below[:, None], self.above[:, None])
 
@@ -76,8 +79,8 @@ class StumpFinder:
                 best_score, column = scores[offset, place], first + int(offset)
                 threshold = self._sorted[column, place : place + 2].mean()
                 low, high = below[:, offset, place], above[:, offset, place]
-        means = (self._level + side[None, 1:] / max(side[0], 1e-14) for side in (low, high))
-        return Stumps(np.array([column]), np.array([threshold]), *means)
+        below, above = (self._level + side[None, 1:] / max(side[0], 1e-14) for side in (low, high))
+        return Stumps(np.array([column]), np.array([threshold]), below, above, len(self._order))
 
 
 def _explained(sums: Array) -> Array:

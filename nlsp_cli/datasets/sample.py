@@ -98,18 +98,6 @@ class Sample:
         zeros = np.count_nonzero(self.targets == 0)
         return bool(zeros >= np.clip(len(self) / 10, *FEWEST_ZEROS) and zeros < len(self))
 
-    @property
-    def floor(self) -> float:
-        """The least prediction that makes sense: 0 for a target that nears it and never passes.
-
-        One that stays well above 0, as a summer's temperatures do, shows no sign of a bound.
-        """
-        bounded = (
-            not (self.classes or self.allow_negative)
-            and 0 <= self.targets.min() <= self.targets.std()
-        )
-        return 0.0 if bounded else -np.inf
-
     def losses(self, predictions: Array) -> Array:
         """Squared errors, or 1 for each wrong class. (…, N) -> (…, N)."""
         if self.classes:

@@ -43,12 +43,12 @@ class Foreign(Model):
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[ForeignFitted]:
         estimator = _fresh_copy(self.estimator, seed=int(rng.integers(2**31)))
-        estimator.fit(sample.inputs, sample.targets)
         if hasattr(estimator, "predict_proba") and not sample.classes:
             raise InputError(
                 f"estimators[{self.name!r}] is a classifier, and the target holds values. Give a "
                 "regressor, or --task classification."
             )
+        estimator.fit(sample.inputs, sample.targets)
         return Fit(ForeignFitted(self.name, estimator, sample.classes), 0)
 
 

@@ -1,7 +1,7 @@
 """The decision stump: one threshold on one input. It is the usual member of a boosted vote."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -32,8 +32,8 @@ class Stump(Model):
         return fit_one
 
     def join(self, fitted: Sequence[Any]) -> Stumps:
-        parts = (
-            np.concatenate([getattr(each.members, field.name) for each in fitted])
-            for field in fields(Stumps)
-        )
-        return Stumps(*parts)
+        joined = {
+            name: np.concatenate([getattr(each.members, name) for each in fitted])
+            for name in ("column", "threshold", "below", "above")
+        }
+        return replace(fitted[0].members, **joined)

@@ -112,21 +112,13 @@ def test_weighted_ridge_and_lasso_agree_with_scikit_learn(rng):
         assert [ours.intercept_, *ours.coef_] == pytest.approx([theirs.intercept_, *theirs.coef_])
 
 
-def test_ordered_rows_are_validated_in_stretches(rng):
-    """Unrelated random walks predict their own neighbours, but not a later stretch."""
-    walks = rng.normal(size=(400, 21)).cumsum(axis=0)
-    shuffled, ordered = (
-        RidgeRegressor(ordered=ordered).fit(walks[:, 1:], walks[:, 0]) for ordered in (False, True)
-    )
-    assert ordered.alpha_ > 10 * shuffled.alpha_
-
-
-def test_groups_and_copies_are_held_out_together(rng):
+def test_groups_neighbours_in_time_and_copies_are_held_out_together(rng):
     subject = np.arange(40).repeat(5)
     x, y = rng.normal(size=(40, 30))[subject], rng.normal(size=40)[subject]
     near = x + 0.01 * rng.normal(size=x.shape)
     leaking = RidgeRegressor().fit(near, y).alpha_
     assert RidgeRegressor(random_state=0).fit(near, y, groups=subject).alpha_ > 20 * leaking
+    assert RidgeRegressor(ordered=True).fit(near, y).alpha_ > 20 * leaking
     assert RidgeRegressor().fit(x, y).alpha_ > 20 * leaking
 
 
