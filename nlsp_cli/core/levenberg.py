@@ -47,7 +47,7 @@ class Stack:
         self.rows = np.maximum(self._counts.sum(axis=1, dtype=float), 1e-30)
         self._validation = np.zeros((members, 0), dtype)
         if validation is not None:
-            shares = validation / np.maximum(validation.sum(axis=1, keepdims=True), 1)
+            shares = validation / np.maximum(validation.sum(axis=1, keepdims=True), 1e-30)
             self._validation = shares.astype(dtype)
         self._sample = self._sample_rows()
         self._curvature: Curvature | None = None  # at the present weights, if it was asked for

@@ -93,7 +93,7 @@ def train(
     penalty: λ, for all or (M, G) for each group of weights; under the evidence, its first value.
     evidence_to_beat: if given, the evidence sets λ. This is a simpler model's log evidence less
         the mean's, for all or (M,). A member that falls short of it has learnt the noise.
-    validation (M, N): a mask of the rows that each member stops early on.
+    validation (M, N): the rows that each member stops early on, as a mask or as weights.
     iterations: the most steps to take.
     tolerance: a member has converged when a step lowers S by less than this share. The
         default is half of one row's share, a change that the data cannot tell from noise.

@@ -16,6 +16,7 @@ from nlsp_cli.models.networks import NetworkFit, Trainer
 
 PENALTIES = np.geomspace(1e-3, 1e3, 13)
 FOLDS, STARTS = 5, 2
+TOLERANCE = 1e-3  # a coarser one stops networks before a light penalty lets them overfit
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ class PenaltyCheck:
         tried = cross_validate(models, train, folds, int(rng.integers(2**32)), _losses)["grid"]
         curve = validation_curve(tried.values["losses"], folds)
         penalty = float(PENALTIES[curve.best])
-        validated = Trainer(train, hidden).fit(members, rng, penalty=penalty).model
+        validated = (
+            Trainer(train, hidden).fit(members, rng, penalty=penalty, tolerance=TOLERANCE).model
+        )
 
         # A penalty means the same on both sides only under the same likelihood and grouping.
         censored = isinstance(fit.model, BayesianAmounts)
@@ -70,7 +73,9 @@ class _EveryPenalty(Model):
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> NetworkFit:
         penalties = PENALTIES.repeat(STARTS)
-        return Trainer(sample, self.hidden).fit(len(penalties), rng, penalty=penalties)
+        return Trainer(sample, self.hidden).fit(
+            len(penalties), rng, penalty=penalties, tolerance=TOLERANCE
+        )
 
 
 def _losses(fitted: Fitted, held: Sample) -> dict[str, Array]:

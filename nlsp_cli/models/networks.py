@@ -163,7 +163,7 @@ class Trainer:
                 row_weights=counts,
                 penalty=first,
                 evidence_to_beat=line.log_gain * network.linear if by_evidence else None,
-                validation=None if validation is None else validation[chunk],
+                validation=None if validation is None else self._counts(chunk, validation),
                 **options,
             )
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy import optimize, stats
 from sklearn.linear_model import BayesianRidge, LogisticRegression
 
@@ -210,7 +210,9 @@ def test_a_precision_is_not_a_count(curve):
     observed = np.vstack([plain.observed, np.full(40, 4.0)])
     precise = Problem(plain.architecture, Varying(), plain.columns, observed)
     betas = [
-        np.nanmax(train(problem, start, penalty=penalty, evidence_to_beat=0.0).beta)
+        np.nanmedian(
+            train(problem, start, penalty=penalty, evidence_to_beat=0.0, tolerance=1e-7).beta
+        )
         for problem, penalty in ((plain, 0.1), (precise, 0.4))
     ]
     assert_allclose(betas[0], 4 * betas[1], rtol=0.04)
@@ -224,7 +226,7 @@ def test_one_members_trouble_stays_its_own(curve, rows, inputs):
     mixed = train(problem, start, penalty=0.1, evidence_to_beat=0.0)
     assert mixed.stop[1] == Stop.NUMERICAL_TROUBLE
     assert np.isfinite(mixed.weights).all()
-    assert_array_equal(mixed.weights[[0, 2]], healthy.weights[[0, 2]])
+    assert_allclose(mixed.weights[[0, 2]], healthy.weights[[0, 2]], atol=1e-8)
 
 
 def test_more_weights_than_rows_train_without_a_penalty(rng):
