@@ -13,6 +13,7 @@ GROUPS = (
     "batches",
     "commands",
     "quality",
+    "calibration",
     "intervals",
 )
 

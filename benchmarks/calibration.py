@@ -86,13 +86,11 @@ VERDICTS: dict[str, Callable[[str, int], bool]] = {
 }
 
 
-def report(match: str = "") -> None:
+def report() -> None:
     print(f"\nfalse positives at 95%, in {DRAWS} draws for each cell  [at most 8%]")
     print(f"  {'':20}" + "".join(f"{structure:>16}" for structure in STRUCTURES))
     for name, fires in VERDICTS.items():
-        if match in name:
-            rates = (np.mean([fires(each, seed) for seed in range(DRAWS)]) for each in STRUCTURES)
-            print(f"  {name:20}" + "".join(f"{rate:16.1%}" for rate in rates), flush=True)
-    if match in "compare: parabola":
-        found = np.mean([parabola_is_found(seed) for seed in range(DRAWS)])
-        print(f"\ncompare finds a parabola in 100 rows: {found:.1%}  [at least 80%]")
+        rates = (np.mean([fires(each, seed) for seed in range(DRAWS)]) for each in STRUCTURES)
+        print(f"  {name:20}" + "".join(f"{rate:16.1%}" for rate in rates), flush=True)
+    found = np.mean([parabola_is_found(seed) for seed in range(DRAWS)])
+    print(f"\ncompare finds a parabola in 100 rows: {found:.1%}  [at least 80%]")

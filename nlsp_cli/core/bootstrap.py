@@ -34,17 +34,3 @@ def halves(mask: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     stretch = np.cumsum(np.diff(mask, prepend=False) & mask)
     first = stretch % 2 == rng.integers(2)
     return mask & first, mask & ~first
-
-
-def resampled_sums(values: Array, block: int, samples: int, rng: np.random.Generator) -> Array:
-    """Column sums over samples of whole circular blocks. (N, C) -> (samples, C)."""
-    rows = len(values)
-    running = np.cumsum(np.vstack([np.zeros_like(values[:1]), values, values[:block]]), axis=0)
-    block_sums = (running[block : block + rows] - running[:rows]).T.copy()
-    blocks = round(rows / block)
-    return np.array(
-        [
-            block_sums.take(rng.integers(rows, size=blocks), axis=1).sum(axis=1)
-            for _ in range(samples)
-        ]
-    )

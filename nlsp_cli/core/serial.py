@@ -23,9 +23,14 @@ def autocorrelation(series: Array, lags: int) -> Array:
     return covariance / covariance[0] if covariance[0] > 0 else np.eye(1, lags + 1)[0]
 
 
+def until_zero(correlations: Array) -> Array:
+    """ρ₀, ρ₁, … for as long as they stay positive. Estimates past that are mostly noise."""
+    return np.asarray(correlations[np.logical_and.accumulate(correlations > 0)])
+
+
 def integral_time_scale(correlations: Array) -> float:
     """τ = 1 + 2 Σ ρ_k, summed until ρ first reaches zero: the steps between independent values."""
-    return float(2 * correlations[np.logical_and.accumulate(correlations > 0)].sum() - 1)
+    return float(2 * until_zero(correlations).sum() - 1)
 
 
 def effective_observations(correlations: Array, window: int) -> float:

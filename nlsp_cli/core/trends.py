@@ -77,7 +77,8 @@ def _reach(steps: Array, residuals: Array, levels: Array, level: float) -> float
     fresh = np.sqrt(1 - carried**2)
     whitened = np.tile(terms, (len(CORRELATIONS), 1, 1))
     whitened[:, 1:] = (terms[1:] - carried[..., None] * terms[:-1]) / fresh[..., None]
-    diagonal = np.abs(np.linalg.qr(whitened, mode="r").diagonal(axis1=1, axis2=2))
+    triangles = np.asarray(np.linalg.qr(whitened, mode="r"))
+    diagonal = np.abs(triangles.diagonal(axis1=1, axis2=2))
     noise = diagonal[:, -1] / np.sqrt(freedom)
     if not noise.all():
         return 0.0

@@ -9,7 +9,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.windowed import Windowed
 from nlsp_cli.evaluation.baselines import Baseline, fit_baseline
-from nlsp_cli.evaluation.gain import GainParams, Losses, measure_losses
+from nlsp_cli.evaluation.gain import GainParams, Losses, any_skill, measure_losses
 from nlsp_cli.evaluation.paired import Gain
 from nlsp_cli.models.base import Model
 
@@ -50,10 +50,7 @@ class Averaging:
     @property
     def has_skill(self) -> bool:
         """Whether any fit beats the baseline at any window."""
-        fits = 2 * len(self.windows)
-        return bool(self.nonlinear) or any(
-            window.losses.has_skill(self.level, fits) for window in self.windows
-        )
+        return bool(self.nonlinear) or any_skill([w.losses for w in self.windows], self.level)
 
     @property
     def clearly_falls(self) -> bool:

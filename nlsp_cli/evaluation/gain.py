@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from nlsp_cli.config.fields import Folds, Hidden, Level, Members, Parameters
+from nlsp_cli.config.fields import Common, Folds, Hidden, Level, Members
 from nlsp_cli.core import Array
 from nlsp_cli.core.scaling import is_constant
 from nlsp_cli.core.splits import contiguous_folds
@@ -27,7 +27,7 @@ USUAL_MODEL = "bnn"
 IN_TIME = Pairing(ordered=True)
 
 
-class GainParams(Parameters):
+class GainParams(Common):
     folds: Folds = Field(description="Contiguous cross-validation folds.")
     hidden: Hidden
     members: Members
@@ -109,10 +109,21 @@ class Losses:
         """Of the nonlinear fit."""
         return skill(self.nonlinear.mean(), self.baseline.mean())
 
-    def has_skill(self, level: float, tests: int) -> bool:
-        """Whether either fit beats the baseline."""
-        fits = (self.linear, self.nonlinear)
-        return any(IN_TIME.test(fit, self.baseline, level, tests).better for fit in fits)
+
+def any_skill(studies: Sequence[Losses], level: float) -> bool:
+    """Whether the better fit beats the baseline in some study.
+
+    The first study is the main one. The tests of the others allow for their number.
+    """
+    return any(
+        IN_TIME.test(
+            min(each.linear, each.nonlinear, key=np.mean),
+            each.baseline,
+            level,
+            tests=len(studies) if place else 1,
+        ).better
+        for place, each in enumerate(studies)
+    )
 
 
 def measure_losses(

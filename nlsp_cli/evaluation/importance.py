@@ -1,5 +1,6 @@
 """What a model learned: which predictors it needs, alone and in pairs, and how it responds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -8,6 +9,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.core.least_squares import least_squares
 from nlsp_cli.datasets.dataset import Dataset
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.evaluation.paired import Advantage, Pairing
 from nlsp_cli.evaluation.predictions import scored_part
 from nlsp_cli.evaluation.probe import Probe, line_of, members_of
@@ -56,7 +58,12 @@ class Learned:
 
 
 def learn(
-    data: Dataset, model: Fitted, seed: int = 0, level: float = 0.95, members: Members | None = None
+    data: Dataset,
+    model: Fitted,
+    seed: int = 0,
+    level: float = 0.95,
+    members: Members | None = None,
+    twins: Sequence[tuple[Fitted, Sample]] = (),
 ) -> Learned:
     """Question a fitted model on the held-out rows, or on the training rows if there are none.
 
@@ -64,12 +71,21 @@ def learn(
         seed: for the rows that lend their values.
         level: of the intervals and the bands.
         members: fits whose scatter gives the bands; by default the model's own members.
+        twins: more fits of the same model, each with other held-out rows, to add to the importance.
     """
     rng, training = np.random.default_rng([seed, STREAM]), data.train.sample
     columns = data.schema.columns
     probe = Probe.of(model, scored_part(data)[0].sample, training.inputs, len(columns), rng)
+    probes = [probe, *(Probe.of(*twin, training.inputs, len(columns), rng) for twin in twins)]
+    pairing = Pairing.joined([each.rows for each in probes])
     importances = [
-        _tested(probe, (name,), probe.rises_without(own), level, len(columns))
+        _tested(
+            pairing,
+            (name,),
+            np.concatenate([each.rises_without(own) for each in probes]),
+            level,
+            len(columns),
+        )
         for name, own in columns.items()
     ]
     importances.sort(key=lambda each: -each.rise.mean)
@@ -85,11 +101,11 @@ def learn(
 
 
 def _tested(
-    probe: Probe, names: tuple[str, ...], rises: Array, level: float, tests: int
+    pairing: Pairing, names: tuple[str, ...], rises: Array, level: float, tests: int
 ) -> Importance:
     if not rises.any():  # as for most of a lasso's thousands
         return Importance(names, Advantage(0.0, 0.0, 0.0, 0.0), clear=False)
-    pairing, unchanged = Pairing.of(probe.rows), np.zeros(len(rises))
+    unchanged = np.zeros(len(rises))
     rise = pairing.test(unchanged, rises, level)
     return Importance(
         names, rise, rise.better and pairing.test(unchanged, rises, level, tests).better
@@ -111,7 +127,9 @@ def _strongest_interaction(
         # Where the two are correlated, a curve in each can stand in for much of that part.
         curves = _curves(probe.rows.inputs[:, np.r_[columns[first], columns[second]]])
         joint -= curves @ least_squares(curves, joint.mean(axis=0))
-        found.append(_tested(probe, (first, second), probe.rises(-joint), level, len(pairs)))
+        found.append(
+            _tested(Pairing.of(probe.rows), (first, second), probe.rises(-joint), level, len(pairs))
+        )
     best = max(found, key=lambda each: (each.clear, each.rise.mean))
     matters = best.rise.mean > LEAST_INTERACTION * probe.losses.mean()
     return Importance(best.predictors, best.rise, best.clear and bool(matters))

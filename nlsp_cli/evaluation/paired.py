@@ -1,5 +1,6 @@
 """The one paired test: does a model lose less than its rival on the same held-out rows?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -66,6 +67,13 @@ class Pairing:
     @classmethod
     def of(cls, sample: Sample) -> "Pairing":
         return cls(sample.ordered, sample.groups, sample.weights)
+
+    @classmethod
+    def joined(cls, samples: Sequence[Sample]) -> "Pairing":
+        """For several parts of one sample, whose losses are laid end to end."""
+        groups = [each.groups for each in samples if each.groups is not None]
+        weights = np.concatenate([each.counts for each in samples])
+        return cls(samples[0].ordered, np.concatenate(groups) if groups else None, weights)
 
     def test(self, losses: Array, rival: Array, level: float = 0.95, tests: int = 1) -> Advantage:
         """Student's interval for the mean of rival - losses, over rows, groups or blocks.

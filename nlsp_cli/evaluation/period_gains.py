@@ -6,7 +6,7 @@ import numpy as np
 
 from nlsp_cli.datasets.windowed import Study, Windowed, samples_of
 from nlsp_cli.evaluation.baselines import Baseline, fit_baseline
-from nlsp_cli.evaluation.gain import GainParams, Losses, measure_losses
+from nlsp_cli.evaluation.gain import GainParams, Losses, any_skill, measure_losses
 from nlsp_cli.evaluation.paired import Advantage, Gain
 
 
@@ -45,10 +45,8 @@ class PeriodGains:
     @property
     def has_skill(self) -> bool:
         """Whether any fit beats the baseline for any statistic."""
-        fits = 2 * len(self.statistics)
-        return any(
-            each.gain.counts or each.losses.has_skill(self.level, fits) for each in self.statistics
-        )
+        counted = any(each.gain.counts for each in self.statistics)
+        return counted or any_skill([each.losses for each in self.statistics], self.level)
 
 
 def measure_period_gains(cut: Windowed, statistics: list[str], params: GainParams) -> PeriodGains:

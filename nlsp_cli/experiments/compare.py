@@ -20,7 +20,7 @@ from nlsp_cli.config.uncertainty import USUAL_LEVEL, DistributionName, Uncertain
 from nlsp_cli.core import Array
 from nlsp_cli.core.extent import Extent
 from nlsp_cli.core.network import Architecture
-from nlsp_cli.datasets.dataset import Dataset, load
+from nlsp_cli.datasets.dataset import Dataset, Part, load
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import InputError
@@ -46,7 +46,9 @@ from nlsp_cli.phrases import counted, rounded
 QUESTION = (
     "Which model predicts best on rows that it has not seen, and is a nonlinear one worth it?"
 )
-QUESTIONED_SHARE = 0.25  # of the rows, kept from a second fit so that importance is held out
+# For importance the best model is fitted again, without each quarter of the rows in turn, until
+# this many rows have been held out.
+TWINS, ENOUGH_QUESTIONED = 4, 350
 TAKEN_NAMES = (BASELINE, "fold", "rows")  # by the other columns of folds.csv
 
 
@@ -61,7 +63,9 @@ class Params(TableParams):
         description="A fixed penalty for mlp; by default it stops early instead."
     )
     level: Level = USUAL_LEVEL
-    distribution: Choice[DistributionName] = Uncertainty.model_fields["distribution"]
+    distribution: Choice[DistributionName] = Field(
+        "auto", description=Uncertainty.model_fields["distribution"].description
+    )
     estimators: Annotated[dict[str, Any], PYTHON_ONLY] = Field(
         {},
         exclude=True,
@@ -98,12 +102,39 @@ def compute(data: Dataset, params: Params) -> Outcome:
     else:
         saved = calibrated(fit.model, sample, found.tried[name].outputs, rng, params.distribution)
 
-    questioned, asked = data, saved
-    if not len(data.test.rows):  # the saved model has seen every row, so a twin is asked instead
-        questioned = _split(data, rng)
-        asked = models[name].fit_weighted(questioned.train.sample, rng).model
-    learned = learn(questioned, asked, params.seed, params.level)
-    return Outcome(found, name, saved, learned, questioned)
+    if len(data.test.rows):
+        return Outcome(found, name, saved, learn(data, saved, params.seed, params.level), data)
+    return Outcome(found, name, saved, *_question_twins(models[name], data, params, rng))
+
+
+def _question_twins(
+    model: Model, data: Dataset, params: Params, rng: np.random.Generator
+) -> tuple[Learned, Dataset]:
+    """The saved model has seen every row, so importance is measured on fits that have not."""
+    folds = data.train.sample.folds(TWINS, rng)
+    twins: list[tuple[Fitted, Dataset]] = []
+    for fold in np.unique(folds)[::-1]:
+        split = _split(data, folds == fold)
+        twins.append((model.fit_weighted(split.train.sample, rng).model, split))
+        if np.count_nonzero(folds >= fold) >= ENOUGH_QUESTIONED:
+            break
+    first, split = twins[0]
+    others = [(fitted, own.test.sample) for fitted, own in twins[1:]]
+    return learn(split, first, params.seed, params.level, twins=others), split
+
+
+def _split(data: Dataset, held: Array) -> Dataset:
+    whole, sample = data.train, data.train.sample.filled_without(held)
+    train, test = (
+        Part(
+            sample[rows],
+            whole.rows[rows],
+            whole.lines[rows],
+            None if whole.times is None else whole.times[rows],
+        )
+        for rows in (~held, held)
+    )
+    return replace(data, train=train, test=test)
 
 
 def _models(params: Params, sample: Sample) -> dict[str, Model]:
@@ -133,16 +164,6 @@ def _folds(params: Params, sample: Sample) -> Array:
     return sample.folds(params.folds, np.random.default_rng(params.seed))
 
 
-def _split(data: Dataset, rng: np.random.Generator) -> Dataset:
-    sample = data.train.sample
-    held = sample.hold_out(QUESTIONED_SHARE, rng)
-    train, test = (
-        replace(data.train, sample=sample[rows], rows=data.train.rows[rows])
-        for rows in (~held, held)
-    )
-    return replace(data, train=train, test=test)
-
-
 def describe(outcome: Outcome, data: Dataset, params: Params) -> Result:
     found, sample = outcome.comparison, data.train.sample
     best, rows = found.best_of(found.models), list(found.tried)
@@ -155,7 +176,7 @@ def describe(outcome: Outcome, data: Dataset, params: Params) -> Result:
             "test_error": found.error(best),
             "nonlinear_worth_it": found.worth_it,
         },
-        answers=comparison.sentences(found),
+        answers=comparison.sentences(found, data.schema.classes),
         figures={"errors": comparison.error_figure(found, error_unit(data))},
         highlight=rows.index(best),
         source=data.source,

@@ -108,7 +108,7 @@ def compute(params: Params) -> Outcome:
     averaging = measure_averaging(cuts, cycle, model, params, controls=not synthetic)
     series = record.anomalies(cycle)[:, 0 if synthetic else -1]
     correlations = serial.autocorrelation(series, min(len(series) // 4, MOST_LAGS))
-    return Outcome(record, model, averaging, noise, correlations)
+    return Outcome(record, model, averaging, noise, serial.until_zero(correlations))
 
 
 def _cut(record: Relation, params: Params) -> list[Windowed]:

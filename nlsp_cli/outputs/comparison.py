@@ -44,9 +44,15 @@ def fold_table(found: Comparison) -> Columns:
     return {"fold": np.arange(1, len(sizes) + 1), "rows": sizes, **errors}
 
 
-def sentences(found: Comparison) -> list[str]:
+def sentences(found: Comparison, classes: tuple[str, ...]) -> list[str]:
     """Whether anything beats the baseline, which is best, and whether nonlinearity pays."""
-    return [_winner(found), _worth(found), *_ties(found), *_classes(found), *_estimators(found)]
+    return [
+        _winner(found),
+        _worth(found),
+        *_ties(found),
+        *_classes(found, classes),
+        *_estimators(found),
+    ]
 
 
 def _winner(found: Comparison) -> str:
@@ -107,14 +113,14 @@ def _ties(found: Comparison) -> list[str]:
     return [f"The lead of {best} over {listed(tied, 12)} could be chance."]
 
 
-def _classes(found: Comparison) -> list[str]:
+def _classes(found: Comparison, classes: tuple[str, ...]) -> list[str]:
     """What the share misclassified hides when a class is rare."""
-    sample, best = found.sample, found.best_of(found.models)
-    if not sample.classes:
+    if not classes:
         return []
-    said = []
-    if missed := sample.classes - len(np.unique(decide(found.tried[best].outputs))):
-        said.append(f"Of the {sample.classes} classes, {best} never predicts {missed}.")
+    best, said = found.best_of(found.models), []
+    predicted = set(decide(found.tried[best].outputs).tolist())
+    if missed := [name for number, name in enumerate(classes) if number not in predicted]:
+        said.append(f"No row is given the class {listed(missed)} by {best}.")
     scores = found.proper_scores
     sharpest = min(found.models, key=lambda name: scores[name].mean())
     better = found.pairing.test(scores[sharpest], scores[BASELINE], found.level).better

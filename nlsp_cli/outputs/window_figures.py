@@ -46,7 +46,8 @@ def _scatter(x: Array, y: Array, colour: int, model: Model, rng: np.random.Gener
     # At random, since every nth point could fall in step with a daily or weekly cycle.
     shown = np.sort(rng.permutation(len(x))[:MOST_POINTS])
     sample = Sample(x[shown, None], y[shown], ordered=True)
-    grid = np.linspace(*np.quantile(x[shown], CURVE_SPAN), 100)
+    low, high = np.quantile(x[shown], CURVE_SPAN)
+    grid = np.linspace(low, high, 100)
     line, curve = (
         each.fit(sample, rng).model.outputs(grid[:, None])[:, 0] for each in (LeastSquares(), model)
     )

@@ -13,7 +13,7 @@ def stated(gain: Advantage) -> str:
 
 
 def no_skill(baseline: Baseline) -> str:
-    return f"Nothing beats the baseline, {baseline.phrase}, by more than chance would."
+    return f"Nothing beats the baseline, {baseline.phrase}, by more than chance could give."
 
 
 def verdict(averaging: Averaging) -> list[str]:

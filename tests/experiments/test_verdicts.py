@@ -80,6 +80,7 @@ def test_a_rare_class_that_is_never_predicted_is_said(write, rng):
     data = write({"x": x, "c": np.where(rare, "yes", "no")})
     said = " ".join(compute("compare", data=data, target="c", models="linear").answers)
     assert said.startswith("Nothing beats the baseline, the commonest class")
+    assert "No row is given the class yes" in said
     assert "The probabilities of linear do beat" in said
 
 
@@ -99,6 +100,13 @@ def test_importance_is_not_measured_on_rows_that_the_model_saw(write, rng):
     data = write(null_table("independent", rng, rows=60, slopes=(0,) * 30))
     importance = compute("compare", data=data, target="y", models="linear").tables["importance"]
     assert min(importance["importance"]) < -0.01  # on its own rows, least squares needs them all
+
+
+def test_importance_on_a_small_table_uses_every_row(write, rng):
+    data = write(null_table("independent", rng, rows=300))
+    table = table_of(compute("compare", data=data, target="y", models="linear"), "importance")
+    # The rise x² + 2xε has a variance of 6, so 300 rows reach 0.28 to each side, and 75 reach 0.56.
+    assert table.high["x1"] - table.importance["x1"] < 0.4
 
 
 def test_timeavg_finds_nothing_in_noise(write, rng):
