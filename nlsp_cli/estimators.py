@@ -130,8 +130,8 @@ class _Regressor(RegressorMixin, _Estimator):
         sample_weight (N,): how much each row counts.
         groups (N,): labels. Rows that share one are held out, and resampled, together.
         """
-        X, y = validate_data(self, X, y, y_numeric=True, **TRAINING_CHECKS)
-        self._fit(Sample(X, y), sample_weight, groups)
+        inputs, values = validate_data(self, X, y, y_numeric=True, **TRAINING_CHECKS)
+        self._fit(Sample(inputs, values), sample_weight, groups)
         return self
 
     def predict(self, X: ArrayLike) -> Array:
@@ -164,12 +164,12 @@ class _Classifier(ClassifierMixin, _Estimator):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Fit to inputs X (N, D) and class labels y (N,). The rest is as for a regressor."""
-        X, y = validate_data(self, X, y, **TRAINING_CHECKS)
-        check_classification_targets(y)
-        self.classes_, numbers = np.unique(y, return_inverse=True)
+        inputs, labels = validate_data(self, X, y, **TRAINING_CHECKS)
+        check_classification_targets(labels)
+        self.classes_, numbers = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y holds only one class, so there is nothing to tell apart.")
-        self._fit(Sample(X, numbers, len(self.classes_)), sample_weight, groups)
+        self._fit(Sample(inputs, numbers, len(self.classes_)), sample_weight, groups)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Array:

@@ -48,8 +48,8 @@ def test_examples_run(page, write):
 
 
 def test_the_example_experiment_works():
-    module = {}
-    exec(blocks(ROOT / "docs/architecture.md", "python")[0], module)
+    module = {"__name__": __name__}
+    exec(blocks(ROOT / "docs/architecture.md", "python")[-1], module)
     params = resolve.check(module["Params"], resolve.from_flags({"sizes": "1,20"}))
     assert module["run"](params).tables["errors"]["variance"] == pytest.approx([1, 0.05], rel=0.2)
 
