@@ -42,6 +42,10 @@ class SavedModel:
         """The file's content. A model that could not be loaded again is refused."""
         arrays: dict[str, Any] = {}
         description = json.dumps(_describe(self, arrays))
+        try:
+            _build(json.loads(description), arrays)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The model cannot be saved, as it would not load: {error}") from None
         stream = io.BytesIO()
         np.savez(stream, format_version=MODEL_FORMAT, description=description, **arrays)
         return stream.getvalue()
