@@ -61,6 +61,26 @@ def glmnet(method: str, rows: int, columns: int) -> Score:
     return seconds, np.mean((intercept + test_inputs @ weights - test_targets) ** 2)
 
 
+def wide_file() -> str:
+    """150 rows of 3,000 predictors, and the target `y`."""
+    path = scratch("wide.csv")
+    if not path.exists():
+        header = ",".join(f"x{number}" for number in range(3_000)) + ",y"
+        table = np.column_stack(sparse_problem(150, 3_000)[:2])
+        np.savetxt(path, table, "%.6f", ",", header=header, comments="")
+    return str(path)
+
+
+def our_wide_command() -> Score:
+    flags = "--target", "y", "--test-fraction", 0, "--no-figures"
+    return command(*NLSP, "lasso", "--data", wide_file(), *flags, repeats=3), None
+
+
+def glmnet_script() -> Score:
+    path = wide_file()
+    return best_of(3, lambda: rscript("glmnet_file.R", path, scratch("kept.csv")))[0], None
+
+
 def million_rows() -> str:
     """Ten columns, the last of them the target `y`."""
     path = scratch("million.csv")
@@ -96,11 +116,12 @@ def on_a_million(*words: str) -> Score:
 LASSOS = {"nlsp": our_path, "scikit-learn": sklearn_path, "R cv.glmnet": glmnet}
 RACES = [
     Race("lasso, 10 folds, 10,000 × 100", "3 times as fast", LASSOS, ["lasso", 10_000, 100]),
+    Race("lasso, 10 folds, 200 × 2,000", "twice as fast", LASSOS, ["lasso", 200, 2_000]),
+    Race("lasso, 10 folds, 150 × 3,000", "twice as fast", LASSOS, ["lasso", 150, 3_000]),
     Race(
-        "lasso, 10 folds, 200 × 2,000",
-        "level; the aim is twice as fast",
-        LASSOS,
-        ["lasso", 200, 2_000],
+        "lasso from a file of 150 × 3,000",
+        "twice as fast",
+        {"nlsp lasso": our_wide_command, "Rscript cv.glmnet": glmnet_script},
     ),
     Race(
         "ridge, leave-one-out, 10,000 × 100",

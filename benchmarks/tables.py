@@ -29,7 +29,7 @@ class Table:
         return inputs, frame[self.target].to_numpy(float), np.arange(len(frame)) % FOLDS
 
 
-# The defaults were never fitted to these.
+# No constant was tuned on these, though their losses prompted the committee's stepped process.
 JUDGING = [
     Table("modeldata", "concrete", "compressive_strength"),
     Table("modeldata", "meats", "fat", "water protein"),

@@ -1,0 +1,6 @@
+# The lasso from a CSV file, whose last column is the target, to a file of coefficients.
+if (!suppressMessages(require(glmnet, quietly = TRUE))) quit(status = 3)
+arguments <- commandArgs(TRUE)
+table <- read.csv(arguments[1])
+fit <- cv.glmnet(as.matrix(table[, -ncol(table)]), table[, ncol(table)])
+write.csv(as.matrix(coef(fit, s = "lambda.min")), arguments[2])
