@@ -23,7 +23,7 @@ from nlsp_cli.models.calibration import require_possible
 from nlsp_cli.models.networks import Trainer
 from nlsp_cli.outputs import model_tables
 from nlsp_cli.outputs.effects import add_effects
-from nlsp_cli.outputs.members import member_table, size_plot, stop_warnings
+from nlsp_cli.outputs.members import member_table, stop_warnings
 from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.outputs.uncertainty import add_uncertainty
@@ -33,6 +33,7 @@ QUESTION = (
     "What does an ensemble trained on bootstrap samples predict, how sure is it, and which "
     "predictors have an effect?"
 )
+CLEAR_RISE = 1.02  # in the stopping rows' error, before the caption speaks of one
 OVERRUN_STEPS = 60  # several times as many as a member usually takes
 
 
@@ -162,18 +163,23 @@ def _add_members(result: Result, data: Dataset, study: Study) -> None:
     fit = study.fit
     errors = {"oob_error": fit.out_of_bag.member_errors, "test_error": study.member_test_errors}
     result.tables["members"] = member_table(errors, fit.trained)
+    sizes = np.arange(1, len(study.test_by_size) + 1)
     result.tables["ensemble_size"] = {
-        "members": np.arange(1, len(study.test_by_size) + 1),
+        "members": sizes,
         "test_error": study.test_by_size,
         "oob_error": study.oob_by_size,
     }
-    curves = {"Held out": study.test_by_size, "Out of bag": study.oob_by_size}
-    if any(np.isfinite(curve).any() for curve in curves.values()):
+    curves = {"held-out": study.test_by_size, "out-of-bag": study.oob_by_size}
+    panels = [
+        Plot(f"Ensemble size: {rows} rows", "Members", error_unit(data), [Line(sizes, curve)])
+        for rows, curve in curves.items()
+        if np.isfinite(curve).any()
+    ]
+    if panels:
         result.figures["ensemble_size"] = Figure(
-            size_plot(error_unit(data), curves, []),
+            panels,
             "Each point is averaged over choices of that many members. Averaging removes only the "
-            "error that the members do not share. The two curves are on different rows, so compare "
-            "their shapes and not their heights.",
+            "error that the members do not share, so the first few bring most of the gain.",
         )
 
 
@@ -190,7 +196,7 @@ def _stopping_figure(data: Dataset, overrun: Trained) -> Figure:
     ]
     unit = "Log loss" if data.schema.classes else error_unit(data)
     caption = "One network, trained on past the point where a member stops."
-    if stopping[-1] > stopping[kept] > 0:
+    if stopping[-1] > CLEAR_RISE * stopping[kept] > 0:
         caption += (
             " Going on fits its own sample more closely, while its error on the rows that it left "
             f"out ends {relative(stopping[-1], stopping[kept])} that of the weights kept."

@@ -99,3 +99,19 @@ def test_the_plain_functions_predict_no_negative_rain(rng):
     sample = Sample(rows.inputs, np.maximum(rows.targets, 0))
     for fit in fit_bagging(sample, None, 20, rng), fit_boosting(sample, 2, rng):
         assert predict(fit.model, 3 * sample.inputs).min() >= 0
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_bagging_demonstration_shows_what_members_gain_and_what_stopping_avoids(seed):
+    result = api.compute("bagging", members=12, seed=seed)
+    assert (np.diff(result.tables["ensemble_size"]["test_error"]) < 0).all()
+    training, stopping, kept = result.figures["early_stopping"].panels[0].marks
+    assert training.y[-1] < training.y[kept.x]
+    assert stopping.y[-1] > 1.05 * stopping.y.min()
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_boosting_demonstration_keeps_gaining(seed):
+    errors = api.compute("boosting", seed=seed).tables["rounds"]["test_error"]
+    assert (np.diff(errors.reshape(4, -1).mean(axis=1)) < 0).all()
+    assert np.abs(np.diff(errors[50:])).mean() < errors[0] / 100
