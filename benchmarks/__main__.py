@@ -10,6 +10,7 @@ GROUPS = (
     "linear",
     "networks",
     "ensembles",
+    "estimators",
     "batches",
     "commands",
     "quality",

@@ -34,8 +34,9 @@ def stored(kind: str, /, *parts: str, **renamed: str) -> Callable[[Class], Class
         needed = [field.name for field in fields(holder) if field.init]
         if sorted(held_by.values()) != sorted(needed):
             raise TypeError(f"@stored({kind!r}) must list the fields {', '.join(needed)}")
-        if kind in KINDS and KINDS[kind].holder.__qualname__ != holder.__qualname__:
-            raise TypeError(f"@stored({kind!r}) is taken by {KINDS[kind].holder.__qualname__}")
+        taken_by = KINDS[kind].holder if kind in KINDS else holder
+        if repr(taken_by) != repr(holder):  # a notebook may define the same class again
+            raise TypeError(f"@stored({kind!r}) is taken by {taken_by}")
         KINDS[kind] = Kind(kind, holder, held_by)
         return holder
 

@@ -53,7 +53,7 @@ class SeasonalErrors:
         return self.scale.undo(Shaped(self.scale.apply(predicted), sizes, self.shape))
 
 
-@stored("zeros-and-amounts", "periods", "chance", "roots", "errors")
+@stored("forecast-zeros", "periods", "chance", "roots", "errors")
 @dataclass(frozen=True)
 class ZerosAndAmounts:
     """For rain: the chance of any, and the root of the amount, from the forecast and the season."""
