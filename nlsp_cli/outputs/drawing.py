@@ -6,7 +6,6 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import Any
 
 import matplotlib as mpl
@@ -15,19 +14,20 @@ from matplotlib import dates, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from nlsp_cli.core import Array
 from nlsp_cli.outputs import fonts, plots
+from nlsp_cli.outputs.drawing_layout import arrange
 from nlsp_cli.outputs.drawing_marks import clipped, draw_marks
 from nlsp_cli.outputs.plots import Figure, Plot
 
-TICK_GAP_PIXELS = 8  # about the width of a digit
+TICK_INTERVALS = 7  # at most, along an axis
 STYLE: Any = {
     "font.size": 10.5,
     "axes.titlesize": 11.5,
-    "axes.titlelocation": "left",
+    "axes.titlelocation": "center",  # which makes it `axes.title`; `arrange` moves it to the left
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -53,7 +53,6 @@ def draw(figure: Figure) -> Canvas:
 def render(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
     with _styled(figure):
         canvas = _laid_out(figure)
-        canvas.set_layout_engine(None)  # or each save would draw everything twice, to measure it
         return {form: _save(canvas, form) for form in formats}
 
 
@@ -71,22 +70,22 @@ def _laid_out(figure: Figure) -> Canvas:
     rows = math.ceil(len(panels) / columns)
     # The figure's width in inches, and how many letters fit across a title and across the legend.
     width, title_letters, legend_letters = (6.8, 66, 78) if columns == 1 else (8.6, 38, 100)
-    canvas = Canvas((width, _height(panels, rows)), dpi=150, layout="constrained")
+    canvas = Canvas((width, _height(panels, rows)), dpi=150)
+    FigureCanvasAgg(canvas)  # to measure text with
     legend: dict[str, Artist] = {}
-    for place, plot in enumerate(panels, 1):
-        axes = canvas.add_subplot(rows, columns, place)
+    grid = canvas.add_gridspec(rows, columns)
+    drawn = [canvas.add_subplot(grid[place]) for place in range(len(panels))]
+    for axes, plot in zip(drawn, panels):
         legend |= draw_marks(axes, plot)
-        axes.set_title(textwrap.fill(clipped(plot.title, 2 * title_letters - 8), title_letters))
+        axes.set_title(_wrapped(plot.title, title_letters), horizontalalignment="left")
         axes.set_xlabel(_wrapped(figure.axis_text(plot.x), title_letters + 6))
         axes.set_ylabel(_wrapped(figure.axis_text(plot.y), 40 if rows == 1 else 30))
         _scale_axes(axes, plot, title_letters)
     if legend:
         labels = [clipped(label, 44) for label in legend]
         across = int(np.clip(legend_letters // (max(map(len, labels)) + 6), 1, 4))
-        canvas.legend(list(legend.values()), labels, loc="outside lower center", ncols=across)
-    ConstrainedLayoutEngine().execute(canvas)
-    for axes in canvas.axes:
-        _part_ticks(axes)
+        canvas.legend(list(legend.values()), labels, loc="lower center", ncols=across)
+    arrange(canvas, drawn, rows, columns)
     return canvas
 
 
@@ -113,16 +112,17 @@ def _scale_axes(axes: Axes, plot: Plot, letters: int) -> None:
     series = [mark for mark in plot.marks if isinstance(mark, plots.Line | plots.Points)]
     for name, axis, is_log in (("x", axes.xaxis, plot.log_x), ("y", axes.yaxis, plot.log_y)):
         values = [np.asarray(getattr(mark, name)) for mark in series]
-        if not values:
-            continue
-        if is_log:
+        if isinstance(axis.get_major_locator(), ticker.AutoLocator):
+            whole = bool(values) and all(each.dtype.kind in "iu" for each in values)
+            axis.set_major_locator(
+                ticker.MaxNLocator(TICK_INTERVALS, integer=whole, steps=[1, 2, 5, 10])
+            )
+        if is_log and values:
             _logarithmic(axes, axis, np.concatenate(values).astype(float), letters // 7)
         elif any(each.dtype.kind == "M" for each in values):
             locator = dates.AutoDateLocator(minticks=3, maxticks=max(7, letters // 6))
             axis.set_major_locator(locator)
             axis.set_major_formatter(dates.ConciseDateFormatter(locator))
-        elif all(each.dtype.kind in "iu" for each in values):
-            axis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if plot.x_limits and plot.x_limits[0] < plot.x_limits[1]:
         axes.set_xlim(plot.x_limits)
     if plot.y_limits and plot.y_limits[0] < plot.y_limits[1]:
@@ -146,23 +146,3 @@ def _logarithmic(axes: Axes, axis: Axis, values: Array, ticks: int) -> None:
         )
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(ticker.NullLocator())
-
-
-def _part_ticks(axes: Axes) -> None:
-    """Keep every second or third tick of x, if their labels would touch as laid out."""
-    low, high = sorted(axes.get_xlim())
-    labels = [text for text in axes.get_xticklabels() if low <= text.get_position()[0] <= high]
-    if len(labels) < 2 or labels[0].get_rotation():
-        return
-    boxes = [label.get_window_extent() for label in labels]
-    step = 1
-    while any(right.x0 - left.x1 < TICK_GAP_PIXELS for left, right in pairwise(boxes[::step])):
-        step += 1
-    if step > 1:
-        kept = labels[::step]
-        formatter = axes.xaxis.get_major_formatter()
-        named = isinstance(formatter, ticker.FuncFormatter)  # such labels can be tied to a place
-        axes.set_xticks(
-            [label.get_position()[0] for label in kept],
-            [label.get_text() for label in kept] if named else None,
-        )

@@ -1,0 +1,81 @@
+"""Margins that fit a figure's text. All lengths are in inches.
+
+matplotlib's layout engines measure every text several times over, which takes as long as drawing
+the figure. Here the panels form one even grid, so measuring each text once is enough.
+"""
+
+from itertools import pairwise
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure as Canvas
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox, ScaledTranslation
+
+GAP = 0.07  # between two texts, and between a text and the figure's edge
+TICK = 0.1  # from an axis to its tick labels
+OVERHANG = 0.3  # room on the right for half of the last tick label
+COLOUR_BAR_LABELS = 0.4
+
+
+def arrange(canvas: Canvas, panels: list[Axes], rows: int, columns: int) -> None:
+    """Place the panels and their axis labels, and thin out tick labels that would touch."""
+    lefts, bottoms, tops = zip(*map(_place_labels, panels))
+    left, bottom, top = max(lefts), max(bottoms), max(tops)
+    right = OVERHANG + (COLOUR_BAR_LABELS if len(canvas.axes) > len(panels) else 0)
+    legend = sum(_box(each).height + GAP for each in canvas.legends)
+    width, height = canvas.get_size_inches()
+    panel_width = width / columns - left - right
+    panel_height = (height - legend) / rows - top - bottom
+    canvas.subplots_adjust(
+        left=left / width,
+        right=1 - right / width,
+        bottom=(legend + bottom) / height,
+        top=1 - top / height,
+        wspace=(left + right) / panel_width,
+        hspace=(top + bottom) / panel_height,
+    )
+    for axes in panels:
+        _part_ticks(axes.xaxis)
+        # A title starts at the axes, unless it would then run past the panel's right edge.
+        axes.title.set_x(min(0, (panel_width + right - GAP - _box(axes.title).width) / panel_width))
+
+
+def _place_labels(axes: Axes) -> tuple[float, float, float]:
+    """Put the axis labels just outside the tick labels. Returns the left, bottom and top margin."""
+    beside = TICK + GAP + max((_box(text).width for text in _tick_labels(axes.yaxis)), default=0)
+    below = TICK + GAP + max((_box(text).height for text in _tick_labels(axes.xaxis)), default=0)
+    inches = axes.figure.dpi_scale_trans
+    axes.yaxis.set_label_coords(0, 0.5, axes.transAxes + ScaledTranslation(-beside, 0, inches))
+    axes.xaxis.set_label_coords(0.5, 0, axes.transAxes + ScaledTranslation(0, -below, inches))
+    return (
+        beside + _box(axes.yaxis.label).width + GAP,
+        below + _box(axes.xaxis.label).height + GAP,
+        _box(axes.title).height + 2.5 * GAP,
+    )
+
+
+def _part_ticks(axis: Axis) -> None:
+    """Keep only every second or third tick, if their labels would touch."""
+    labels = _tick_labels(axis)
+    if not labels or labels[0].get_rotation():
+        return
+    boxes = [_box(label) for label in labels]
+    step = 1
+    while any(right.x0 - left.x1 < GAP for left, right in pairwise(boxes[::step])):
+        step += 1
+    if step > 1:
+        axis.set_ticks([label.get_position()[0] for label in labels[::step]])
+
+
+def _tick_labels(axis: Axis) -> list[Text]:
+    """The labels of the ticks that are in view."""
+    low, high = sorted(axis.get_view_interval())
+    places = axis.get_majorticklocs()
+    return [text for at, text in zip(places, axis.get_majorticklabels()) if low <= at <= high]
+
+
+def _box(artist: Artist) -> Bbox:
+    assert artist.figure is not None
+    return Bbox(artist.get_window_extent().get_points() / artist.figure.dpi)
