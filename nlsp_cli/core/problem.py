@@ -12,7 +12,7 @@ from nlsp_cli.core.likelihoods import Likelihood, even_marks
 from nlsp_cli.core.network import Architecture, Layer
 
 BLOCK_ROWS = 8192
-COSTLY_PRODUCTS = 5e6  # past this many in JᵀJ, a step by conjugate gradients is the faster
+COSTLY_PRODUCTS = 2e6  # past this many in JᵀJ, a step by conjugate gradients is the faster
 GUIDE_ROWS = 2.5  # for each weight: enough for a matrix that only guides conjugate gradients
 FEWEST_SAMPLED = 400
 
@@ -89,8 +89,9 @@ class Problem:
         columns = rows.columns
         activity, outputs = self.architecture.forward(weights, columns)
         roots = self.likelihood.information_roots(outputs, rows.observed, self.roots_each)
-        directions = np.concatenate([root * rows.scale for root in roots], axis=2)
+        directions = roots[0] * rows.scale
         if len(roots) > 1:
+            directions = np.concatenate([root * rows.scale for root in roots], axis=2)
             columns, activity = np.tile(columns, len(roots)), np.tile(activity, len(roots))
         return self.architecture.factors(weights, columns, activity, directions)
 

@@ -213,7 +213,7 @@ class _EvidenceSchedule:
         change = np.clip(wanted / penalty, STEEPEST_FALL, steepest)
         # A group that the data no longer determine is off, however its penalty still climbs.
         moving = (np.abs(np.log(change)) > SETTLED) & ((found.gamma > OFF) | (change < 1))
-        steady = ~moving.any(axis=1)
+        steady = ~moving[:, self.nonlinear].any(axis=1)
 
         # The updates can also settle on a network that has learnt the noise. Such a member has
         # less evidence than the simpler model, and its penalty is raised until it has not.

@@ -27,6 +27,9 @@ MOST_WEIGHTS = 2_000
 MOST_MEMBER_ROWS = 500_000_000
 # Light enough to leave the fit alone; it keeps weights that the rows do not fix from running off.
 LIGHT_PENALTY = 0.05
+# The hidden units fit only what a line leaves, so their first λ shrinks with that share of the
+# variance, to this power. At 1 they start on the noise too often, and at 0.5 they miss curves.
+LIGHTENING = 0.75
 STOPPING_SHARE = 0.2
 ABSENT_CLASS = 0.1  # a class with no training rows starts from the share of this much of a row
 
@@ -154,7 +157,7 @@ class Trainer:
             line = LinearStart.of(self.problem, counts)
             first = np.repeat(penalties[chunk, None], self.problem.groups.max() + 1, axis=1)
             if network.linear and by_evidence:
-                first = first * line.unexplained[:, None]  # λ is in units of the noise's variance
+                first *= line.unexplained[:, None] ** LIGHTENING
             if network.linear and not self.problem.each_input:
                 first[:, 0] = line.penalty
             return train(
