@@ -34,11 +34,15 @@ def content_ranks(columns: Sequence[Column], rows: Array, ranks: Array | None = 
             break
         values = _sortable(column)[rows[tied]]
         order = np.argsort(values)
-        order = order[np.argsort(ranks[tied[order]], kind="stable")]
+        # One sort of whole numbers is several times faster than a stable sort by rank.
+        old_ranks, places = np.divmod(
+            np.sort(ranks[tied[order]] * len(tied) + np.arange(len(tied))), len(tied)
+        )
+        order = order[places]
         tied, values = tied[order], values[order]
-        new_rank = np.r_[True, np.diff(ranks[tied]) != 0]
+        new_rank = np.r_[True, np.diff(old_ranks) != 0]
         new_value = new_rank | np.r_[True, values[1:] != values[:-1]]
-        ranks[tied] += _run_starts(new_value) - _run_starts(new_rank)
+        ranks[tied] = old_ranks + _run_starts(new_value) - _run_starts(new_rank)
     return ranks
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cached_property
 
 import numpy as np
 
+from nlsp_cli.config.uncertainty import USUAL_LEVEL
 from nlsp_cli.core import Array
-from nlsp_cli.core.least_squares import least_squares
 from nlsp_cli.datasets.dataset import Dataset
 from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.evaluation.interactions import interaction_rises
 from nlsp_cli.evaluation.paired import Advantage, Pairing
 from nlsp_cli.evaluation.predictions import scored_part
 from nlsp_cli.evaluation.probe import Probe, line_of, members_of
@@ -17,12 +18,10 @@ from nlsp_cli.evaluation.responses import Response, response_to
 from nlsp_cli.models.base import Fitted, Members
 
 LEADING = 6  # predictors that get a response curve
-PAIRED = 4  # predictors among which an interaction is sought
+REMEASURED = 10  # of many predictors, so many are measured again on more rows
 NEARLY_ALL = 0.9
-# An interaction worth less than this share of the model's error is not worth naming.
-LEAST_INTERACTION = 0.005
-CURVE_DEGREE = 5  # of the curves in each predictor that are taken out of an interaction
-ROWS_PER_DEGREE = 10
+# Rises below these shares of the target's variance are not worth naming, however certain.
+LEAST_IMPORTANCE, LEAST_INTERACTION = 1e-4, 0.005
 STREAM = 7  # of random numbers, apart from those that split and fit
 
 
@@ -32,7 +31,7 @@ class Importance:
 
     predictors: tuple[str, ...]
     rise: Advantage
-    clear: bool  # above zero, even allowing for the number of tests
+    clear: bool  # of some size, and above zero even allowing for the number of tests
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def learn(
     data: Dataset,
     model: Fitted,
     seed: int = 0,
-    level: float = 0.95,
+    level: float = USUAL_LEVEL,
     members: Members | None = None,
     twins: Sequence[tuple[Fitted, Sample]] = (),
 ) -> Learned:
@@ -71,88 +70,94 @@ def learn(
         seed: for the rows that lend their values.
         level: of the intervals and the bands.
         members: fits whose scatter gives the bands; by default the model's own members.
-        twins: more fits of the same model, each with other held-out rows, to add to the importance.
+        twins: more fits of the same model, each with held-out rows of its own, which are pooled.
     """
     rng, training = np.random.default_rng([seed, STREAM]), data.train.sample
-    columns = data.schema.columns
-    probe = Probe.of(model, scored_part(data)[0].sample, training.inputs, len(columns), rng)
-    probes = [probe, *(Probe.of(*twin, training.inputs, len(columns), rng) for twin in twins)]
-    pairing = Pairing.joined([each.rows for each in probes])
-    importances = [
-        _tested(
-            pairing,
-            (name,),
-            np.concatenate([each.rises_without(own) for each in probes]),
-            level,
-            len(columns),
-        )
-        for name, own in columns.items()
-    ]
-    importances.sort(key=lambda each: -each.rise.mean)
-    leading = [each.predictors[0] for each in importances[:LEADING]]
+    columns, fits = data.schema.columns, [(model, scored_part(data)[0].sample), *twins]
+
+    def panel_for(predictors: int) -> _Panel:
+        probes = [Probe.of(*fit, training.inputs, predictors, rng) for fit in fits]
+        return _Panel(probes, training, columns, level)
+
+    panel = panel_for(len(columns))
+    importances = panel.importances(list(columns))
+    if len(columns) > REMEASURED and len(panel.probes[0].rows) < len(fits[0][1]):
+        panel = panel_for(REMEASURED)
+        again = panel.importances([each.predictors[0] for each in importances[:REMEASURED]])
+        importances = _largest_first(again + importances[REMEASURED:])
+    ranking = [each.predictors[0] for each in importances]
     members = members or members_of(model)
     return Learned(
         importances,
-        [response_to(name, data, model, members, level, rng) for name in leading],
-        None if line_of(model) else _strongest_interaction(probe, columns, leading[:PAIRED], level),
-        _dominance(probe, columns, leading, training.encoded.mean(axis=0)),
+        [response_to(name, data, model, members, level, rng) for name in ranking[:LEADING]],
+        None if line_of(model) or len(ranking) < 2 else panel.strongest_interaction(ranking),
+        panel.dominance(ranking),
         level,
     )
 
 
-def _tested(
-    pairing: Pairing, names: tuple[str, ...], rises: Array, level: float, tests: int
-) -> Importance:
-    if not rises.any():  # as for most of a lasso's thousands
-        return Importance(names, Advantage(0.0, 0.0, 0.0, 0.0), clear=False)
-    unchanged = np.zeros(len(rises))
-    rise = pairing.test(unchanged, rises, level)
-    return Importance(
-        names, rise, rise.better and pairing.test(unchanged, rises, level, tests).better
-    )
+def _largest_first(importances: list[Importance]) -> list[Importance]:
+    return sorted(importances, key=lambda each: -each.rise.mean)
 
 
-def _strongest_interaction(
-    probe: Probe, columns: dict[str, Array], names: list[str], level: float
-) -> Importance | None:
-    """The pair whose part of the fit, f - E_j f - E_k f + E_jk f, the error would miss most."""
-    pairs = list(combinations(names, 2))
-    if not pairs:
-        return None
-    loans = {name: (columns[name], probe.borrow()) for name in names}
-    alone = {name: probe.shifts([loan]) for name, loan in loans.items()}
-    found = []
-    for first, second in pairs:
-        joint = probe.shifts([loans[first], loans[second]]) - alone[first] - alone[second]
-        # Where the two are correlated, a curve in each can stand in for much of that part.
-        curves = _curves(probe.rows.inputs[:, np.r_[columns[first], columns[second]]])
-        joint -= curves @ least_squares(curves, joint.mean(axis=0))
-        found.append(
-            _tested(Pairing.of(probe.rows), (first, second), probe.rises(-joint), level, len(pairs))
+@dataclass(frozen=True)
+class _Panel:
+    """Probes that are asked the same questions, and whose rows' answers are pooled."""
+
+    probes: list[Probe]
+    training: Sample
+    columns: dict[str, Array]  # each predictor's inputs
+    level: float
+
+    def importances(self, names: list[str]) -> list[Importance]:
+        tests = len(self.columns)
+        return _largest_first(
+            [
+                self._tested((name,), self._without([name]), tests, LEAST_IMPORTANCE)
+                for name in names
+            ]
         )
-    best = max(found, key=lambda each: (each.clear, each.rise.mean))
-    matters = best.rise.mean > LEAST_INTERACTION * probe.losses.mean()
-    return Importance(best.predictors, best.rise, best.clear and bool(matters))
 
+    def strongest_interaction(self, ranking: list[str]) -> Importance:
+        ranked = {name: self.columns[name] for name in ranking}
+        answers = [interaction_rises(probe, ranked) for probe in self.probes]
+        pooled = {pair: np.concatenate([each[pair] for each in answers]) for pair in answers[0]}
+        return _largest_first(
+            [self._tested(*each, len(pooled), LEAST_INTERACTION) for each in pooled.items()]
+        )[0]
 
-def _curves(inputs: Array) -> Array:
-    """Polynomials in each input apart. (N, C) -> (N, C · (degree + 1))."""
-    degree = int(np.clip(len(inputs) // ROWS_PER_DEGREE // inputs.shape[1], 1, CURVE_DEGREE))
-    spans = np.ptp(inputs, axis=0)
-    positions = 2 * (inputs - inputs.min(axis=0)) / np.where(spans > 0, spans, 1) - 1
-    return np.polynomial.chebyshev.chebvander(positions, degree).reshape(len(inputs), -1)
+    def dominance(self, ranking: list[str]) -> Dominance | None:
+        """The first predictor, or the first two, if the model does nearly as well on them alone."""
+        gain = self._error_of_mean - np.concatenate([each.losses for each in self.probes]).mean()
+        for count in (1, 2):
+            if count < len(ranking) and gain > 0:
+                share = 1 - self._without(ranking[count:]).mean() / gain
+                if share >= NEARLY_ALL:
+                    return Dominance(tuple(ranking[:count]), float(share))
+        return None
 
+    @cached_property
+    def _error_of_mean(self) -> float:
+        mean = self.training.encoded.mean(axis=0)
+        losses = [each.over_classes((each.rows.encoded - mean) ** 2) for each in self.probes]
+        return float(np.concatenate(losses).mean())
 
-def _dominance(
-    probe: Probe, columns: dict[str, Array], leading: list[str], mean: Array
-) -> Dominance | None:
-    """The first predictor, or the first two, if the model does nearly as well on them alone."""
-    gain = probe.rises(np.array([mean - probe.outputs] * 2)).mean()
-    for count in (1, 2):
-        kept = tuple(leading[:count])
-        others = [own for name, own in columns.items() if name not in kept]
-        if others and gain > 0:
-            share = 1 - probe.rises_without(np.concatenate(others)).mean() / gain
-            if share >= NEARLY_ALL:
-                return Dominance(kept, float(share))
-    return None
+    @cached_property
+    def _pairing(self) -> Pairing:
+        return Pairing.joined([probe.rows for probe in self.probes])
+
+    def _without(self, names: list[str]) -> Array:
+        columns = np.concatenate([self.columns[name] for name in names])
+        return np.concatenate([probe.rises_without(columns) for probe in self.probes])
+
+    def _tested(self, names: tuple[str, ...], rises: Array, tests: int, least: float) -> Importance:
+        if not rises.any():  # as for most of a lasso's thousands
+            return Importance(names, Advantage(0.0, 0.0, 0.0, 0.0), clear=False)
+        unchanged = np.zeros(len(rises))
+        rise = self._pairing.test(unchanged, rises, self.level)
+        clear = (
+            rise.better
+            and rise.mean > least * self._error_of_mean
+            and self._pairing.test(unchanged, rises, self.level, tests).better
+        )
+        return Importance(names, rise, clear)

@@ -1,6 +1,5 @@
 """Asking a fitted model what it would have said, had it not known some of its predictors."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,7 +13,7 @@ from nlsp_cli.models.calibration import HasProbabilities
 from nlsp_cli.models.linear import LinearModel
 
 # The rows that a model is asked about, over all predictors and draws. This bounds the cost.
-MOST_QUERIES = 30_000
+MOST_QUERIES = 48_000
 MOST_LINEAR_NUMBERS = 2_000_000
 FEWEST_ROWS, MOST_ROWS = 100, 20_000
 FEWEST_DRAWS, MOST_DRAWS = 2, 20
@@ -89,41 +88,31 @@ class Probe:
     @cached_property
     def losses(self) -> Array:
         """Squared errors; for classes, Brier scores. -> (N,)."""
-        return self._over_classes(self.residuals**2)
+        return self.over_classes(self.residuals**2)
 
     @cached_property
     def _means(self) -> Array:
         return np.asarray(self.lenders.mean(axis=0))
 
-    def borrow(self) -> Array:
-        """A random training row for each draw and row. -> (draws, N)."""
-        return self.rng.integers(len(self.lenders), size=(self.draws, len(self.rows)))
-
-    def shifts(self, loans: Sequence[tuple[Array, Array]]) -> Array:
-        """How the outputs change when each (columns, lending rows) is put in. -> (draws, N, K)."""
-        inputs = np.tile(self.rows.inputs, (self.draws, 1))
-        for columns, lending in loans:
-            inputs[:, columns] = self.lenders[lending.reshape(-1, 1), columns]
-        return expected(self.model, inputs).reshape(self.draws, *self.outputs.shape) - self.outputs
-
     def rises_without(self, columns: Array) -> Array:
-        """Each row's rise in loss when the prediction is averaged over these inputs. -> (N,)."""
-        if line := line_of(self.model):  # the average of a line is the line at the average
-            shift = (self._means[columns] - self.rows.inputs[:, columns]) @ line.coefficients[
-                columns
-            ]
-            return self._over_classes(shift * (shift - 2 * self.residuals))
-        return self.rises(self.shifts([(columns, self.borrow())]))
+        """Each row's rise in loss when the prediction is averaged over these inputs. -> (N,).
 
-    def rises(self, shifts: Array) -> Array:
-        """(r - E δ)² - r² for residuals r, from S draws of a shift δ. (S, N, K) -> (N,).
-
-        (E δ)² is taken from products of different draws, so their scatter adds no bias.
+        That is (r - E δ)² - r², for the residual r and the shift δ in the prediction when the
+        inputs take a random training row's values. (E δ)² comes from products of different draws,
+        so that their scatter adds no bias.
         """
-        total, count = shifts.sum(axis=0), len(shifts)
-        square = (total**2 - (shifts**2).sum(axis=0)) / (count * (count - 1))
-        return self._over_classes(square - 2 * self.residuals * total / count)
+        if line := line_of(self.model):  # the average of a line is the line at the average
+            offsets = self._means[columns] - self.rows.inputs[:, columns]
+            shift = offsets @ line.coefficients[columns]
+            return self.over_classes(shift * (shift - 2 * self.residuals))
+        inputs = np.tile(self.rows.inputs, (self.draws, 1))
+        lending = self.rng.integers(len(self.lenders), size=(len(inputs), 1))
+        inputs[:, columns] = self.lenders[lending, columns]
+        shifts = expected(self.model, inputs).reshape(-1, *self.outputs.shape) - self.outputs
+        total = shifts.sum(axis=0)
+        square = (total**2 - (shifts**2).sum(axis=0)) / (self.draws * (self.draws - 1))
+        return self.over_classes(square - 2 * self.residuals * total / self.draws)
 
-    def _over_classes(self, squares: Array) -> Array:
+    def over_classes(self, squares: Array) -> Array:
         """Halved for classes, as the Brier score is. (N, K) -> (N,)."""
         return np.asarray(squares.sum(axis=1) / (2 if self.rows.classes else 1))

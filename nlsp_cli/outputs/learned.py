@@ -4,7 +4,7 @@ import numpy as np
 
 from nlsp_cli.datasets.dataset import Dataset
 from nlsp_cli.errors import listed
-from nlsp_cli.evaluation.importance import PAIRED, Learned
+from nlsp_cli.evaluation.importance import Importance, Learned
 from nlsp_cli.evaluation.predictions import scored_part
 from nlsp_cli.evaluation.responses import Response
 from nlsp_cli.outputs.plots import Band, Estimates, Figure, Line, Mark, Plot, Quantity, Rule
@@ -40,17 +40,7 @@ def _loss(data: Dataset) -> str:
 def _sentences(data: Dataset, learned: Learned) -> list[str]:
     if len(learned.importances) < 2:
         return []
-    clear = [f"{e.predictors[0]} ({rounded(e.rise.mean)})" for e in learned.importances if e.clear]
-    if clear:
-        sentences = [
-            f"By the rise in {_loss(data)} without it, the model relies on "
-            f"{listed(clear, MOST_NAMED)}."
-        ]
-    else:
-        sentences = [
-            f"The {_loss(data)} rises most without {learned.ranking[0]}, but for no single "
-            "predictor is the rise beyond chance."
-        ]
+    sentences = [_ranking_sentence(learned.importances, _loss(data))]
     if dominance := learned.dominance:
         verb = "alone gives" if len(dominance.predictors) == 1 else "alone give"
         share = "all" if dominance.share > 0.995 else f"{dominance.share:.0%}"
@@ -58,15 +48,39 @@ def _sentences(data: Dataset, learned: Learned) -> list[str]:
             f"{' and '.join(dominance.predictors)} {verb} nearly the whole score: {share} of the "
             "model's gain over the mean."
         )
-    if (pair := learned.interaction) and pair.clear:
-        sentences.append(
-            f"The strongest interaction is of {' with '.join(pair.predictors)}: without it the "
-            f"{_loss(data)} rises by {rounded(pair.rise.mean)}."
-        )
-    elif pair:
-        among = f" among the first {PAIRED} predictors" if len(learned.ranking) > PAIRED else ""
-        sentences.append(f"No interaction{among} clearly lowers the {_loss(data)}.")
+    if learned.interaction:
+        sentences.append(_interaction_sentence(learned.interaction, _loss(data)))
     return sentences
+
+
+def _ranking_sentence(importances: list[Importance], loss: str) -> str:
+    """The first predictor, and those after it down to the last whose rise is beyond chance."""
+    count = max((place + 1 for place, each in enumerate(importances) if each.clear), default=0)
+    if not count:
+        return (
+            f"The {loss} rises most without {importances[0].predictors[0]}, but for no single "
+            "predictor is the rise beyond chance."
+        )
+    named = importances[:count]
+    sizes = (f"{each.predictors[0]} ({rounded(each.rise.mean)})" for each in named)
+    sentence = (
+        f"By the rise in {loss} without each, the model relies on {listed(sizes, MOST_NAMED)}."
+    )
+    if doubtful := [each.predictors[0] for each in named[:MOST_NAMED] if not each.clear]:
+        sentence += f" For {listed(doubtful)}, the rise could be chance."
+    return sentence
+
+
+def _interaction_sentence(pair: Importance, loss: str) -> str:
+    names = " with ".join(pair.predictors)
+    if not pair.clear:
+        return (
+            f"No interaction stands out: the strongest, of {names}, is slight or could be chance."
+        )
+    return (
+        f"The strongest interaction is of {names}: without it the {loss} rises by "
+        f"{rounded(pair.rise.mean)}."
+    )
 
 
 def _response_table(data: Dataset, responses: list[Response]) -> Columns:
