@@ -1,4 +1,5 @@
 # The batch behind `nlsp all-figures`. Each `name` opens the names of its figures and tables.
+# `figures` keeps a chapter to its subject, and puts first the figure that shows it best.
 title: Generalisation, from weight decay to ensembles
 runs:
   - {name: checkpoint-4-1, title: "Checkpoint 4.1: the size of the training set", experiment: checkpoint 4.1}
@@ -10,7 +11,10 @@ runs:
     subset_size: [15, 30, 60, 200]
   - {name: sunspots, title: Sunspot forecasts with every method, experiment: sunspots, horizon: 15}
 
-  - {name: bnn, title: Bayesian networks, experiment: bnn}
+  - name: bnn
+    title: Bayesian networks
+    experiment: bnn
+    figures: [fit, settling, cv_check, predicted]
   - name: bnn-relevance
     title: "Bayesian networks: which size, and which inputs?"
     experiment: bnn
@@ -18,12 +22,17 @@ runs:
     hidden: [2, 4, 8]
     members: 5
     ard: true
+    figures: [evidence, relevance, importance, settling, fit, predicted]
   - {name: q2, title: "Q2: the rows in a bootstrap sample", experiment: bootstrap-fraction}
-  - {name: ensemble, title: Ensemble averaging and Q3, experiment: ensemble}
+  - name: ensemble
+    title: Ensemble averaging and Q3
+    experiment: ensemble
+    figures: [fit, variance, ensemble_size, predicted]
   - name: ensemble-size
     title: Should members overfit?
     experiment: ensemble
     hidden: [1, 2, 3, 5, 10]
+    figures: [hidden, fit, variance, ensemble_size, predicted]
   - name: q4
     title: "Q4: 50 years, 25 folds, 30 members"
     experiment: compare
@@ -32,11 +41,26 @@ runs:
     alpha: 0.05
     folds: 25
     members: 30
-  - {name: bagging, title: Bagging rainfall in Seattle, experiment: bagging}
-  - {name: bagging-votes, title: Bagging by vote on penguins, experiment: bagging, data: penguins}
-  - {name: stacking, title: Nonlinear ensemble averaging, experiment: stacking}
-  - {name: boosting, title: Boosting and wrong labels, experiment: boosting, corrupt: 0.1}
-  - {name: compare, title: Every model on rainfall in Seattle, experiment: compare}
+    figures: [errors]
+  - name: bagging
+    title: Bagging rainfall in Seattle
+    experiment: bagging
+    figures: [ensemble_size, early_stopping, effects, fit, predicted, pit]
+  - name: bagging-votes
+    title: Bagging by vote on penguins
+    experiment: bagging
+    data: penguins
+    figures: [confusion, ensemble_size, early_stopping, effects]
+  - name: stacking
+    title: Nonlinear ensemble averaging
+    experiment: stacking
+    figures: [bias_sd, systematic_error, predicted]
+  - name: boosting
+    title: Boosting and wrong labels
+    experiment: boosting
+    corrupt: 0.1
+    figures: [rounds, corruption, hard_rows, confusion]
+  - {name: compare, title: Every model on rainfall in Seattle, experiment: compare, figures: [errors]}
 
   - {name: timeavg, title: Time-averaging, experiment: timeavg}
   - {name: timeavg-persistent, title: Time-averaging with autocorrelation, experiment: timeavg, autocorrelation: 0.8}
@@ -60,8 +84,15 @@ runs:
     period: month
     statistics: [mean, p90, max]
 
-  - {name: ridge, title: Ridge regression, experiment: ridge}
-  - {name: lasso, title: The lasso, experiment: lasso}
+  - {name: ridge, title: Ridge regression, experiment: ridge, figures: [path, validation, predicted]}
+  - {name: lasso, title: The lasso, experiment: lasso, figures: [path, validation, predicted]}
 
-  - {name: committee, title: A committee of different models, experiment: committee}
-  - {name: forecast, title: A week ahead at one station, experiment: forecast, horizon: 7}
+  - name: committee
+    title: A committee of different models
+    experiment: committee
+    figures: [members, response]
+  - name: forecast
+    title: A week ahead at one station
+    experiment: forecast
+    horizon: 7
+    figures: [forecast, skill]

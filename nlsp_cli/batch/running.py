@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nlsp_cli import __version__, parallel, runner
+from nlsp_cli import __version__, parallel
 from nlsp_cli.batch import cluster, resuming, workers
 from nlsp_cli.batch.fingerprints import checksums_of, fingerprint, input_files
 from nlsp_cli.batch.plan import Batch
@@ -14,6 +14,7 @@ from nlsp_cli.batch.sweep_figures import sweep_figures
 from nlsp_cli.config import yaml_file
 from nlsp_cli.outputs import csv_tables, folders
 from nlsp_cli.outputs.result import Columns, table_of
+from nlsp_cli.outputs.run_figures import draw_figures
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,8 @@ def _sum_up(
 ) -> Outcome:
     findings = {name: summary["findings"] for name, summary in summaries.items()}
     table = _results_table(batch, summaries, reasons)
-    figures = sweep_figures(batch.jobs, findings)
-    contents = runner.draw(figures, batch.options.formats) | {
-        "results.csv": csv_tables.to_csv(table)
-    }
+    images = draw_figures(sweep_figures(batch.jobs, findings), batch.options.formats)
+    contents = images.files | {"results.csv": csv_tables.to_csv(table)}
     failures = {job.name: reasons[job.name] for job in batch.jobs if job.name in reasons}
     summary = {
         "format": folders.SUMMARY_FORMAT,
@@ -127,8 +126,7 @@ def _sum_up(
             }
             for job in batch.jobs
         ],
-        "figures": {name: figure.title for name, figure in figures.items()},
-        "captions": {name: figure.caption for name, figure in figures.items()},
+        **images.for_summary(),
         "files": sorted(contents),
         "provenance": {"versions": {"nlsp": __version__}, "seconds": {"total": seconds}},
     }

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from nlsp_cli import parallel
+from nlsp_cli.config.command_line import command_line
 from nlsp_cli.errors import printable
 from nlsp_cli.outputs import folders
 from nlsp_cli.outputs.csv_tables import preview, rows_to_show, short
@@ -101,8 +102,6 @@ def show_inspection(found: dict[str, Any]) -> None:
 
 
 def show_plan(batch: "Batch") -> None:
-    from nlsp_cli.runner import command_line
-
     commands = {job.name: command_line(job.experiment, job.params) for job in batch.jobs}
     if batch.options.as_json:
         print(folders.to_json(commands), end="")

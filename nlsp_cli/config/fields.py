@@ -88,6 +88,9 @@ class Common(Parameters):
     formats: Several[Choice[Literal["png", "pdf", "svg"]]] = Field(
         ["png"], description="Figure formats: png, pdf, svg."
     )
+    figures: Several[Text] | None = Field(
+        None, description="Draw only these figures, named as their files are. All by default."
+    )
     jobs: Whole | None = Field(None, ge=1, le=1024, description="Cores to use; all by default.")
     as_json: bool = Field(False, alias="json", exclude=True, description="Print summary.json only.")
     quiet: bool = Field(False, exclude=True, description="Print the run folder only.")

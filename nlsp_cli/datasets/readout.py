@@ -59,7 +59,7 @@ def source_of(
     if notable := [f"{skipped[why]['lines']} ({why})" for why in NOTABLE_SKIPS if why in skipped]:
         notes.append(f"Lines skipped: {'; '.join(notable)}.")
     doubts = [column.warning for column in used if column.warning]
-    units = {column.name: column.unit for column in table.columns if column.unit}
+    units = {column.name: column.unit for column in table.columns}
     return Source(lines + notes, table.checksum, table.seconds, [*warnings, *doubts], data, units)
 
 

@@ -76,7 +76,7 @@ def _laid_out(figure: Figure) -> Canvas:
     grid = canvas.add_gridspec(rows, columns)
     drawn = [canvas.add_subplot(grid[place]) for place in range(len(panels))]
     for axes, plot in zip(drawn, panels):
-        legend |= draw_marks(axes, plot)
+        legend |= draw_marks(axes, plot, figure.label)
         axes.set_title(_wrapped(plot.title, title_letters), horizontalalignment="left")
         axes.set_xlabel(_wrapped(figure.axis_text(plot.x), title_letters + 6))
         axes.set_ylabel(_wrapped(figure.axis_text(plot.y), 40 if rows == 1 else 30))

@@ -16,6 +16,7 @@ from matplotlib.transforms import Bbox, ScaledTranslation
 GAP = 0.07  # between two texts, and between a text and the figure's edge
 TICK = 0.1  # from an axis to its tick labels
 OVERHANG = 0.3  # room on the right for half of the last tick label
+LEAST_PANEL = 2.0  # the figure grows if its texts leave a panel less than this
 COLOUR_BAR_LABELS = 0.4
 
 
@@ -26,8 +27,11 @@ def arrange(canvas: Canvas, panels: list[Axes], rows: int, columns: int) -> None
     right = OVERHANG + (COLOUR_BAR_LABELS if len(canvas.axes) > len(panels) else 0)
     legend = sum(_box(each).height + GAP for each in canvas.legends)
     width, height = canvas.get_size_inches()
-    panel_width = width / columns - left - right
-    panel_height = (height - legend) / rows - top - bottom
+    panel_width = max(width / columns - left - right, LEAST_PANEL)
+    panel_height = max((height - legend) / rows - top - bottom, LEAST_PANEL)
+    width = columns * (left + panel_width + right)
+    height = rows * (top + panel_height + bottom) + legend
+    canvas.set_size_inches(round(width, 2), round(height, 2))
     canvas.subplots_adjust(
         left=left / width,
         right=1 - right / width,
@@ -38,8 +42,10 @@ def arrange(canvas: Canvas, panels: list[Axes], rows: int, columns: int) -> None
     )
     for axes in panels:
         _part_ticks(axes.xaxis)
-        # A title starts at the axes, unless it would then run past the panel's right edge.
-        axes.title.set_x(min(0, (panel_width + right - GAP - _box(axes.title).width) / panel_width))
+        # A title starts at the axes and a label is centred, unless it would run off the right.
+        room = panel_width + right - GAP
+        axes.title.set_x(min(0, (room - _box(axes.title).width) / panel_width))
+        axes.xaxis.label.set_x(min(0.5, (room - _box(axes.xaxis.label).width / 2) / panel_width))
 
 
 def _place_labels(axes: Axes) -> tuple[float, float, float]:

@@ -1,5 +1,7 @@
 """How each kind of mark is drawn on a panel."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,14 +21,16 @@ CURVE_POINTS = 800  # about one for each pixel across a panel
 CROWDED_POINTS = 300  # from here on, points are drawn smaller and fainter
 
 
-def draw_marks(axes: Axes, plot: Plot) -> dict[str, Artist]:
+def draw_marks(axes: Axes, plot: Plot, relabel: Callable[[str], str]) -> dict[str, Artist]:
     """Draw a panel's marks, and return its legend entries."""
     legend = {}
     shaded = next((mark.colour for mark in plot.marks if isinstance(mark, plots.Band)), None)
     for mark in plot.marks:
+        if isinstance(mark, plots.Estimates):
+            mark = replace(mark, names=[relabel(name) for name in mark.names])
         artist = _mark(axes, mark, shaded)
         if label := getattr(mark, "label", ""):
-            legend[label] = artist
+            legend[relabel(label)] = artist
     return legend
 
 

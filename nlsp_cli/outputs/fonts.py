@@ -29,8 +29,7 @@ def _texts(figure: Figure) -> Iterator[str]:
     for panel in figure.panels:
         yield from (panel.title, figure.axis_text(panel.x), figure.axis_text(panel.y))
         for mark in panel.marks:
-            yield getattr(mark, "label", "")
-            yield from getattr(mark, "names", ())
+            yield from map(figure.label, [getattr(mark, "label", ""), *getattr(mark, "names", ())])
 
 
 def _lacking(font: FT2Font, letters: str) -> str:

@@ -116,13 +116,14 @@ class Plot:
 class Figure:
     """One plot or several, with a caption that says what to see in them.
 
-    `labels` gives the text that stands for a column on an axis. The runner fills it in, from the
-    file's units and `--label`.
+    `labels` and `units` go by the name of a column. The runner fills them in, from `--label` and
+    from the file. A label stands for the name and the unit together.
     """
 
     plots: Plot | Sequence[Plot]
     caption: str
     labels: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def panels(self) -> list[Plot]:
@@ -134,7 +135,13 @@ class Figure:
 
     def axis_text(self, axis: str | Quantity) -> str:
         quantity = Quantity(axis) if isinstance(axis, str) else axis
-        return quantity.wording.replace("{}", self.labels.get(quantity.column, quantity.column))
+        name, unit = quantity.column, self.units.get(quantity.column)
+        usual = f"{name} ({unit})" if unit else name
+        return quantity.wording.replace("{}", self.labels.get(name, usual))
+
+    def label(self, name: str) -> str:
+        """The text for an entry of the legend or a row of estimates, which may name a column."""
+        return self.labels.get(name, name)
 
     def draw(self) -> "matplotlib.figure.Figure":
         """A new matplotlib figure, to adjust or to save."""

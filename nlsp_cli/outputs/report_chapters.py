@@ -10,6 +10,7 @@ from typing import Any
 
 from nlsp_cli import catalog
 from nlsp_cli.config import yaml_file
+from nlsp_cli.config.command_line import FROM_CONFIG
 from nlsp_cli.errors import InputError
 from nlsp_cli.outputs import folders, report_glossary, report_tables
 from nlsp_cli.outputs.report_folder import ReportFolder
@@ -114,8 +115,7 @@ class Book:
             chapter.config = config.decode(errors="replace"), download
             chapter.seed = yaml_file.read(folder / "config.yaml").get("seed", "0")
             command = summary["provenance"]["command"]
-            needs_config = command.startswith("nlsp run ")
-            chapter.command = f"nlsp run {download.path}" if needs_config else command
+            chapter.command = f"nlsp run {download.path}" if command == FROM_CONFIG else command
         return chapter
 
     def _image(self, chapter: Chapter, folder: Path, figure: str) -> Image:

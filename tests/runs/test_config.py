@@ -143,7 +143,7 @@ def test_a_saved_config_resolves_to_itself(experiment, write):
 
 
 def test_the_recorded_command_gives_the_same_config(nlsp, write):
-    from nlsp_cli.runner import command_line
+    from nlsp_cli.config.command_line import command_line
 
     settings = {
         "data": write("", "my file.csv"),

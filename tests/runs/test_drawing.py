@@ -1,4 +1,4 @@
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from matplotlib import font_manager, get_data_path
 
 from nlsp_cli import api
 from nlsp_cli.outputs import fonts
-from nlsp_cli.outputs.plots import Band, Figure, Line, Plot, Quantity
+from nlsp_cli.outputs.plots import Band, Estimates, Figure, Line, Plot, Quantity
 
 
 def axis_texts(figures):
@@ -16,8 +16,8 @@ def axis_texts(figures):
 
 def test_a_figure_draws_itself():
     panel = Plot("Title", "tmax", Quantity("rain", "Observed {}"), [Line([0, 1], [0, 1])])
-    figure = Figure(panel, "Caption", {"tmax": "Maximum (°C)", "rain": "rain {mm}"})
-    assert axis_texts([figure]) == ["Maximum (°C)", "Observed rain {mm}"]
+    figure = Figure(panel, "Caption", {"tmax": "Maximum (°C)"}, {"tmax": "K", "rain": "{mm}"})
+    assert axis_texts([figure]) == ["Maximum (°C)", "Observed rain ({mm})"]
     assert figure._repr_png_().startswith(b"\x89PNG")
 
 
@@ -25,6 +25,29 @@ def test_labels_reach_the_axes(write, rng):
     data = write({"x": rng.normal(size=40), "y": rng.normal(size=40)})
     result = api.compute("ridge", data=data, target="y", label=["x=Wind, at 10 m", "y=a=b"])
     assert {"Wind, at 10 m", "a=b"} <= set(axis_texts([result.figures["fit"]]))
+
+
+def test_a_label_renames_a_row_of_estimates_and_a_wrong_one_is_named():
+    result = api.compute("ridge", label=["bmi=Body mass", "progresion=y"])
+    rows = result.figures["importance"].draw().axes[0].get_yticklabels()
+    assert "Body mass" in [row.get_text() for row in rows]
+    assert "Did you mean 'progression'" in result.warnings[-1]
+
+
+def test_only_the_figures_asked_for_are_drawn():
+    run = api.run("ridge", figures="path,pth")
+    assert [file.name for file in run.folder.glob("*.png")] == ["path.png"]
+    assert "no figure 'pth'" in run.summary["warnings"][-1]
+
+
+@pytest.mark.parametrize("panels", [1, 2, 3])
+def test_long_texts_stay_inside_the_figure_and_apart(panels):
+    long = "Mean wind direction at the anemometer's height, in whole degrees from north"
+    marks = [Estimates([long, "b"], [-1e6, 1e6], label=long)]
+    canvas = Figure([Plot(long, long, long, marks)] * panels, "").draw()
+    boxes = [each.get_tightbbox() for each in (*canvas.axes, *canvas.legends)]
+    assert all(canvas.bbox.contains(*corner) for box in boxes for corner in box.get_points())
+    assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
 
 
 def test_a_label_needs_a_column_and_a_text():
