@@ -104,6 +104,8 @@ def describe(applied: Applied, saved: SavedModel, table: Table, params: Params) 
             table, [line], target=schema.target, predictors=applied.needed, rows_used=count
         ),
     )
+    if schema.filling:
+        result.answers += _filled(saved, table)
     _add_observed(result, table, saved, applied)
     columns = made.columns(schema, getattr(saved.model, "voting", False))
     if made.distribution:
@@ -123,6 +125,18 @@ def describe(applied: Applied, saved: SavedModel, table: Table, params: Params) 
             f"{listed(table.lines[~usable], 5)})."
         )
     return result
+
+
+def _filled(saved: SavedModel, table: Table) -> list[str]:
+    """A sentence on the rows whose gaps were filled, if there are any."""
+    given = selection.design(table, list(saved.schema.predictors), np.arange(len(table)))
+    lines = table.lines[np.isnan(given).any(axis=1)]
+    if not len(lines):
+        return []
+    return [
+        f"Missing values and unknown categories were filled as in training, in "
+        f"{counted(len(lines), 'row')} (lines {listed(lines, 5)})."
+    ]
 
 
 def _with_blanks(values: Array, usable: Array) -> Array:

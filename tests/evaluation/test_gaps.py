@@ -89,7 +89,7 @@ def test_each_fold_is_filled_from_the_other_folds_alone(write):
 def test_predict_fills_as_the_run_did(write, rng):
     table = gappy(rng, 0.3).assign(kind=rng.choice(["p", "q", "r", None], 400))
     data = write(table)
-    run = api.run("ridge", data=data, target="y", predictors="a,b,kind", figures=[])
+    run = api.run("ridge", data=data, target="y", predictors="a,b,kind", no_figures=True)
     trained = pd.DataFrame(run.result.tables["predictions"]).sort_values("row")
     again = api.compute("predict", run=str(run.folder), data=data)
     assert again.tables["predictions"]["predicted"] == pytest.approx(trained.predicted.to_numpy())

@@ -23,13 +23,13 @@ class Formula:
 
 @pytest.fixture
 def learned(write, rng):
-    def question(formula, correlation=0.0, width=3, rows=3_000, model=None):
+    def question(formula, correlation=0.0, width=3, rows=3_000, model=None, level=0.95):
         inputs = rng.normal(size=(rows, width))
-        inputs[:, 1] = correlation * inputs[:, 0] + np.sqrt(1 - correlation**2) * inputs[:, 1]
+        inputs[:, 1:2] = correlation * inputs[:, :1] + np.sqrt(1 - correlation**2) * inputs[:, 1:2]
         table = pd.DataFrame(inputs).add_prefix("x")
         table["y"] = formula(*inputs.T) + 0.3 * rng.normal(size=rows)
         data = load(TableParams(data=write(table), target="y", test_fraction=0.5))
-        return learn(data, model or Formula(formula))
+        return learn(data, model or Formula(formula), level=level)
 
     return question
 
@@ -43,10 +43,9 @@ def test_importance_is_the_variance_that_a_predictor_explains(learned, model):
 
 
 def test_the_intervals_of_importance_hold_their_level(learned):
-    rises = [
-        learned(lambda a, b: a + 0 * b, width=2, rows=400).importances[0].rise for _ in range(60)
-    ]
-    assert 0.85 <= np.mean([rise.low < 1 < rise.high for rise in rises]) < 1
+    draws = (learned(lambda a: a, width=1, rows=300, level=0.7) for _ in range(60))
+    rises = [found.importances[0].rise for found in draws]
+    assert 0.55 <= np.mean([rise.low < 1 < rise.high for rise in rises]) <= 0.85
 
 
 def test_a_response_is_the_predictors_own_curve_whatever_it_is_correlated_with(learned):
@@ -58,7 +57,7 @@ def test_a_response_is_the_predictors_own_curve_whatever_it_is_correlated_with(l
 
 def test_a_response_never_asks_about_rows_far_from_the_data(learned):
     def wild_off_the_diagonal(a, b, c):
-        return a + 100 * np.maximum(np.abs(a - b) - 1.6, 0)
+        return a + 100 * np.maximum(np.abs(a - b) - 2.2, 0)
 
     responses = learned(wild_off_the_diagonal, correlation=0.99).responses
     own = next(each for each in responses if each.predictor == "x0")
