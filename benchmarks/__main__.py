@@ -16,6 +16,7 @@ GROUPS = (
     "quality",
     "calibration",
     "intervals",
+    "forecasts",
 )
 
 parser = argparse.ArgumentParser(description="Run nlsp beside its peers.")

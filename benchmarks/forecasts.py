@@ -1,0 +1,83 @@
+"""Forecasts beside AutoETS on competition series, and beside CatBoost on a station."""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import competitions
+from nlsp_cli import api
+from nlsp_cli.core.seasons import TimeTerms, harmonics_of
+from nlsp_cli.reading.reader import data_path
+
+FREQUENCIES = {1: "YS", 4: "QS", 12: "MS"}
+
+
+def race_auto_ets(chosen: dict[str, Any]) -> pd.DataFrame:
+    """Our times include writing and reading the file, and verifying every lead."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "series.csv"
+
+        def forecast(series: Any) -> tuple[Any, Any, Any]:
+            dates = pd.date_range("1950", periods=len(series.x), freq=FREQUENCIES[series.period])
+            pd.DataFrame({"date": dates, "value": series.x}).to_csv(path, index=False)
+            table = api.compute("forecast", data=path, horizon=series.h, jobs=1).tables["forecast"]
+            return table["predicted"], table["low"], table["high"]
+
+        ours = competitions.score(forecast, chosen)
+    theirs = pd.read_csv(competitions.AUTO_ETS_RESULTS, index_col="series")
+    both = ours.join(theirs.add_suffix("_auto_ets")).sort_index(axis=1)
+    by_kind = both.groupby(lambda name: name.rpartition(" ")[0]).mean()
+    return pd.concat([by_kind, both.mean().to_frame("all").T])
+
+
+def race_catboost(path: str, target: str, horizon: int = 7) -> pd.DataFrame:
+    """On a daily CSV file with a `date` column, the last fifth held out.
+
+    CatBoost has its defaults, and sees two days of every column's anomalies, a ten-day mean and
+    the season. Its time is that of its fits alone, and ours that of the whole run.
+    """
+    from catboost import CatBoostRegressor
+
+    began = time.process_time()
+    result = api.compute("forecast", data=path, target=target, horizon=horizon, jobs=1)
+    seconds = time.process_time() - began
+    table = pd.DataFrame(result.tables["skill"]).set_index("lead")
+    table = table[["error", "coverage"]].assign(seconds=seconds / horizon)
+
+    frame = pd.read_csv(path, index_col="date", parse_dates=True).select_dtypes("number").ffill()
+    split, terms = (
+        len(frame) * 4 // 5,
+        TimeTerms.of(frame.index.to_numpy()).at(frame.index.to_numpy()),
+    )
+    anomalies = frame - terms @ np.linalg.lstsq(terms[:split], frame[:split])[0]
+    spell = anomalies[target].rolling(10).mean()
+    season = harmonics_of(frame.index.day_of_year.to_numpy() / 365.25, 1)
+    inputs = np.column_stack([anomalies, anomalies.shift(), spell, season])
+    for lead in table.index:
+        outcomes = anomalies[target].to_numpy()[lead:]
+        began = time.process_time()
+        model = CatBoostRegressor(thread_count=1, verbose=False, allow_writing_files=False)
+        model.fit(inputs[: split - lead], outcomes[: split - lead])
+        table.loc[lead, "catboost_seconds"] = time.process_time() - began
+        misses = model.predict(inputs[split - 1 : -lead]) - outcomes[split - 1 :]
+        table.loc[lead, "catboost_error"] = np.mean(misses**2)
+    return table
+
+
+def report() -> None:
+    print("\nM1 and Tourism  [less error than AutoETS, 90% coverage, at most 4 times its time]")
+    try:
+        print(race_auto_ets(competitions.sample()).round(3).to_string())
+        print("\nSeattle's maximum temperature, by lead  [less time than CatBoost]")
+        print(race_catboost(str(data_path("seattle-weather")), "temp_max").round(3).to_string())
+    except ModuleNotFoundError as missing:
+        print(f"  skipped: {missing.name} is not installed")
+
+
+if __name__ == "__main__":  # python -m benchmarks.forecasts station.csv tmax
+    print(race_catboost(*sys.argv[1:3]).round(3).to_string())
