@@ -65,7 +65,7 @@ def growth() -> None:
     print("\ncommittee on Friedman's function, whose noise variance is 1")
     rng = np.random.default_rng(0)
     test = Sample(*GENERATORS["friedman"].draw(5_000, rng))
-    for rows in (1_000, 3_000, 10_000, 100_000):
+    for rows in (1_000, 2_500, 10_000, 100_000):
         train = Sample(*GENERATORS["friedman"].draw(rows, rng))
         tracemalloc.start()
         began = time.process_time()

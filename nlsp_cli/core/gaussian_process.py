@@ -14,8 +14,8 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.kernel import LEAST_NOISE, Kernel, cholesky
 from nlsp_cli.core.stored import stored
 
-# The exact form takes N³ time and N² memory: at this size, half a second and 72 MB.
-MOST_EXACT_ROWS = 3_000
+# The exact form takes N³ time and N² memory: at this size, a third of a second and 50 MB.
+MOST_EXACT_ROWS = 2_500
 CENTRES = 600
 BLOCK_ROWS = 256  # the kernel is formed a block at a time, which stays in the cache
 
