@@ -1,10 +1,11 @@
 """How often each verdict fires when there is nothing to find, and how often a real one is found.
 
-Every draw goes through the command, with its default models, on a small table.
+Every draw is read from a file and judged by the command, with its default models, on a small table.
 """
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ import pandas as pd
 from benchmarks import calibration_effects
 from benchmarks.null_tables import STRUCTURES, TREND, null_table
 from nlsp_cli import api
+from nlsp_cli.config import resolve
+from nlsp_cli.experiments import timeavg
 from nlsp_cli.outputs.result import Result
 
 DRAWS = 200
@@ -21,10 +24,16 @@ FOUR_YEARS = 1_461  # days
 FORTY_YEARS = 480  # months
 
 
-def computed(experiment: str, table: pd.DataFrame, seed: int, **settings: Any) -> Result:
+@contextmanager
+def saved(table: pd.DataFrame) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         table.to_csv(path, index=False, float_format="%.5f")
+        yield path
+
+
+def computed(experiment: str, table: pd.DataFrame, seed: int, **settings: Any) -> Result:
+    with saved(table) as path:
         return api.compute(experiment, data=path, seed=seed, jobs=1, **settings)
 
 
@@ -49,8 +58,12 @@ def skill_fires(structure: str, seed: int, **settings: Any) -> bool:
 def timeavg_fires(structure: str, seed: int, **settings: Any) -> bool:
     """Any verdict but `none`, on four years of days that follow a line."""
     table = null_table(structure, stream(structure, seed), FOUR_YEARS, "D", dated=True)
-    result = computed("timeavg", table, seed, target="y", **settings)
-    return result.findings["verdict"] != "none"
+    with saved(table) as path:
+        flags = resolve.from_flags({"data": path, "target": "y", "seed": seed, **settings})
+        params = resolve.resolve("timeavg", flags)
+        assert isinstance(params, timeavg.Params)
+        # The control costs most of the time, and has no part in the verdict.
+        return timeavg.compute(params, controls=False).averaging.verdict != "none"
 
 
 def extremes_fires(structure: str, seed: int, **settings: Any) -> bool:

@@ -42,7 +42,7 @@ class Study:
         return self.rows(np.zeros(self.size, bool)) if callable(self.rows) else self.rows
 
 
-def samples_of(values: Array, times: Array | None) -> Sample:
+def samples_of(values: Array, times: Array | None = None) -> Sample:
     """Rows in order of time, from (N, D + 1) values with the target last."""
     return Sample(values[:, :-1], values[:, -1], ordered=True, times=times)
 
@@ -140,9 +140,9 @@ class Windowed:
         return self._mean(self.relation.values)
 
     @property
-    def times(self) -> Array:
-        """The start of each window."""
-        return self.windows.starts[self.kept]
+    def times(self) -> Array | None:
+        """The start of each window, for the baseline. The notes' series has no season or trend."""
+        return self.windows.starts[self.kept] if self.relation.source else None
 
     def means(self, terms: Array | None) -> Study:
         """Each window's means, less the cycle made of `terms` (T, B) if there are any."""
@@ -168,12 +168,12 @@ class Windowed:
 
         def study(share: float) -> Study:
             steps = np.flatnonzero(present)[firsts + (share * counts).astype(int)]
-            values, times = self.relation.values[steps], self.relation.calendar.times[steps]
+            values = self.relation.values[steps]
             if cycles is None:
-                return Study(len(steps), samples_of(values, times))
+                return Study(len(steps), samples_of(values))
             return Study(
                 len(steps),
-                lambda held: samples_of(values - cycles.terms[steps] @ cycles.without(held), times),
+                lambda held: samples_of(values - cycles.terms[steps] @ cycles.without(held)),
             )
 
         return [study((start + 0.5) / starts) for start in range(starts)]

@@ -36,12 +36,13 @@ class Averaging:
     @cached_property
     def nonlinear(self) -> list[WindowGain]:
         """The windows whose gain counts. Those between the ends allow for their number."""
-        last = len(self.windows) - 1
+        tests = len(self.windows)
         return [
             window
             for place, window in enumerate(self.windows)
             if self.can_curve
-            and window.losses.gain(self.level, 1 if place in (0, last) else last + 1).counts
+            and window.gain.counts
+            and (place in (0, tests - 1) or window.losses.gain(self.level, tests).counts)
         ]
 
     def counts(self, window: WindowGain) -> bool:

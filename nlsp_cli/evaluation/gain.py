@@ -24,6 +24,8 @@ from nlsp_cli.models.penalised import Ridge
 
 FEWEST_SAMPLES = 20
 USUAL_MODEL = "bnn"
+# A line with this many times the variance as its error was thrown by a few far-out inputs.
+RUN_WILD = 2.0
 IN_TIME = Pairing(ordered=True)
 
 
@@ -66,9 +68,11 @@ class Losses:
         """Sample by sample, over several studies of the same windows.
 
         The squared errors are pooled before they are divided by the variance. Otherwise a study
-        whose target happens to vary little would swamp the rest.
+        whose target happens to vary little would swamp the rest. So would one whose line has run
+        wild, and that is left out unless they all have.
         """
         varying = [each for each in several if each.varies]
+        varying = [each for each in varying if each.linear.mean() < RUN_WILD] or varying
         if not varying:
             return several[0]
         arrays = [[each.baseline, each.linear, each.nonlinear] for each in varying]
@@ -90,8 +94,7 @@ class Losses:
             other.linear - other.nonlinear, self.linear - self.nonlinear, level, tests
         )
 
-    def gain_columns(self, level: float) -> dict[str, float]:
-        gain = self.gain(level).on_linear
+    def gain_columns(self, gain: Advantage) -> dict[str, float]:
         return {
             "samples": len(self.linear),
             "linear_r2": 1 - self.linear.mean(),

@@ -71,4 +71,4 @@ def _study(cut: Windowed, statistic: str) -> Study:
     # A threshold is in the target's units, so its counts are predicted from the predictors' means.
     inputs = cut.windows.reduce(values[:, :-1], present, "mean" if ":" in statistic else statistic)
     target = cut.windows.reduce(values[:, -1:], present, statistic)
-    return Study(len(cut.times), samples_of(np.hstack([inputs, target])[cut.kept], cut.times))
+    return Study(int(cut.kept.sum()), samples_of(np.hstack([inputs, target])[cut.kept], cut.times))

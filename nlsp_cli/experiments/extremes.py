@@ -146,7 +146,7 @@ def describe(outcome: Outcome, params: Params) -> Result:
         rows = [
             {
                 "statistic": each.name,
-                **each.losses.gain_columns(params.level),
+                **each.losses.gain_columns(each.gain.on_linear),
                 "over_mean_low": each.over_mean.low,
                 "over_mean_high": each.over_mean.high,
                 **each.losses.baseline_columns(),
@@ -188,10 +188,11 @@ def _gain_sentences(gains: PeriodGains, params: Params) -> list[str]:
         )
     if gains.less:
         sentences.append(f"Against the notes' claim, less is kept by {listed(gains.less)}.")
+    periods = counted(int(gains.cut.kept.sum()), params.period)
     return [
         *sentences,
         f"Predicting {target} from {listed(predictors)} over "
-        f"{counted(len(gains.cut.times), params.period)}, {params.model_name} gains in R² on a "
+        f"{periods}, {params.model_name} gains in R² on a "
         f"line: {'; '.join(f'{each.name} {stated(each.gain.on_linear)}' for each in scored)}.",
     ]
 

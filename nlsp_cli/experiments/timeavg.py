@@ -88,7 +88,7 @@ def run(params: Params) -> Result:
     return describe(compute(params), params)
 
 
-def compute(params: Params) -> Outcome:
+def compute(params: Params, controls: bool = True) -> Outcome:
     if params.data is None:
         noise = time_averaging.NOISE if params.noise is None else params.noise
         record = Relation.notes_series(params.days, params.autocorrelation, noise, params.seed)
@@ -105,7 +105,7 @@ def compute(params: Params) -> Outcome:
     cycle = record.seasonal_terms() if params.deseasonalize else None
     # With the truth known there is no call for a control, and a parabola is the exact model.
     model = Parabola() if synthetic and not params.model else params.built_model()
-    averaging = measure_averaging(cuts, cycle, model, params, controls=not synthetic)
+    averaging = measure_averaging(cuts, cycle, model, params, controls and not synthetic)
     series = record.anomalies(cycle)[:, 0 if synthetic else -1]
     correlations = serial.autocorrelation(series, min(len(series) // 4, MOST_LAGS))
     return Outcome(record, model, averaging, noise, serial.until_zero(correlations))
@@ -183,7 +183,7 @@ def describe(outcome: Outcome, params: Params) -> Result:
 
 def _row(window: WindowGain, outcome: Outcome, params: Params) -> dict[str, Any]:
     cut, steps = window.cut, round(window.cut.length)
-    row: dict[str, Any] = {"window": cut.name, **window.losses.gain_columns(params.level)}
+    row: dict[str, Any] = {"window": cut.name, **window.losses.gain_columns(window.gain.on_linear)}
     if outcome.noise is not None:
         linear, curved = time_averaging.expected_r2(steps, params.autocorrelation, outcome.noise)
         row |= {"gain_theory": curved - linear, "linear_theory": linear, "nonlinear_theory": curved}

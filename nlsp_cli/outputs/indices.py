@@ -114,7 +114,9 @@ def _panel(indices: Indices, series: list[Index], kind: str) -> Plot:
     years = starts.astype("datetime64[M]").astype(int) / 12 + 1970
     x = years if yearly else starts
     marks: list[Mark] = []
-    for colour, index in enumerate(series):
+    statistics = [index.statistic for index in indices.series]
+    for index in series:
+        colour = statistics.index(index.statistic)
         marks.append(Line(x, index.values, index.statistic, colour, width=1.2))
         if len(x) <= MOST_MARKED_PERIODS:
             marks.append(Points(x, index.values, "", colour, size=3))
@@ -126,7 +128,7 @@ def _panel(indices: Indices, series: list[Index], kind: str) -> Plot:
     axes: dict[str, str | Quantity] = {
         "value": column,
         "sum": Quantity(column, "Sum of {}"),
-        "count": "Number of values",
+        "count": f"Number of values in the {indices.period}",
     }
     title = f"{column}, by {indices.period}"
     return Plot(title, "Year" if yearly else "Start of the period", axes[kind], marks)

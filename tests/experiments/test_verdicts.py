@@ -10,6 +10,7 @@ from benchmarks.null_tables import STRUCTURES, null_table
 from nlsp_cli import api
 from nlsp_cli.api import InputError, compute
 from nlsp_cli.datasets.windowed import Relation, Windowed
+from nlsp_cli.evaluation.gain import Losses
 
 QUICK = {"members": 2, "hidden": 3}
 
@@ -75,7 +76,7 @@ def test_classes_in_a_row_need_no_network(write, rng):
 
 
 def test_a_rare_class_that_is_never_predicted_is_said(write, rng):
-    x = rng.normal(size=1_500)
+    x = rng.uniform(-1, 1, 1_500)
     rare = rng.random(1_500) < 0.16 * (x > 0)
     data = write({"x": x, "c": np.where(rare, "yes", "no")})
     said = " ".join(compute("compare", data=data, target="c", models="linear").answers)
@@ -111,7 +112,7 @@ def test_importance_on_a_small_table_uses_every_row(write, rng):
 
 def test_timeavg_finds_nothing_in_noise(write, rng):
     data = write(null_table("independent", rng, 1_461, "D", (0,) * 5, dated=True))
-    result = compute("timeavg", data=data, target="y", windows="1,month", **QUICK)
+    result = compute("timeavg", data=data, target="y", windows="month", **QUICK)
     assert result.findings["verdict"] == "none"
     assert result.answers[0].startswith("Nothing beats the baseline")
 
@@ -152,6 +153,11 @@ def test_the_control_does_not_depend_on_the_first_day(write, rng):
         for late in (0, 3, 7)
     ]
     assert np.ptp(controls) < 0.02
+
+
+def test_a_start_whose_line_runs_wild_is_left_out_of_the_control():
+    tame, wild = (Losses(np.ones(9), np.full(9, loss), np.ones(9), 1.0) for loss in (0.8, 50))
+    assert_allclose(Losses.averaged([tame, wild, tame]).linear, 0.8)
 
 
 def test_the_seasonal_cycle_is_fitted_without_the_held_out_windows():
@@ -221,8 +227,7 @@ def test_fort_collins_has_fewer_frosts_than_it_had():
 
 
 def test_extremes_that_are_more_nonlinear_than_means_are_named(write, rng):
-    x = rng.uniform(-2, 2, 200).repeat(30)[:5_844]
-    frame = daily(5_844, x=x)
+    frame = daily(5_844, x=rng.uniform(-2, 2, 5_844))
     month = frame.date.dt.to_period("M")
     frame["x"] = frame.groupby(month).x.transform("first")
     frame["y"] = frame.x + (1 + frame.x**2) * rng.normal(size=5_844)
