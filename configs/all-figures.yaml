@@ -22,7 +22,7 @@ runs:
     hidden: [2, 4, 8]
     members: 5
     ard: true
-    figures: [evidence, relevance, importance, settling, fit, predicted]
+    figures: [evidence, relevance, settling, fit, predicted]
   - {name: q2, title: "Q2: the rows in a bootstrap sample", experiment: bootstrap-fraction}
   - name: ensemble
     title: Ensemble averaging and Q3
@@ -60,7 +60,11 @@ runs:
     experiment: boosting
     corrupt: 0.1
     figures: [rounds, corruption, hard_rows, confusion]
-  - {name: compare, title: Every model on rainfall in Seattle, experiment: compare, figures: [errors]}
+  - name: compare
+    title: The models of the notes, on rainfall in Seattle
+    experiment: compare
+    models: [linear, stepwise, ridge, lasso, mlp, bnn, bagging, stacking, boosting]
+    figures: [errors]
 
   - {name: timeavg, title: Time-averaging, experiment: timeavg}
   - {name: timeavg-persistent, title: Time-averaging with autocorrelation, experiment: timeavg, autocorrelation: 0.8}
