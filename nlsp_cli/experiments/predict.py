@@ -112,7 +112,7 @@ def describe(applied: Applied, saved: SavedModel, table: Table, params: Params) 
         columns |= asked_columns(made.distribution, params)
     if saved.extent:
         outside = saved.extent.outside(applied.inputs)
-        columns["extrapolated"] = outside.any(axis=1)
+        columns["extrapolated"] = outside.sum(axis=1) > 0
         result.findings["extrapolated"] = int(columns["extrapolated"].sum())
         result.warnings += _range_warnings(saved.extent, schema.terms, applied, table)
     output |= {name: _with_blanks(values, usable) for name, values in columns.items()}
