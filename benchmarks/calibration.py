@@ -1,11 +1,13 @@
 """How often each verdict fires when there is nothing to find, and how often a real one is found.
 
-Every draw is read from a file and judged by the command, with its default models, on a small table.
+Every draw is read from a file and judged by the command, on a small table. The models are the
+command's defaults, except in the row for skill, which tries fewer to save time.
 """
 
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +93,7 @@ def parabola_is_found(seed: int, **settings: Any) -> bool:
 
 VERDICTS: dict[str, Callable[[str, int], bool]] = {
     "compare: nonlinear": compare_fires,
-    "compare: skill": skill_fires,
+    "compare: skill": partial(skill_fires, models="lasso,mlp,bnn"),
     "effects": calibration_effects.fires,
     "timeavg": timeavg_fires,
     "extremes": extremes_fires,

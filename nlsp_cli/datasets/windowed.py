@@ -23,7 +23,7 @@ from nlsp_cli.reading.table import Column
 
 # The control is averaged over at most this many starts. Its scatter falls as their square root,
 # and its cost grows with their number.
-MOST_STARTS = 12
+MOST_STARTS = 8
 
 
 @dataclass(frozen=True)
