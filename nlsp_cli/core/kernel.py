@@ -62,7 +62,7 @@ class Kernel:
         pull += self.smoothness
         pull *= weighted_decay
         scaled = inputs / self.lengths
-        return pull.sum(axis=1) @ scaled**2 - np.vecdot(pull @ scaled, scaled, axis=0)
+        return pull.sum(axis=1) @ scaled**2 - (pull @ scaled * scaled).sum(axis=0)
 
     def curved(self, left: Array, right: Array) -> Array:
         """The Matérn term. (N, D), (P, D) -> (N, P)."""

@@ -69,7 +69,7 @@ def cross_validate(
             removed_row = gram_rows(np.vstack([own, np.sqrt(kept) * mean]))
             cross = gain * (total_cross - own_goals @ own - kept * level * mean)
             gram_row = _scaled_difference(total_row, removed_row, gain)
-            weights = follow(gram_row, cross, penalties, np.count_nonzero(~held))
+            weights = follow(gram_row, cross, penalties, len(design) - len(own))
         if alphas[0] == 0:
             weights[0] = least_squares(*prepared(~held))
         held_inputs, held_targets = prepared(held)

@@ -106,7 +106,7 @@ class Committee(Model):
         weights = mixing_weights(opinions - sample.encoded, sample.counts)
         used = SeparateMembers(tuple(s.model for s, w in zip(seats.values(), weights) if w))
         mixture = Ensemble(used, weights[weights > 0])
-        optimism = weights @ [seat.optimism for seat in seats.values()]
+        optimism = float(weights @ [seat.optimism for seat in seats.values()])
         held_out = widened(opinions @ weights, sample.targets, optimism)
         model = calibrated(mixture, sample, held_out[:, None], rng, self.distribution)
         return CommitteeFit(model, seats["networks"].networks, seats, weights, held_out)
