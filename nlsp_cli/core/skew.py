@@ -65,17 +65,22 @@ class UnskewedInputs:
         return self.scaler.apply(_bent(inputs, self.columns, self.origins, self.knees))
 
 
-@stored("ranked-inputs", "knots", "values")
+@stored("ranked-inputs", "knots", "values", "slopes")
 @dataclass(frozen=True)
 class RankedInputs:
-    """Each column by its rank among the training rows, and held at the ends of their range."""
+    """Each column by its rank among the training rows."""
 
     knots: Array  # (D, Q), increasing quantiles of each column
     values: Array  # (D, Q), what they become
+    slopes: Array  # (D,), outside the training range
 
     @classmethod
-    def of(cls, inputs: Array) -> "RankedInputs":
-        """From (N, D) inputs. The ranks are centred, and have a variance of at most 1."""
+    def of(cls, inputs: Array, drifting: bool = False) -> "RankedInputs":
+        """From (N, D) inputs. The ranks are centred, and have a variance of at most 1.
+
+        A new value outside the range is held at its end, as it may be wild. In a record that can
+        be `drifting`, such values are to be expected, and the ranks go on in a line.
+        """
         ordered = np.sort(inputs, axis=0).T
         knots = ordered[:, np.linspace(0, len(inputs) - 1, RANK_KNOTS).round().astype(int)]
         middles = [
@@ -84,12 +89,17 @@ class RankedInputs:
         ]
         ranks = np.sqrt(12) * (np.array(middles) / len(inputs) - 0.5)
         plain = Scaler.of(inputs).apply(knots.T).T
-        return cls(knots, (1 - PLAIN_SHARE) * ranks + PLAIN_SHARE * plain)
+        values = (1 - PLAIN_SHARE) * ranks + PLAIN_SHARE * plain
+        widths = np.where(is_constant(inputs), np.inf, np.ptp(knots, axis=1))
+        return cls(
+            knots, values, np.ptp(values, axis=1) / widths if drifting else np.zeros(len(knots))
+        )
 
     def apply(self, inputs: Array) -> Array:
         """(N, D) -> (N, D)."""
         require_width(inputs, len(self.knots))
-        return np.column_stack(list(map(np.interp, inputs.T, self.knots, self.values)))
+        within = np.column_stack(list(map(np.interp, inputs.T, self.knots, self.values)))
+        return within + self.slopes * (inputs - np.clip(inputs, *self.knots.T[[0, -1]]))
 
 
 def _bent(inputs: Array, columns: Array, origins: Array, knees: Array) -> Array:

@@ -79,7 +79,11 @@ def fit_process(
             f"There are {sample.inputs.shape[1]:,} inputs; the limit for a Gaussian process is "
             f"{MOST_PREDICTORS:,}. Choose fewer --predictors, or use the lasso."
         )
-    view = (RankedInputs if stepped else UnskewedInputs).of(sample.inputs)
+    view = (
+        RankedInputs.of(sample.inputs, sample.ordered)
+        if stepped
+        else UnskewedInputs.of(sample.inputs)
+    )
     scaler = Scaler.of(sample.encoded, counts=sample.weights)
     inputs, targets = view.apply(sample.inputs), scaler.apply(sample.encoded)[:, 0]
     groups = sample.units if sample.unit_count < len(sample) else None

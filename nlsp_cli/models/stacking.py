@@ -19,6 +19,9 @@ from nlsp_cli.models.networks import STOPPING_SHARE, NetworkEnsemble, member_row
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 
 FOLDS = 3  # every member is trained again for each
+# In time, a fold is several stretches. Copies that lacked a whole end of the record would have to
+# extrapolate, and the combiner would mend errors that the members themselves do not make.
+STRETCHES = 4
 COMBINER_HIDDEN = 3
 MOST_MEMBERS = 200
 FEWEST_UNITS = 5  # with fewer rows or groups, no correction could be told from chance
@@ -78,7 +81,7 @@ class Stacking(Model):
         average = Ensemble(members.members, np.ones(self.members))
         if sample.unit_count < FEWEST_UNITS:
             return StackingFit(Stacked(average), members.networks, self, sample, members, None)
-        folds, networks = sample.folds(FOLDS, rng), members.networks
+        folds, networks = sample.folds(FOLDS * STRETCHES, rng) % FOLDS, members.networks
         if self.same_rows:
             opinions = opinions_of(average, sample.inputs)
         else:

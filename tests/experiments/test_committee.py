@@ -63,6 +63,16 @@ def test_a_trend_goes_on_past_the_rows(model, rng):
     assert predict(fitted, [[10.0]]) > (9 if isinstance(model, GaussianProcess) else 5)
 
 
+def test_the_committee_follows_a_record_that_drifts(rng):
+    ratios = []
+    for _ in range(4):
+        x = np.arange(300) / 30 + 0.3 * rng.normal(size=300)
+        record = Sample(x[:, None], 20 + x + 0.5 * rng.normal(size=300), ordered=True)
+        fitted = Committee().fit(record[:200], rng).model
+        ratios.append(error(fitted, record[200:]) / 0.5**2)
+    assert np.mean(ratios) < 1.4
+
+
 @BOTH
 def test_rain_is_never_negative(model, rng):
     train, test = (
