@@ -12,6 +12,7 @@ import pytest
 
 from nlsp_cli import catalog
 from nlsp_cli.config import resolve
+from nlsp_cli.outputs.folders import read_summary
 from nlsp_cli.reading.reader import data_path
 
 ROOT = Path(__file__).parents[1]
@@ -70,7 +71,11 @@ def test_links_lead_somewhere():
 
 
 def test_the_report_holds_what_the_table_of_the_texts_promises(nlsp):
-    nlsp("run", catalog.CONFIGS / "all-figures.yaml", "--report", "report")
+    batch = Path(nlsp("all-figures", "--to", "report", "--quiet").stdout.splitlines()[0])
+    for run in map(read_summary, batch.glob("*/")):
+        assert run["captions"]
+        assert all(run["captions"].values())
+        assert not any(warning.startswith("--figures") for warning in run["warnings"])
     text = (ROOT / "docs/texts.md").read_text("utf-8")
     promised = re.findall(r"\| `([\w-]+)` \|$", text, re.MULTILINE)
     assert len(promised) > 20

@@ -54,7 +54,8 @@ class Chapter:
     main_table: tuple[Table, Download] | None = None
     terms: dict[str, str] = field(default_factory=dict)
     tables: list[tuple[Table, Download]] = field(default_factory=list)
-    config: tuple[str, Download] | None = None
+    config: Download | None = None
+    settings: str = ""  # the text of the config
 
 
 class Book:
@@ -111,11 +112,13 @@ class Book:
                 self._add_table(chapter, Path(file).name, _content(folder, file))
         if "config.yaml" in summary["files"]:
             config = _content(folder, "config.yaml")
-            download = self._download(f"configs/{chapter.name}.yaml", config)
-            chapter.config = config.decode(errors="replace"), download
+            chapter.config = self._download(f"configs/{chapter.name}.yaml", config)
+            chapter.settings = config.decode(errors="replace")
             chapter.seed = yaml_file.read(folder / "config.yaml").get("seed", "0")
             command = summary["provenance"]["command"]
-            chapter.command = f"nlsp run {download.path}" if command == FROM_CONFIG else command
+            chapter.command = (
+                f"nlsp run {chapter.config.path}" if command == FROM_CONFIG else command
+            )
         return chapter
 
     def _image(self, chapter: Chapter, folder: Path, figure: str) -> Image:

@@ -9,6 +9,9 @@ SCORED_ROWS = {
     "validation": "validation rows",
     "oob": "out-of-bag rows",
     "test": "test rows",
+    "skill": "test rows",
+    "crps": "test rows",
+    "brier": "test rows",
 }
 
 ERROR = (
