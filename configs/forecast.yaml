@@ -5,8 +5,8 @@ lags: null  # a few that suit the series
 transform: auto
 choose: average
 horizon: 1
-hidden: 4
-members: 8
+hidden: 6
+members: 6
 
 demonstration:  # used only on these data
   data: seattle-weather

@@ -14,22 +14,23 @@ from nlsp_cli.core import Array
 TEMPERING = 0.25
 MOST_EVIDENCE = 400  # however long the record, close rivals are averaged
 MOST_BORROWED_EVIDENCE = 10  # what the first lead's errors count for at the others
-NEGLIGIBLE_WEIGHT = 0.05  # of the largest
+NEGLIGIBLE_LIKELIHOOD = 0.05  # of the largest
 PRIOR_ERRORS = 6.0  # what the models' own account of their errors' growth counts for
 LEAST_FREEDOM = 2.5  # Student's distribution has no variance at 2
 
 
-def weights_by_lead(mean_squares: Array, counts: Array, leads: Array) -> Array:
-    """Each forecaster's share at each lead, as a power of its likelihood, MSE^(-n/2).
+def weights_by_lead(mean_squares: Array, counts: Array, leads: Array, priors: Array) -> Array:
+    """Each forecaster's share at each lead, its prior times a power of its likelihood.
 
-    n is the count of errors over the lead. (C, L), (L,), (L,) -> (C, L).
+    The likelihood is MSE^(-n/2), where n is the count of errors over the lead.
+    (C, L), (L,), (L,), (C,) -> (C, L).
     """
     losses = np.log(mean_squares + 1e-300)
     evidence = np.minimum(counts / leads, MOST_EVIDENCE)
     borrowed = np.where(leads > 1, min(evidence[0], MOST_BORROWED_EVIDENCE), 0)
     scores = TEMPERING / 2 * (evidence * losses + borrowed * losses[:, :1])
     weights = np.exp(scores.min(axis=0) - scores)
-    weights[weights < NEGLIGIBLE_WEIGHT] = 0
+    weights = np.where(weights < NEGLIGIBLE_LIKELIHOOD, 0, weights * priors[:, None])
     return weights / weights.sum(axis=0)
 
 

@@ -1,6 +1,9 @@
 """Weighing forecasters by forward validation, and learning the size of their errors."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,7 +13,7 @@ from nlsp_cli.core.lead_errors import variances_by_lead, weights_by_lead
 from nlsp_cli.core.scales import Scale, distinct_scales
 from nlsp_cli.datasets.history import History
 from nlsp_cli.models.candidates import LONG_RECORD, Candidate, Settings
-from nlsp_cli.models.forecast_noise import Cases, SeasonalErrors, ZerosAndAmounts, likeliest_scale
+from nlsp_cli.models.forecast_noise import Cases, DryOrWet, SeasonalErrors, likeliest_scale
 from nlsp_cli.models.forecasters import OnScale, Training
 from nlsp_cli.models.lag_regression import LagRegression
 from nlsp_cli.models.outlook import Combination, Outlook
@@ -51,13 +54,19 @@ class Backtest:
         """-> (C, L)."""
         return np.nanmean((self.forecasts - self.observed) ** 2, axis=1)
 
-    def weights(self, only_best: bool) -> Array:
-        """-> (C, L). The best is the best one step ahead."""
+    def weights(self, field: list[Candidate], only_best: bool) -> Array:
+        """The candidates' shares, or all to the best one step ahead. -> (C, L).
+
+        Methods start level, so that one tried with many lags and scales does not outvote another.
+        """
         mean_squares = self.mean_squares
         if only_best:
             best = np.arange(len(mean_squares)) == mean_squares[:, 0].argmin()
             return np.outer(best, np.ones(len(self.leads)))
-        return weights_by_lead(mean_squares, np.isfinite(self.observed).sum(axis=0), self.leads)
+        variants = Counter(candidate.method for candidate in field)
+        priors = np.array([1 / variants[candidate.method] for candidate in field])
+        counts = np.isfinite(self.observed).sum(axis=0)
+        return weights_by_lead(mean_squares, counts, self.leads, priors)
 
 
 @dataclass(frozen=True)
@@ -80,50 +89,63 @@ def choose(
     horizon: int,
     only_best: bool,
 ) -> Choice:
-    """Validate the field, and combine it. Only `refitted` depends on what follows `training`."""
-    train_end = len(training.history)
-    ends = _validation_ends(training.history, max(candidate.lags for candidate in field))
-    stretches = [
-        (training if end == train_end else Training(history.until(end)), origins)
-        for end, following in zip([*ends, train_end], [*ends[1:], train_end, len(history)])
-        for origins in [_origins(history, end, following)]
-    ]
-    leads = LEADS[len(history) - ends[0] >= LEADS]
+    """Validate the field, and combine it. Only `refitted` depends on what follows `training`.
 
-    def forecast(task: tuple[Candidate, Training, Array, int]) -> tuple[OnScale, Array]:
-        candidate, rows, origins, own_leads = task
-        fit = candidate.fit(rows, settings, own_leads)
-        return fit, fit.forecast(history, origins, leads)
-
-    def run(candidates: list[Candidate], own_leads: int) -> tuple[list[OnScale], Array]:
-        tasks = [(each, *stretch, own_leads) for stretch in stretches for each in candidates]
-        fits, forecasts = zip(*parallel.each(forecast, tasks, "Validating"))
-        count = len(candidates)
-        by_candidate = [np.concatenate(forecasts[n::count]) for n in range(count)]
-        return list(fits[-count:]), np.array(by_candidate)
-
-    fits, forecasts = run(field, 1)
-    backtest = Backtest(history, np.concatenate([each[1] for each in stretches]), leads, forecasts)
-    own_leads = np.ones(len(field), int)
-    if horizon > 1 and (leaders := _leaders(fits, backtest.until(train_end))):
-        own_leads[leaders] = min(horizon, MOST_OWN_LEADS)
-        longer, forecasts[leaders] = run([field[n] for n in leaders], own_leads.max())
-        for place, fit in zip(leaders, longer):
-            fits[place] = fit
-
-    validation = backtest.until(train_end)
-    weights = validation.weights(only_best)
+    horizon: the leads that may have regressions of their own.
+    only_best: take the best candidate one step ahead, instead of a weighted average.
+    """
+    backtest, fits, own_leads = _backtest(history, training, field, settings, horizon)
+    validation = backtest.until(len(training.history))
+    weights = validation.weights(field, only_best)
     members = np.flatnonzero(weights.any(axis=1))
     tested, error = _outlook(training, [fits[n] for n in members], validation, weights, members)
 
     whole, everything = Training(history), backtest.until(len(history))
-    last_weights = everything.weights(only_best)
+    last_weights = everything.weights(field, only_best)
     members = np.flatnonzero(last_weights.any(axis=1))
-    refits = parallel.each(
-        lambda n: field[n].fit(whole, settings, own_leads[n]), list(members), "Refitting"
-    )
+
+    def refit(n: int) -> OnScale:
+        return field[n].extend(field[n].fit(whole, settings), whole, settings, own_leads.get(n, 1))
+
+    refits = parallel.each(refit, members.tolist(), "Refitting")
     refitted = _outlook(whole, refits, everything, last_weights, members)[0]
     return Choice(fits, validation.mean_squares[:, 0], weights[:, 0], error, tested, refitted)
+
+
+def _backtest(
+    history: History, training: Training, field: list[Candidate], settings: Settings, horizon: int
+) -> tuple[Backtest, list[OnScale], dict[int, int]]:
+    """Forecasts of the later half of the training period, and of all that follows it.
+
+    With them come the fits to the whole training period, and the leaders' numbers of own leads.
+    """
+    train_end = len(training.history)
+    ends = [*_validation_ends(training.history, max(each.lags for each in field)), train_end]
+    trainings = [*(Training(history.until(end)) for end in ends[:-1]), training]
+    origins = [_origins(history, *edges) for edges in pairwise([*ends, len(history)])]
+    leads = LEADS[len(history) - ends[0] >= LEADS]
+    fits: dict[tuple[int, int], OnScale] = {}  # by candidate and stretch
+    forecasts: dict[tuple[int, int], Array] = {}
+
+    def advance(places: Sequence[int], own_leads: int) -> Backtest:
+        def forecast(task: tuple[int, int]) -> tuple[OnScale, Array]:
+            candidate, rows = field[task[0]], trainings[task[1]]
+            fit = fits.get(task) or candidate.fit(rows, settings)
+            fit = candidate.extend(fit, rows, settings, own_leads)
+            return fit, fit.forecast(history, origins[task[1]], leads)
+
+        tasks = [(n, stretch) for stretch in range(len(ends)) for n in places]
+        for task, (fit, made) in zip(tasks, parallel.each(forecast, tasks, "Validating")):
+            fits[task], forecasts[task] = fit, made
+        joined = [np.vstack([forecasts[n, at] for at in range(len(ends))]) for n in everyone]
+        return Backtest(history, np.concatenate(origins), leads, np.array(joined))
+
+    everyone, last = range(len(field)), len(ends) - 1
+    backtest, own_leads = advance(everyone, 1), min(horizon, MOST_OWN_LEADS)
+    leaders = _leaders([fits[n, last] for n in everyone], backtest.until(train_end))
+    if leaders and own_leads > 1:
+        backtest = advance(leaders, own_leads)
+    return backtest, [fits[n, last] for n in everyone], dict.fromkeys(leaders, own_leads)
 
 
 def one_step_pairs(history: History, lags: int) -> Array:
@@ -184,11 +206,11 @@ def _outlook(
     variances, freedom = variances_by_lead(errors, combination.growth(leads))
     outlook = Outlook(combination, scale, variances, freedom, ())
 
-    has_zeros = combination.floor is not None and ZerosAndAmounts.suit(cases(0))
-    learnt: list[SeasonalErrors | ZerosAndAmounts] = []
+    has_zeros = combination.floor is not None and DryOrWet.suit(cases(0))
+    learnt: list[SeasonalErrors | DryOrWet] = []
     for at in range(len(leads)):
-        if has_zeros and ZerosAndAmounts.suit(cases(at)):
-            learnt.append(ZerosAndAmounts.of(cases(at)))
+        if has_zeros and DryOrWet.suit(cases(at)):
+            learnt.append(DryOrWet.of(cases(at)))
         elif freedom[at] >= ERRORS_FOR_A_SHAPE:
             learnt.append(SeasonalErrors.of(cases(at), scale))
         else:

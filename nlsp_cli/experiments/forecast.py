@@ -45,8 +45,9 @@ class StudyParams(Chances, SeriesParams):
     models: Several[Method] | None = Field(
         description=(
             "Any of persistence, climatology, smoothing, theta, damped (trend), differenced "
-            "(ridge on the changes), hybrid (ridge, then networks on what it leaves), and the "
-            "models of compare; by default those that suit the series."
+            "(ridge on the changes), hybrid (ridge, then networks on what it leaves), ard "
+            "(networks with a penalty for each input), and the models of compare; by default those "
+            "that suit the series."
         )
     )
     lags: Grid[Lag] | None = Field(
@@ -90,8 +91,8 @@ def compute(station: Station, series: Series, params: StudyParams) -> Study:
     horizon = max(params.horizon, 1)
     test_steps = series.test_end - series.train_end
     limit_work(test_steps * min(horizon, test_steps), MOST_VERIFIED, "Test steps × --horizon")
-    field = _field(training, params, series.name)
     settings = Settings(params.hidden, params.members, params.seed)
+    field = _field(training, params, settings, series.name)
     choice = choose(history, training, field, settings, horizon, params.choose == "best")
 
     issued = None
@@ -146,7 +147,9 @@ def _require_pairs(series: Series, origins: np.ndarray) -> None:
         )
 
 
-def _field(training: Training, params: StudyParams, name: str) -> list[Candidate]:
+def _field(
+    training: Training, params: StudyParams, settings: Settings, name: str
+) -> list[Candidate]:
     scales = _scales(training, params, name)
     if not params.models:
         _require_rows(training, max(params.lags or [0]), name)
@@ -156,8 +159,9 @@ def _field(training: Training, params: StudyParams, name: str) -> list[Candidate
         field = candidates.field_of(params.models, lags, scales)
         _require_rows(training, max((each.lags for each in field), default=1), name)
     limit_work(len(field), MOST_CANDIDATES, "--models × --lags × --transform")
-    if nonlinear := [candidate.lags for candidate in field if not candidate.linear]:
-        check_size(Architecture(max(nonlinear), params.hidden, linear=True))
+    for candidate in field:
+        if not all(stage.linear for stage in candidate.stages(settings)):
+            check_size(Architecture(candidate.lags, params.hidden, linear=True))
     return field
 
 

@@ -11,8 +11,10 @@ import numpy as np
 from nlsp_cli.core.lags import aic_order, most_lags
 from nlsp_cli.core.scales import distinct_scales
 from nlsp_cli.datasets.history import History
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import suggestion
 from nlsp_cli.models import registry
+from nlsp_cli.models.base import Fit, Fitted, Model
 from nlsp_cli.models.forecasters import (
     Climatology,
     Forecaster,
@@ -23,6 +25,7 @@ from nlsp_cli.models.forecasters import (
 )
 from nlsp_cli.models.lag_inputs import LagInputs
 from nlsp_cli.models.lag_regression import LagRegression, Stage
+from nlsp_cli.models.networks import Trainer
 
 WITHOUT_LAGS: dict[str, Callable[[Training], Forecaster]] = {
     "persistence": Persistence.fit,
@@ -45,6 +48,17 @@ NETWORK_LAGS = 2
 
 
 @dataclass(frozen=True)
+class RelevanceNetworks(Model):
+    """Most of a station's lagged columns say little, and a penalty for each input mutes those."""
+
+    hidden: int
+    members: int
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+        return Trainer(sample, self.hidden, ard=True).fit_by_evidence(self.members, rng)
+
+
+@dataclass(frozen=True)
 class Settings:
     hidden: int
     members: int
@@ -61,36 +75,43 @@ class Candidate:
         parts = (self.method, self.lags or None, None if self.scale == "none" else self.scale)
         return "-".join(str(part) for part in parts if part)
 
-    @property
-    def linear(self) -> bool:
-        return all(registry.MODELS[name].linear for name in self._models)
+    def stages(self, settings: Settings) -> tuple[Stage, ...]:
+        """Its regression's models; none for a method without lags."""
+        if not self.lags:
+            return ()
+        if self.method == "ard":
+            return (Stage(RelevanceNetworks(settings.hidden, settings.members), linear=False),)
+        size = {"hidden": settings.hidden, "members": settings.members}
+        return tuple(
+            Stage(registry.build(name, **size, distribution=None), registry.MODELS[name].linear)
+            for name in COMPOSED.get(self.method, (self.method,))
+        )
 
-    @property
-    def _models(self) -> tuple[str, ...]:
-        return COMPOSED.get(self.method, (self.method,)) if self.lags else ()
-
-    def fit(self, training: Training, settings: Settings, leads: int = 1) -> OnScale:
-        """`leads` is how many leads may have a regression of their own."""
+    def fit(self, training: Training, settings: Settings) -> OnScale:
+        """A regression is fitted at the first lead only."""
         scale, training = training.on(self.scale)
         if not self.lags:
             return OnScale(scale, WITHOUT_LAGS[self.method](training))
-        stages = tuple(
-            Stage(
-                registry.build(
-                    name, hidden=settings.hidden, members=settings.members, distribution=None
-                ),
-                registry.MODELS[name].linear,
-            )
-            for name in self._models
-        )
         inputs = LagInputs.of(training, self.lags, changes=self.method == "differenced")
-        rng = np.random.default_rng([settings.seed, zlib.crc32(str(self).encode())])
-        return OnScale(scale, LagRegression.fit(training, inputs, stages, leads, rng))
+        stages, seed = self.stages(settings), self._seed(settings)
+        return OnScale(scale, LagRegression.fit(training, inputs, stages, seed))
+
+    def extend(self, fit: OnScale, training: Training, settings: Settings, leads: int) -> OnScale:
+        """Its `fit` to these rows, with a regression of its own at each of the first `leads`."""
+        if leads == 1 or not isinstance(fit.forecaster, LagRegression):
+            return fit
+        stages, seed = self.stages(settings), self._seed(settings)
+        longer = fit.forecaster.extended(training.on(self.scale)[1], stages, leads, seed)
+        return OnScale(fit.scale, longer)
+
+    def _seed(self, settings: Settings) -> list[int]:
+        """By name, so that its fit does not depend on the rest of the field."""
+        return [settings.seed, zlib.crc32(str(self).encode())]
 
 
 def known_method(name: str) -> str:
     """The name itself, if a candidate can have it."""
-    methods = [*WITHOUT_LAGS, *COMPOSED, *registry.names()]
+    methods = [*WITHOUT_LAGS, *COMPOSED, "ard", *registry.names()]
     if name not in methods:
         raise ValueError(f"there is no model {name!r}. {suggestion(name, methods).rstrip('.')}")
     return name
@@ -125,7 +146,8 @@ def usual_field(
     orders = lags or suitable_lags(training)
     field = field_of(methods, orders, scales)
     if count >= max(VALUES_FOR_NETWORKS, LAPS_FOR_NETWORKS * min(history.periods, default=0)):
-        field += field_of(["bnn"], orders[:1] if lags else _nearest(orders), scales[:1])
+        networks = ["bnn", "ard"] if history.predictors.size and count >= LONG_RECORD else ["bnn"]
+        field += field_of(networks, orders[:1] if lags else _nearest(orders), scales[:1])
     return field
 
 

@@ -6,18 +6,14 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.climate import Climate
-from nlsp_cli.core.distributions import Censored, Distribution, Shape, Shaped
-from nlsp_cli.core.hurdle import Hurdle
+from nlsp_cli.core.distributions import Distribution, Shape, Shaped
+from nlsp_cli.core.noise import ZerosAndAmounts
 from nlsp_cli.core.scales import Scale
 from nlsp_cli.core.seasons import harmonics_of
 from nlsp_cli.core.stored import stored
-from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.models.linear import LinearModel, fit_linear
-from nlsp_cli.models.logistic import Logistic, LogisticModel
 
 NARROWEST_SEASON = 0.2  # of the mean size of an error
 FEWEST_OF_EACH = 20  # zeros and amounts, for the zeros to have a chance of their own
-ROOTS = Scale("sqrt")
 
 
 @dataclass(frozen=True)
@@ -53,36 +49,27 @@ class SeasonalErrors:
         return self.scale.undo(Shaped(self.scale.apply(predicted), sizes, self.shape))
 
 
-@stored("forecast-zeros", "periods", "chance", "roots", "errors")
+@stored("forecast-zeros", "periods", "noise")
 @dataclass(frozen=True)
-class ZerosAndAmounts:
-    """For rain: the chance of any, and the root of the amount, from the forecast and the season."""
+class DryOrWet:
+    """For rain: the chance of any, and the amount, from the forecast and the season."""
 
     periods: tuple[float, ...]
-    chance: LogisticModel
-    roots: LinearModel
-    errors: SeasonalErrors
+    noise: ZerosAndAmounts
 
     @staticmethod
     def suit(cases: Cases) -> bool:
         zeros = np.count_nonzero(cases.observed == 0)
-        return min(zeros, len(cases.observed) - zeros) >= FEWEST_OF_EACH
+        return bool(min(zeros, len(cases.observed) - zeros) >= FEWEST_OF_EACH)
 
     @classmethod
-    def of(cls, cases: Cases) -> "ZerosAndAmounts":
-        terms, wet = _terms(cases.predicted, cases.steps, cases.periods), cases.observed > 0
-        outcomes = Sample(terms, wet.astype(int), classes=2)
-        chance = Logistic().fit(outcomes, np.random.default_rng(0)).model
-        amounts = Sample(terms[wet], np.sqrt(cases.observed[wet]))
-        roots = fit_linear(amounts).model
-        expected = roots.outputs(amounts.inputs)[:, 0]
-        wet_cases = Cases(expected, amounts.targets, cases.steps[wet], cases.periods)
-        return cls(cases.periods, chance, roots, SeasonalErrors.of(wet_cases, Scale()))
+    def of(cls, cases: Cases) -> "DryOrWet":
+        features = _features(cases.predicted, cases.steps, cases.periods)
+        return cls(cases.periods, ZerosAndAmounts.of(features, cases.observed))
 
     def distribution(self, predicted: Array, steps: Array, stretch: float) -> Distribution:
-        terms = _terms(predicted, steps, self.periods)
-        roots = self.errors.distribution(self.roots.outputs(terms)[:, 0], steps, stretch)
-        return Hurdle(self.chance.probabilities(terms)[:, 1], Censored(roots, 0.5))
+        """An amount's spread hardly grows from one lead to the next, so `stretch` is not used."""
+        return self.noise.distribution(_features(predicted, steps, self.periods))
 
 
 def likeliest_scale(cases: Cases, scales: list[Scale]) -> Scale:
@@ -100,6 +87,6 @@ def _size(sizes: Climate, steps: Array) -> Array:
     return np.maximum(sizes.at(steps), NARROWEST_SEASON * sizes.level + 1e-300)
 
 
-def _terms(predicted: Array, steps: Array, periods: tuple[float, ...]) -> Array:
+def _features(predicted: Array, steps: Array, periods: tuple[float, ...]) -> Array:
     seasons = (harmonics_of(steps % period / period, 1) for period in periods)
-    return np.column_stack([ROOTS.apply(predicted), *seasons])
+    return np.column_stack([predicted, *seasons])

@@ -1,7 +1,7 @@
 """Any model of the registry as a forecaster: a regression for each lead, on the recent past."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,40 +46,33 @@ class LagRegression:
 
     @classmethod
     def fit(
-        cls,
-        training: Training,
-        inputs: LagInputs,
-        stages: tuple[Stage, ...],
-        leads: int,
-        rng: np.random.Generator,
+        cls, training: Training, inputs: LagInputs, stages: Sequence[Stage], seed: list[int]
     ) -> "LagRegression":
-        """Fit up to `leads` leads. With nothing to see but the lags, one is enough."""
-        history = training.history
-        series = inputs.series(history)
-        origins = history.origins(inputs.lags + inputs.changes)[-MOST_ROWS:]
-        designs = [
-            inputs.design(series, origins, history.first_step, stage.linear) for stage in stages
-        ]
-        leads = 1 if inputs.only_lags else max(1, min(leads, len(origins) // STEPS_PER_OWN_LEAD))
-        own_leads = np.arange(1, leads + 1)
-        wanted = history.observed(origins, own_leads) - _start(inputs, history, origins, own_leads)
+        """The first lead, and the continuation."""
+        rows = _Rows.of(training.history, inputs, stages)
+        targets = rows.targets(1)
+        fits, left = rows.fit(targets, 1, seed)
+        known = np.isfinite(targets)
+        past = inputs.own_past(rows.series, rows.origins[known])
+        onward = Autoregression.fit(past, targets[known] - left)
+        misses = targets[known] - with_intercept(past) @ onward.weights
+        linear, variances = tuple(stage.linear for stage in stages), np.array([np.mean(left**2)])
+        return cls(inputs, linear, (fits,), variances, onward, float(np.mean(misses**2)))
 
-        fits, variances = [], []
-        for lead, targets, stream in zip(own_leads, wanted.T, rng.spawn(leads)):
-            rows = np.isfinite(targets)
-            if lead > 1 and rows.sum() < FEWEST_ROWS:
+    def extended(
+        self, training: Training, stages: Sequence[Stage], leads: int, seed: list[int]
+    ) -> "LagRegression":
+        """With a fit for each further lead up to `leads`, as far as the rows allow."""
+        rows = _Rows.of(training.history, self.inputs, stages)
+        fits, variances = list(self.fits), list(self.own_variances)
+        for lead in range(len(fits) + 1, min(leads, len(rows.origins) // STEPS_PER_OWN_LEAD) + 1):
+            targets = rows.targets(lead)
+            if np.isfinite(targets).sum() < FEWEST_ROWS:
                 break
-            fitted, left = _fit_stages(stages, designs, targets, rows, lead, stream)
+            fitted, left = rows.fit(targets, lead, seed)
             fits.append(fitted)
             variances.append(np.mean(left**2))
-            if lead == 1:
-                past = inputs.own_past(series, origins[rows])
-                onward = Autoregression.fit(past, targets[rows] - left)
-                misses = targets[rows] - with_intercept(past) @ onward.weights
-        linear = tuple(stage.linear for stage in stages)
-        return cls(
-            inputs, linear, tuple(fits), np.array(variances), onward, float(np.mean(misses**2))
-        )
+        return replace(self, fits=tuple(fits), own_variances=np.array(variances))
 
     @property
     def follows_dates(self) -> bool:
@@ -93,7 +86,7 @@ class LagRegression:
         return _start(self.inputs, history, origins, leads) + np.concatenate(moves)
 
     def variances(self, leads: Array) -> Array:
-        echoes = np.r_[1.0, self._ahead(leads.max())[:-1, 1]]
+        echoes = np.r_[1.0, self.onward.ahead(leads.max())[:-1, 1]]
         if self.inputs.changes:
             echoes = np.cumsum(echoes)
         variances = self.onward_variance * np.cumsum(echoes**2)
@@ -116,21 +109,12 @@ class LagRegression:
             return moves
         by_step = np.diff(first, axis=1, prepend=0) if inputs.changes else first
         past = np.column_stack([by_step[:, ::-1], inputs.own_past(series, origins)])
-        past, ahead = with_intercept(past[:, : inputs.lags]), self._ahead(leads.max() - own)
+        past, ahead = with_intercept(past[:, : inputs.lags]), self.onward.ahead(leads.max() - own)
         if inputs.changes:
             moves[:, later] += past @ np.cumsum(ahead, axis=0)[leads[later] - own - 1].T
         else:
             moves[:, later] = past @ ahead[leads[later] - own - 1].T
         return moves
-
-    def _ahead(self, steps: int) -> Array:
-        if len(self._longest_ahead[0]) < steps:
-            self._longest_ahead[0] = self.onward.ahead(steps)
-        return self._longest_ahead[0][:steps]
-
-    @cached_property
-    def _longest_ahead(self) -> list[Array]:
-        return [np.empty(0)]
 
 
 def _start(inputs: LagInputs, history: History, origins: Array, leads: Array) -> Array:
@@ -141,19 +125,37 @@ def _start(inputs: LagInputs, history: History, origins: Array, leads: Array) ->
     return climate.at(steps + leads)
 
 
-def _fit_stages(
-    stages: tuple[Stage, ...],
-    designs: list[Array],
-    targets: Array,
-    rows: Array,
-    lead: int,
-    rng: np.random.Generator,
-) -> tuple[tuple[Fitted, ...], Array]:
-    """Each stage's fit to these rows, and the residuals of them all."""
-    fits, left = [], targets[rows]
-    for stage, design in zip(stages, designs):
-        # Errors one step ahead do not overlap, so such rows may be validated one by one.
-        sample = Sample(design[rows], left, ordered=bool(lead > 1), allow_negative=True)
-        fits.append(stage.model.fit(sample, rng).model)
-        left = left - fits[-1].outputs(sample.inputs)[:, 0]
-    return tuple(fits), left
+@dataclass(frozen=True)
+class _Rows:
+    """The training origins, and what each stage sees at them."""
+
+    history: History
+    inputs: LagInputs
+    stages: Sequence[Stage]
+    series: Array
+    origins: Array
+    designs: list[Array]
+
+    @classmethod
+    def of(cls, history: History, inputs: LagInputs, stages: Sequence[Stage]) -> "_Rows":
+        series = inputs.series(history)
+        origins = history.origins(inputs.lags + inputs.changes)[-MOST_ROWS:]
+        designs = [inputs.design(series, origins, history.first_step, s.linear) for s in stages]
+        return cls(history, inputs, stages, series, origins, designs)
+
+    def targets(self, lead: int) -> Array:
+        """NaN where the outcome is not known. -> (O,)."""
+        leads = np.array([lead])
+        start = _start(self.inputs, self.history, self.origins, leads)
+        return (self.history.observed(self.origins, leads) - start)[:, 0]
+
+    def fit(self, targets: Array, lead: int, seed: list[int]) -> tuple[tuple[Fitted, ...], Array]:
+        """Each stage's fit, and the residuals of them all."""
+        known, rng = np.isfinite(targets), np.random.default_rng([*seed, lead])
+        fits, left = [], targets[known]
+        for stage, design in zip(self.stages, self.designs):
+            # Errors one step ahead do not overlap, so such rows may be validated one by one.
+            sample = Sample(design[known], left, ordered=lead > 1, allow_negative=True)
+            fits.append(stage.model.fit(sample, rng).model)
+            left = left - fits[-1].outputs(sample.inputs)[:, 0]
+        return tuple(fits), left

@@ -12,7 +12,7 @@ from nlsp_cli.core.scales import Scale
 from nlsp_cli.core.stored import stored
 from nlsp_cli.datasets.history import History
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.forecast_noise import SeasonalErrors, ZerosAndAmounts
+from nlsp_cli.models.forecast_noise import DryOrWet, SeasonalErrors
 from nlsp_cli.models.forecasters import OnScale
 
 BLOCK_FORECASTS = 2_000_000  # members × origins × leads that are held at once
@@ -76,7 +76,7 @@ class Outlook:
     scale: Scale
     variances: Array  # (L,), on the scale
     freedom: Array  # (L,)
-    learnt: tuple[SeasonalErrors | ZerosAndAmounts, ...]
+    learnt: tuple[SeasonalErrors | DryOrWet, ...]
 
     def forecasts(self, history: History, origins: Array, leads: Array) -> Iterator[Forecasts]:
         """For each lead in turn. The origins must have values. (O,), (L,)."""
