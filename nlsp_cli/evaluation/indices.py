@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.trends import Trend, trend
+from nlsp_cli.core.trends import ENOUGH_YEARS, Trend, trend
 from nlsp_cli.datasets.windows import PERIOD_MONTHS, Windows, period_names
 
 
@@ -18,7 +18,8 @@ class Index:
     values: Array  # (P,), NaN for a period with too few values
     counts: Array  # (P,), the values that each period has
     trend: Trend
-    joint_trend: Trend  # with an interval that holds at once with those of the other indices
+    long_enough: bool  # in a few years, a swing in the weather looks just like a trend
+    clear: bool  # long enough, and beyond chance even allowing for the number of indices
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ def measure_indices(
         for statistic in statistics:
             values = windows.reduce(steps[:, None], present, statistic)[:, 0]
             values[~windows.covered(present, coverage)] = np.nan
-            trends = (trend(values, per_year, each) for each in (level, joint_level))
-            series.append(Index(name, statistic, values, windows.counts(present), *trends))
+            long_enough = bool(np.isfinite(values).sum() >= ENOUGH_YEARS * per_year)
+            clear = long_enough and trend(values, per_year, joint_level).clear
+            found, counts = trend(values, per_year, level), windows.counts(present)
+            series.append(Index(name, statistic, values, counts, found, long_enough, clear))
     return Indices(period, windows, series)

@@ -128,6 +128,7 @@ def _relation(record: Record, columns: list[Column], params: Params) -> Relation
 
 def describe(outcome: Outcome, params: Params) -> Result:
     indices = outcome.indices
+    clear_trends = sum(index.clear for index in indices.series)
     result = Result(
         tables={
             "indices": index_outputs.index_table(indices),
@@ -154,7 +155,9 @@ def describe(outcome: Outcome, params: Params) -> Result:
             for each in gains.statistics
         ]
         result.tables = {"errors": table_of(rows), **result.tables}
-        result.answers = _gain_sentences(gains, params) + result.answers
+        # Trends are the news, unless a target was named.
+        place = 1 if clear_trends and not params.target else 0
+        result.answers[place:place] = _gain_sentences(gains, params)
         result.findings |= {
             f"gain_{each.name}": each.gain.on_linear.mean for each in gains.statistics
         }
@@ -165,7 +168,7 @@ def describe(outcome: Outcome, params: Params) -> Result:
             "skill": gains.statistics[0].losses.skill,
         }
         result.figures["gain"] = _gain_figure(gains, params)
-    result.findings["clear_trends"] = sum(index.joint_trend.clear for index in indices.series)
+    result.findings["clear_trends"] = clear_trends
     return result
 
 

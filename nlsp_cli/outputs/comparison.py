@@ -171,7 +171,7 @@ def error_figure(found: Comparison, unit: str) -> Figure:
                 f"Paired with {rival}, {_level(found)} interval",
                 "Difference in error; below 0 is better",
                 "Model",
-                [Estimates(names, difference, low, high), Rule(x=0)],
+                [Estimates(names, difference, low, high), Rule(x=0, colour="grey", dash="solid")],
             ),
         ],
         "Each model's error on rows that it was not fitted to; one with skill lies to the left of "

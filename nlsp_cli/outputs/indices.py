@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nlsp_cli.core.trends import ENOUGH_YEARS
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.indices import Index, Indices
 from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Points, Quantity
@@ -61,17 +62,19 @@ def range_sentences(indices: Indices) -> list[str]:
 
 
 def trend_sentence(indices: Indices, level: float) -> str:
-    tested = [index for index in indices.series if np.isfinite(index.trend.low)]
-    if not tested:
-        return f"The record has too few complete {indices.period}s to test for a trend."
+    if not any(index.long_enough for index in indices.series):
+        return (
+            f"With under {ENOUGH_YEARS} complete years, a trend cannot be told from a slow swing "
+            "in the weather, so none is claimed."
+        )
     allowing = "allowing for serial correlation"
     if len(indices.series) > 1:
         allowing += f" and for looking at {len(indices.series)} indices"
     clear = [
         f"the {_name(index)}, {rounded(index.trend.slope)} "
         f"({rounded(index.trend.low)} to {rounded(index.trend.high)})"
-        for index in tested
-        if index.joint_trend.clear
+        for index in indices.series
+        if index.clear
     ]
     if not clear:
         return f"No trend is clear, {allowing}."
@@ -103,7 +106,7 @@ def index_figure(indices: Indices) -> Figure:
         kind = "count" if ":" in index.statistic else "sum" if index.statistic == "sum" else "value"
         panels.setdefault((index.column, kind), []).append(index)
     plots = [_panel(indices, series, kind) for (_, kind), series in panels.items()]
-    caption = f"Each {indices.period}'s statistics. A dashed line marks a clear trend."
+    caption = f"Each {indices.period}'s statistics. A dashed line is drawn only for a clear trend."
     if len(plots) > MOST_PANELS:
         caption += f" The first {MOST_PANELS} of {len(plots)} panels are shown."
     return Figure(plots[:MOST_PANELS], caption)
@@ -120,11 +123,11 @@ def _panel(indices: Indices, series: list[Index], kind: str) -> Plot:
         marks.append(Line(x, index.values, index.statistic, colour, width=1.2))
         if len(x) <= MOST_MARKED_PERIODS:
             marks.append(Points(x, index.values, "", colour, size=3))
-        if index.joint_trend.clear:
+        if index.clear:
             known = np.isfinite(index.values)
             centred = years[known] - years[known].mean()
             fitted = index.values[known].mean() + index.trend.slope * centred
-            marks.append(Line(x[known], fitted, "", "ink", "dashed", 1.2))
+            marks.append(Line(x[known], fitted, "Clear trend", "ink", "dashed", 1.2))
     axes: dict[str, str | Quantity] = {
         "value": column,
         "sum": Quantity(column, "Sum of {}"),

@@ -211,6 +211,13 @@ def test_trends_are_per_year(period, write, rng):
     assert result.findings["clear_trends"] == 1
 
 
+def test_a_few_years_get_a_slope_but_no_claim(write, rng):
+    data = write(daily(1_461, t=np.arange(1_461) / 365.25 + rng.normal(size=1_461)))
+    result = compute("extremes", data=data, period="month", statistics="mean")
+    assert result.tables["trends"]["low"][0] > 0.8
+    assert result.findings["clear_trends"] == 0
+
+
 def test_many_indices_of_noise_show_no_clear_trend(write, rng):
     columns = {f"c{n}": rng.normal(size=720) for n in range(40)}
     data = write({"date": pd.date_range("1950", periods=720, freq="MS"), **columns})
