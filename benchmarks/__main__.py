@@ -17,6 +17,7 @@ GROUPS = (
     "calibration",
     "intervals",
     "forecasts",
+    "gaps",
 )
 
 parser = argparse.ArgumentParser(description="Run nlsp beside its peers.")

@@ -73,7 +73,7 @@ def exact_copies(columns: Sequence[Column], rows: Array, ranks: Array) -> Array 
     pairs = sizes @ (sizes - 1) / 2
     for column in columns:
         shares = np.unique(column.values[distinct], return_counts=True)[1] / len(distinct)
-        by_chance *= shares @ shares
+        by_chance *= float(shares @ shares)
         if pairs > TIMES_CHANCE * by_chance:
             return np.where(sizes[ranks] > 1, ranks, len(rows) + np.arange(len(rows)))
     return None

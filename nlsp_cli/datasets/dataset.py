@@ -83,6 +83,8 @@ def load(
     _require_rows(len(split.training), fewest, f"{used}, {len(split.held):,} of them held out")
     selection.require_variation(roles.target.values[split.training], roles.target.name)
 
+    if fill:
+        roles = roles.with_values_in(split.training)
     schema = _schema(table, roles, split, fill)
     train = _part(table, schema, split.training, roles.timeline, split.group_of_row, split.ordered)
     if split.groups and train.sample.unit_count < min(fewest, FEWEST_ROWS):

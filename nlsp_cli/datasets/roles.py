@@ -1,9 +1,10 @@
 """What each column of a table is for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nlsp_cli.core import Array
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.groups import FEWEST_GROUPS
 from nlsp_cli.datasets.identifiers import identifiers
@@ -55,6 +56,17 @@ class Roles:
                 "which group a row is in. Name some with --predictors."
             )
         return cls(target, chosen, left_out | reasons, labels, group, marker, timeline, rejection)
+
+    def with_values_in(self, training: Array) -> "Roles":
+        """Without the predictors that are missing in all of these rows."""
+        empty = [column.name for column in self.predictors if not column.present[training].any()]
+        if len(empty) == len(self.predictors):
+            raise InputError(f"No training row has a value of {listed(empty)}.")
+        return replace(
+            self,
+            predictors=[column for column in self.predictors if column.name not in empty],
+            left_out=self.left_out | dict.fromkeys(empty, "empty in the training rows"),
+        )
 
 
 def _time(table: Table, params: TableParams, target: Column) -> tuple[Timeline | None, str | None]:

@@ -100,8 +100,8 @@ def _supported_terms(times: Array, targets: Array) -> TimeTerms | None:
     Both count the record's independent values, not its rows. times (N,), targets (N, K).
     """
     times, place = np.unique(times, return_inverse=True)
-    means = np.column_stack([np.bincount(place, column) for column in targets.T])
-    means /= np.bincount(place)[:, None]
+    sums = np.column_stack([np.bincount(place, column) for column in targets.T])
+    means = sums / np.bincount(place)[:, None]
     periods = cycles_in(times, laps=1)
     if len(times) > MOST_CHOOSING_ROWS:  # at random, since a stride could fall in step with a cycle
         kept = np.sort(np.random.default_rng(0).choice(len(times), MOST_CHOOSING_ROWS, False))

@@ -47,7 +47,7 @@ def members_of(model: Fitted) -> Members | None:
             return None
         for holder in (each, getattr(each, "members", None)):
             if holder is not None and hasattr(holder, "member_outputs"):
-                return holder  # type: ignore[no-any-return]
+                return holder
     return None
 
 

@@ -43,6 +43,8 @@ def response_to(
     predictor = next(each for each in data.schema.predictors if each.name == name)
     own, marks = np.split(columns, [len(predictor.terms)])
     observed = np.flatnonzero(~inputs[:, marks].any(axis=1))  # filled values show no response
+    if not len(observed):
+        observed = np.arange(len(inputs))
     rows = inputs[observed[some_rows(len(observed), MOST_ROWS, rng)]]
 
     def outputs(probed: Array) -> Array:

@@ -141,10 +141,11 @@ def _response_plot(data: Dataset, response: Response, limits: tuple[float, float
         names = [
             f"{value} → {classes[k]}" if classes else value for k in outputs for value in values
         ]
-        columns = (
-            each[:, outputs].T.ravel() for each in (response.effect, response.low, response.high)
+        effect, low, high = (
+            each[:, outputs].T.ravel()[:MOST_SHOWN]
+            for each in (response.effect, response.low, response.high)
         )
-        estimates = Estimates(names[:MOST_SHOWN], *(column[:MOST_SHOWN] for column in columns))
+        estimates = Estimates(names[:MOST_SHOWN], effect, low, high)
         return Plot(title, unit, response.predictor, [estimates, Rule(x=0)], x_limits=limits)
     marks: list[Mark] = []
     for colour, k in enumerate(outputs):

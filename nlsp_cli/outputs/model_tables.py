@@ -95,7 +95,7 @@ def _add_confusion(result: Result, data: Dataset, scored: Predictions) -> None:
     result.tables["confusion"] = {"observed": classes} | {
         f"predicted_{name}": column for name, column in zip(classes, counts.T)
     }
-    title = f"{data.schema.target} of the {which} rows"
+    title = f"Classes of the {which} rows"
     result.figures["confusion"] = Figure(
         Plot(title, "Predicted", "Observed", [Counts(classes, counts)]),
         "How many rows of each class were given each class. Those on the diagonal are right.",

@@ -8,6 +8,8 @@ from nlsp_cli.evaluation.paired import Advantage
 from nlsp_cli.phrases import counted, relative, rounded
 
 EXACT_R2 = 1 - 1e-12
+# A skill this large that could still be chance says more of the rows than of the model.
+LARGE_SKILL = 0.5
 
 
 def verdict(found: Assessment) -> list[str]:
@@ -37,27 +39,24 @@ def _against_baseline(found: Assessment, rows: str) -> list[str]:
         f"{found.name} {_errs(found, found.name)}, against "
         f"{_amount(found, BASELINE)} for {baseline}"
     )
+    pieces = "rows" if found.data.test.sample.groups is None else "groups"
+    too_few = f"Too few {pieces} are held out to tell whether anything beats {baseline}"
     if not np.isfinite(advantage.se):
-        return [
-            f"Too few rows are held out to tell whether anything beats {baseline}. "
-            f"On {rows}, {errors}."
-        ]
-    skill = ""
-    if np.isfinite(found.own.skill):
-        skill = f": a skill of {found.own.skill:.2f} ({_interval(found, advantage)})"
-    scored = f"On {rows}, {errors}{skill}."
+        return [f"{too_few}. On {rows}, {errors}."]
+    scored = f"On {rows}, {errors}{_skill(found, advantage)}."
     if advantage.better:
         return [scored]
     winners = [name for name in found.scores if found.advantage(name, BASELINE).better]
     if winners:
         return [f"Only {listed(winners)} can be shown to beat {baseline}. {scored}"]
-    ahead = any(score.skill > 0 for score in found.scores.values())
-    opening = f"Nothing beats {baseline}{' by more than chance could give' if ahead else ''}"
-    if not found.data.schema.classes:
-        return [f"{opening}. {scored}"]
-    sentences = [f"{opening} at naming the class. {scored}"]
+    if found.own.skill > LARGE_SKILL:
+        return [f"{too_few}. {scored}"]
+    opening = f"Nothing beats {baseline}"
+    if any(score.skill > 0 for score in found.scores.values()):
+        opening += " by more than chance could give"
+    sentences = [f"{opening}. {scored}"]
     briers = found.own.proper_score, found.scores[BASELINE].proper_score
-    if briers[0] < briers[1]:
+    if found.data.schema.classes and briers[0] < briers[1]:
         sentences.append(
             f"Its probabilities have a Brier score of {rounded(briers[0])}, against "
             f"{rounded(briers[1])} for the baseline's."
@@ -106,6 +105,13 @@ def _errs(found: Assessment, name: str) -> str:
     return f"{verb} {_amount(found, name)}"
 
 
-def _interval(found: Assessment, advantage: Advantage) -> str:
+def _skill(found: Assessment, advantage: Advantage) -> str:
     """No model has a skill above 1, whatever the scatter."""
-    return f"{100 * found.level:g}% interval {advantage.low:.2f} to {min(advantage.high, 1):.2f}"
+    if not np.isfinite(found.own.skill):
+        return ""
+    skill, low, high = (
+        f"{value:.2f}" if value > -10 else rounded(value)
+        for value in (found.own.skill, advantage.low, min(advantage.high, 1))
+    )
+    interval = f" ({100 * found.level:g}% interval {low} to {high})" if low != high else ""
+    return f": a skill of {skill}{interval}"

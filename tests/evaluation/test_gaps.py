@@ -46,6 +46,12 @@ def test_the_target_is_never_filled_and_the_model_is_told_what_was(write, rng):
     assert (data.train.sample.inputs[:, 2] == table.a.isna()[data.train.rows - 1]).all()
 
 
+def test_a_predictor_that_starts_after_the_training_rows_is_left_out(write, rng):
+    table = gappy(rng, 0.85).assign(date=np.datetime64("2001-01-01") + np.arange(400))
+    data = load(TableParams(data=write(table), target="y", predictors=["a", "b"]))
+    assert data.source.data["left_out"]["a"] == "empty in the training rows"
+
+
 def test_a_gap_gets_its_conditional_mean(rng):
     covariance = np.array([[1, 0.8, 0.3], [0.8, 1, 0.5], [0.3, 0.5, 1]]) * 4
     inputs = rng.multivariate_normal([5, 0, 0], covariance, 40_000)
