@@ -49,7 +49,7 @@ def claimed(folder: Path) -> Iterator[None]:
     """Keep other processes out of a folder. The claim ends with this one, however it ends."""
     import filelock  # slow to import, and only batches need it
 
-    lock = filelock.FileLock(folder / LOCK, blocking=False)
+    lock = filelock.FileLock(folder / LOCK, timeout=0)
     try:
         with suppress(NotImplementedError):  # some network file systems have no locks
             lock.acquire()
