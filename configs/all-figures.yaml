@@ -31,8 +31,13 @@ runs:
   - name: ensemble-size
     title: Should members overfit?
     experiment: ensemble
+    data: friedman  # ten inputs and few rows, so that overfitted members differ widely
+    rows: 100
+    alpha: 0
+    members: 15
+    repetitions: 3
     hidden: [1, 2, 3, 5, 10]
-    figures: [hidden, fit, variance, ensemble_size, predicted]
+    figures: [hidden, ensemble_size]
   - name: q4
     title: "Q4: 50 years, 25 folds, 30 members"
     experiment: compare

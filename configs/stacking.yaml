@@ -8,4 +8,4 @@ combiner_data: held-out  # or training, as in the notes
 
 demonstration:  # used only on these data
   data: friedman
-  hidden: 2  # too few for this function, so all members miss in much the same way
+  hidden: 1  # too few for this function, so all members miss in much the same way

@@ -116,7 +116,7 @@ def _verdict(study: Study) -> tuple[str, str]:
         )
     if not study.fit.model.share:
         return "neither", (
-            "The combiner found no correction that holds up on rows that it did not train on, so "
+            "The combiner found no correction that holds up when it is validated, so "
             "stacking gives the simple average."
         )
     if not len(found.data.test.sample):
@@ -146,7 +146,7 @@ def _on_the_combiner(study: Study) -> list[str]:
     if not fit.model.share:
         return [sentence]
     return [
-        f"{sentence} Cross-validation supports {fit.model.share:.0%} of its correction, and that "
+        f"{sentence} Validation supports {fit.model.share:.0%} of its correction, and that "
         "much is applied.",
         f"From the simple to the nonlinear average, on the {scored_part(study.found.data)[1]} "
         f"rows, the bias goes from {rounded(bias[-2])} to {rounded(bias[-1])} and the error SD "

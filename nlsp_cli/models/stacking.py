@@ -93,6 +93,8 @@ class Stacking(Model):
         to_mend = replace(sample, inputs=evidence, targets=misses, allow_negative=True)
         combiner = fit_fold_ensemble(BayesianEnsemble(COMBINER_HIDDEN), to_mend, [folds], rng)
         share = trusted_share(combiner.held_out, misses, sample.counts, sample.units)
+        if share and not self.same_rows:
+            share = min(share, _share_for_members(average, combiner.model, sample))
         least = 0.0 if sample.has_exact_zeros else -np.inf
         corrected = np.maximum(evidence[:, 0] + share * combiner.held_out, least)
         return StackingFit(
@@ -154,6 +156,16 @@ def opinions_of(ensemble: Ensemble[Members], inputs: Array) -> Array:
     """Each member's prediction. (N, D) -> (N, M)."""
     blocks = ensemble.blocks(len(inputs))
     return np.concatenate([ensemble.ballots(inputs[block])[..., 0].T for block in blocks])
+
+
+def _share_for_members(average: Ensemble[Members], combiner: Fitted, sample: Sample) -> float:
+    """How much of a correction learnt on the copies also helps the members, on their own rows.
+
+    A member can settle on another fit than its copies did, and is then corrected wrongly.
+    """
+    evidence = _mean_and_dissent(opinions_of(average, sample.inputs))
+    corrections, misses = combiner.outputs(evidence)[:, 0], sample.targets - evidence[:, 0]
+    return trusted_share(corrections, misses, sample.counts, sample.units)
 
 
 def _held_out_opinions(fitted: Fitted, held: Sample) -> dict[str, Array]:

@@ -224,7 +224,9 @@ class ByHeart(Model):
 def test_the_combiner_learns_out_of_fold_from_any_model(rng):
     train, test = draw(rng, 400, 1, lambda x: 0 * x[0])
     honest, notes = (Stacking(ByHeart(), 5, same).fit(train, rng).model for same in (False, True))
-    assert error(honest, test) < 1.15  # it has learnt to ignore the members
+    high = np.r_[2.0, np.zeros(5)][None]  # every member says 2
+    assert honest.combiner.outputs(high) < -1.5  # it has learnt that they are wrong
+    assert honest.share == 0  # but on their own rows they are right, so it is not applied
     assert error(notes, test) > error(notes.average, test) > 1.4  # it trusts them more
 
 
