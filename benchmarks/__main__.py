@@ -17,6 +17,7 @@ GROUPS = (
     "calibration",
     "intervals",
     "forecasts",
+    "committee",
     "gaps",
 )
 
