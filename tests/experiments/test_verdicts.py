@@ -147,7 +147,7 @@ def test_the_control_does_not_depend_on_the_first_day(write, rng):
     x = rng.normal(size=1_300)
     frame = daily(1_300, x=x, y=x + x**2 + 2 * rng.normal(size=1_300))
     controls = [
-        compute("timeavg", data=write(frame[late:]), target="y", windows=10, **QUICK).tables[
+        compute("timeavg", data=write(frame[late:]), target="y", windows=8, **QUICK).tables[
             "errors"
         ]["control_gain"][0]
         for late in (0, 3, 7)
