@@ -139,6 +139,9 @@ def _candidates(table: Table) -> list[list[Column]]:
         if len(taken) > 1 and (table.has_header or len(np.unique(taken[0].values)) < len(table)):
             found.append(list(taken))
 
+    if len(taken) == len(PART_NAMES) and folded(taken[-1].name) != "min":  # which may be a minimum
+        del found[-2]  # the minutes count, even if the hours alone tell the rows apart
+
     year, within = named(PART_NAMES[0]), named(f"{DAY_OF_YEAR}|{QUARTER}")
     if year and within and is_within(year, 1000, 2200) and is_within(within, 1, 366):
         found.append([year, within])

@@ -243,11 +243,9 @@ def _coarsened(times: Array) -> Array:
     for unit, hours in (("D", 20), ("M", 27 * 24), ("Y", 360 * 24)):
         coarse, gaps = times.astype(f"datetime64[{unit}]"), np.diff(times.astype("datetime64[s]"))
         distinct = (np.diff(coarse).astype(np.int64) > 0).all()
-        if (
-            gaps.min() >= np.timedelta64(hours, "h")
-            and distinct
-            and (unit == "Y" or (gaps % gaps.min()).any())
-        ):
+        same_day = unit == "M" and len(np.unique(times - coarse)) == 1
+        uneven = unit == "Y" or same_day or (gaps % gaps.min()).any()
+        if gaps.min() >= np.timedelta64(hours, "h") and distinct and uneven:
             times = coarse if np.can_cast(coarse.dtype, times.dtype) else times
     return times
 

@@ -83,7 +83,8 @@ def shared_unit(sample: list[str]) -> str:
     """The unit, such as ` mm`, that follows the number in every one of these cells."""
     found = [re.fullmatch(r".*\d( ?[^\d\s]{2,8}| [^\d\s])", cell[:64]) for cell in sample]
     units = {match[1] if match else "" for match in found}
-    return min(units) if len(units) == 1 and are_units([min(units).strip()]) else ""
+    unit = units.pop() if len(units) == 1 else ""
+    return unit if are_units([unit.strip()]) or _WORD_UNIT.fullmatch(unit.strip()) else ""
 
 
 def are_units(cells: list[str]) -> bool:

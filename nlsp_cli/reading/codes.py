@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from nlsp_cli.core import Array
 from nlsp_cli.reading import dates
@@ -22,6 +23,8 @@ FREQUENT = 3
 # Distances beyond the other values, in units of their range, to be left out and to be named.
 STRAY, FAR = 10, 3
 MOST_STRAYS = 3
+NORMAL_RANGE = 2.5  # of a normal sample, in units of its middle 80%
+SAMPLED = 1_000
 FEWEST_DISTINCT = 10  # with fewer, a column holds levels and has no range to speak of
 
 
@@ -34,17 +37,16 @@ def decoded(column: Column, table: Table, trained: tuple[float, ...]) -> Column:
             kept.add(number)
             if code != number:
                 column = column.changed(column.values == code, cell, number)
-    while found := _customary_code(column.values, trained, kept):
+    while found := _customary_code(column.values, ends := _ends(column), trained, kept):
         code, sure = found
         if not sure:
             return _asked(column, table, code, "lies apart from the other values")
         column = column.changed(column.values == code, f"{code:.9g}", None)
         column = replace(column, codes=column.codes | {repr(code): None})
 
-    values = column.values
-    if not column.present.any():
+    values, (low, high) = column.values, ends
+    if np.isnan(low):
         return column if column.fault else replace(column, kind="empty")
-    low, high = np.nanmin(values), np.nanmax(values)
     largest = max(high, -low)
     if largest > LARGEST_NUMBER or 0 < largest < SMALLEST_COLUMN:
         at = table.place(int(np.argmax(np.abs(values) == largest)), column.name)
@@ -56,19 +58,27 @@ def decoded(column: Column, table: Table, trained: tuple[float, ...]) -> Column:
         return replace(column, values=values, fault=f"{at}: {problem}")
     if column.fault:
         return column
-    if days := dates.from_digits(values, column.name):
+    if days := dates.from_digits(values, low, high, column.name):
         return replace(days, name=column.name, codes=column.codes, aside=column.aside)
     if low not in kept and min(trained, default=0) >= 0 and _is_negative_code(values, low):
         return _asked(column, table, low, "is the only negative value, and is frequent")
-    return _without_strays(column, table, kept)
+    # The middle of a sample lies well inside the other values, and spares most columns a sort.
+    sample = pd.Series(values[:: len(values) // SAMPLED + 1])
+    lower, upper = sample.quantile([0.1, 0.9])
+    if len(values) > SAMPLED and max(lower - low, high - upper) <= FAR * (upper - lower):
+        return column
+    return _without_strays(column, table, kept, trained)
+
+
+def _ends(column: Column) -> tuple[float, float]:
+    return float(np.fmin.reduce(column.values)), float(np.fmax.reduce(column.values))
 
 
 def _customary_code(
-    values: Array, trained: tuple[float, ...], kept: set[float | None]
+    values: Array, ends: tuple[float, float], trained: tuple[float, ...], kept: set[float | None]
 ) -> tuple[float, bool] | None:
     """A code such as -999 far outside the rest of its column, and whether that is beyond doubt."""
-    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    for extreme, side in ((low, -1), (high, 1)):
+    for extreme, side in zip(ends, (-1, 1)):
         code = round(extreme, 3)  # single precision writes -99.9 as -99.900002
         filler = FILL_SIZE < abs(code) < np.inf
         if not (code in CUSTOMARY or filler) or code * side < 0 or extreme in kept:
@@ -120,20 +130,24 @@ def _asked(column: Column, table: Table, code: float, why: str) -> Column:
     )
 
 
-def _without_strays(column: Column, table: Table, kept: set[float | None]) -> Column:
+def _without_strays(
+    column: Column, table: Table, kept: set[float | None], trained: tuple[float, ...]
+) -> Column:
     """Name the few values that lie far from all the others, and leave out the farthest."""
-    ordered = np.sort(column.values)[: np.count_nonzero(column.present)]
-    if np.count_nonzero(np.diff(ordered)) < FEWEST_DISTINCT:
+    ordered = np.sort(column.values[column.present])
+    distinct = np.unique(ordered)
+    if len(distinct) <= FEWEST_DISTINCT:
         return column
+    middle = np.ptp(np.quantile(distinct, [0.1, 0.9]))
     # Each way to set aside a few at either end, by how far the nearest of them is from the rest.
-    most = min(MOST_STRAYS, len(ordered) // FEWEST_DISTINCT)
-    cuts = {}
+    most, cuts = min(MOST_STRAYS, len(ordered) // FEWEST_DISTINCT), {}
     for below, above in np.ndindex(most + 1, most + 1):
-        low, high = ordered[below], ordered[-above - 1]
+        low, high = min([ordered[below], *trained]), max([ordered[-above - 1], *trained])
         gaps = [low - ordered[below - 1]] if below else []
         gaps += [ordered[-above] - high] if above else []
         if gaps and high > low:
-            cuts[low, high] = min(gaps) / (high - low)
+            tail = max(1, (high - low) / middle / NORMAL_RANGE)  # a long tail has long gaps
+            cuts[low, high] = min(gaps) / (high - low) / tail**2
     stray = [cut for cut, distance in cuts.items() if distance > STRAY]
     far = stray or [cut for cut, distance in cuts.items() if distance > FAR]
     if not far:

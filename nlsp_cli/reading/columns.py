@@ -1,6 +1,7 @@
 """What each column of cells holds: numbers, dates or text."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,7 +36,9 @@ class ColumnReader:
         elif series.dtype.kind == "M":
             column = _dates_of(series)
         else:
-            categories = isinstance(series.dtype, pd.CategoricalDtype) or before.kind == "text"
+            categories = before.kind == "text"
+            if isinstance(series.dtype, pd.CategoricalDtype):
+                series, categories = series.astype(object), True
             column = self._from_strings(blank, series.astype("str"), before, categories)
         unit = blank.unit or column.unit
         return replace(column, name=blank.name, unit=unit, codes=blank.codes, aside=blank.aside)
@@ -46,7 +49,9 @@ class ColumnReader:
         """Each distinct string is read once."""
         stripped = series.str.strip()
         places, distinct = pd.factorize(stripped.mask(stripped.isin(cells.MISSING)))
-        strings = pd.Series([*distinct, None], dtype="str")  # place -1, for missing, is the last
+        strings = pd.Series(distinct, dtype="str").reindex(
+            range(len(distinct) + 1)
+        )  # -1 is missing
         coded = strings.isin(blank.codes)
         unmarked = strings.mask(coded | strings.str.lower().isin(cells.MISSING_AMONG_VALUES))
         filled = places[unmarked.notna().to_numpy()[places]]
@@ -132,7 +137,9 @@ def _numbers(strings: pd.Series, mark: str | None) -> Column:
 
 
 def _ungrouped(cell: str) -> str:
-    return re.sub(r"(?<=\d)[ '\u00a0\u202f](?=\d{3}(?!\d))", "", cell).replace("−", "-")
+    """With plain digits and a plain minus sign, and no spaces between the thousands."""
+    plain = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    return re.sub(r"(?<=\d)[ '](?=\d{3}(?!\d))", "", plain)
 
 
 def _numbers_of(series: pd.Series) -> Array:

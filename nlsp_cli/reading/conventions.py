@@ -8,28 +8,28 @@ import numpy as np
 from nlsp_cli.reading.providers import PROVIDERS, Provider
 from nlsp_cli.reading.table import Column, Table
 
-TOP_LETTERS = 100_000
+TOP_BYTES, TOP_LINES = 50_000, 200  # KNMI lists all its stations and columns above the header
 UNKNOWN = Provider("", "")
 
 
-def recognise(text: str) -> Provider:
+def recognise(data: bytes) -> Provider:
     """From a file's text, or from its column names as one line."""
-    lines = (re.sub(r'[\s,;|"#]+', " ", line).strip() for line in text[:TOP_LETTERS].split("\n"))
-    top = "\n".join(filter(None, lines))
+    lines = data[:TOP_BYTES].decode(errors="ignore").split("\n")[:TOP_LINES]
+    top = "\n".join(filter(None, (re.sub(r'[\s,;|"#]+', " ", line).strip() for line in lines)))
     return next((p for p in PROVIDERS if re.search(p.signature, top, re.MULTILINE)), UNKNOWN)
 
 
-def edited(text: str, provider: Provider) -> tuple[str, Provider]:
-    """The text with the provider's marks taken off, and the provider with any code declared in it.
+def edited(data: bytes, provider: Provider) -> tuple[bytes, Provider]:
+    """The text without the provider's marks, and the provider with any code that it declares.
 
     Every line keeps its number.
     """
     for pattern, replacement in provider.edits.items():
-        text = re.sub(pattern, replacement, text, flags=re.MULTILINE)
-    if provider.closing and (found := re.search(provider.closing, text, re.MULTILINE)):
-        text = text[: found.start()] + "#\n" * len(text[found.start() :].splitlines())
-        provider = replace(provider, codes={".*": {found[1]: None}})
-    return text, provider
+        data = re.sub(pattern.encode(), replacement.encode(), data, flags=re.MULTILINE)
+    if provider.closing and (found := re.search(provider.closing.encode(), data, re.MULTILINE)):
+        data = data[: found.start()] + b"#\n" * len(data[found.start() :].splitlines())
+        provider = replace(provider, codes={".*": {found[1].decode(): None}})
+    return data, provider
 
 
 def described(column: Column, provider: Provider) -> Column:

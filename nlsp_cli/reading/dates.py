@@ -147,9 +147,8 @@ def full_years(short: Array) -> Array:
     return years - last + last % 100 + century
 
 
-def from_digits(numbers: Array, name: str) -> Column | None:
+def from_digits(numbers: Array, low: float, high: float, name: str) -> Column | None:
     """Numbers such as 20200131 if every one is a date; a spreadsheet's days; Unix seconds."""
-    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
     if 1e4 < low <= high < 8e4 and re.fullmatch("(?i)date ?(time)?|datum|timestamp", name):
         return Column("", "date", np.round((numbers - SPREADSHEET_1970) * DAY))
     unix = 1e8 < low <= high < 5e9 and not 1.9e9 < low < 2.1e9  # that range is YYYYMMDDhh

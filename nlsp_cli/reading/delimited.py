@@ -48,8 +48,11 @@ def read_text(
 
     frame = _parse(lines, layout, decimal, as_written(layout.names), name)
     numbers = np.arange(layout.first, layout.end)
-    skipped = _other_lines(lines, layout, numbers[frame.iloc[:, -1].isna()], name)
-    kept = ~np.isin(numbers + 1, np.concatenate(list(skipped.values())))
+    open_ended = frame[frame.iloc[:, -1].isna()]
+    filled = open_ended.notna().any(axis=1).to_numpy()
+    skipped = _other_lines(lines, layout, numbers[open_ended.index], filled, name)
+    kept = np.ones(len(frame), bool)
+    kept[np.concatenate(list(skipped.values())) - 1 - layout.first] = False
     form = SEPARATORS.get(separator, repr(separator)) + (
         ", decimal commas" if decimal == "," else ""
     )
@@ -115,16 +118,22 @@ def _body(lines: Lines, layout: Layout) -> tuple[bytes, int]:
     return body, start
 
 
-def _other_lines(lines: Lines, layout: Layout, suspects: Array, name: str) -> dict[str, Array]:
+def _other_lines(
+    lines: Lines, layout: Layout, suspects: Array, filled: Array, name: str
+) -> dict[str, Array]:
     """Among the lines whose last cell is missing, those that are not rows, by reason.
 
-    pandas pads a short row in silence, so this is also where one is refused.
+    `filled` says which have other cells. pandas pads a short row in silence, and so one
+    is refused here.
     """
     shape = layout.shape
     header = None if layout.header is None else lines[layout.header]
     found: dict[str, list[int]] = {"blank": [], EMPTY_ROWS: [], "comment": [], "header again": []}
-    for number in suspects.tolist():
+    for number, has_values in zip(suspects.tolist(), filled.tolist()):
         line = lines[number]
+        plain = has_values and shape.separator != " " and '"' not in line
+        if plain and line.count(shape.separator) >= shape.width - 1:
+            continue
         row = cells.split(line, shape.separator)
         if not any(row):
             found[EMPTY_ROWS if len(row) > 1 else "blank"].append(number + 1)
@@ -134,8 +143,8 @@ def _other_lines(lines: Lines, layout: Layout, suspects: Array, name: str) -> di
             found["comment"].append(number + 1)
         elif len(row) < shape.width and not _is_unfinished_year(layout, number, row):
             raise _wrong_length(lines, layout, number, name)
-    filled = 1 - sum(map(len, found.values())) / (layout.end - layout.first)
-    if shape.width == 1 and filled > DOUBLE_SPACED:
+    content = 1 - sum(map(len, found.values())) / (layout.end - layout.first)
+    if shape.width == 1 and content > DOUBLE_SPACED:
         found["blank"] = []  # in a lone column, a blank line is a missing value
     return {reason: np.array(numbers, int) for reason, numbers in found.items()}
 

@@ -99,7 +99,8 @@ class Page:
         row = cells.split(text, shape.separator)
         if shape.separator == " " and len(row) > shape.width:
             row = row[1:] if is_label(row[0]) else re.split(r"\s{2,}|\t", text.strip())
-        if len(row) == shape.width - 1 and all(row) and not commented:
+        title = commented or ": " in text or ", " in text
+        if len(row) == shape.width - 1 and all(row) and not title:
             leading = [example[0] for example in shape.examples]
             decimals = any("." in cell and is_value(cell) for cell in leading)
             if len(set(leading)) == len(leading) and not decimals:
@@ -168,13 +169,15 @@ class Page:
                 if comments <= MOST_UNIT_LINES and wanted and self._is_heading(number):
                     header = number
             elif header is None or self._is_units(header):
-                if self._is_heading(number) and (header is None or self._heads_next_line(number)):
+                title = self._is_title(number, first) and self._is_filler(number + 1)
+                nearest = header is None and not title
+                if self._is_heading(number) and (nearest or self._heads(number, header)):
                     header = number
                 elif header is not None or not cells.are_units(self.row(number)):
                     break
             else:  # a comment under a plain header is a remark
                 remark = is_comment(self.lines[header]) and self.shape.separator != " "
-                return number if remark and self._heads_next_line(number) else header
+                return number if remark and self._heads(number, header) else header
         return header
 
     def _is_filler(self, number: int) -> bool:
@@ -209,25 +212,29 @@ class Page:
         enough = unnamed in ([], used[:1]) or len(used) - len(unnamed) >= max(2, 0.6 * len(used))
         return enough and len(shape.words(names)) > shape.count_values(names)
 
-    def _heads_next_line(self, number: int) -> bool:
-        """A heading as wide as the table, and not a title with a space after its commas."""
+    def _is_title(self, number: int, below: int) -> bool:
+        """Whether a line is a sentence: with spaces after its commas, unlike a line below."""
         spaced = f"{self.shape.separator} "
-        title = spaced in self.lines[number] and spaced not in self.lines[number + 1]
+        worded = any(" " in cell for cell in self.row(number))
+        return worded and spaced in self.lines[number] and spaced not in self.lines[below]
+
+    def _heads(self, number: int, below: int | None) -> bool:
+        """Whether a line is a heading as wide as the table, for the line `below`."""
         full = self.shape.fits(self.row(number)) and self._is_heading(number)
-        return full and (self.shape.separator == " " or not title)
+        return full and below is not None and not self._is_title(number, below)
 
     def _is_row(self, number: int) -> bool:
         """Whether a line just above the rows is one of them, with gaps or faults."""
         shape, row = self.shape, self.row(number)
         if shape.fits(row) and self._only_marks(row) and not is_label(row[0]):
-            return not self._is_prose(number) or any(shape.entries(row))
+            return any(shape.entries(row)) or self._is_hollow(number) or not self._is_prose(number)
         if not self._is_heading(number):
             return not self._is_prose(number)
         # Mostly words: a row such as `2020-01-01,off,off`, or `Oslo,off` under a heading.
         has_values = shape.fits(row) and shape.count_values(row) > 0
         one_word = len(set(shape.words(row))) == 1 < shape.width and not self._is_units(number)
         above = next((n for n in reversed(range(number)) if not self._is_filler(n)), None)
-        headed = above is not None and self._heads_next_line(above)
+        headed = above is not None and self._heads(above, number)
         return has_values or (one_word and headed and all(row[: shape.width]))
 
     def _is_prose(self, number: int) -> bool:
@@ -252,11 +259,16 @@ class Page:
             lead in shape.value_columns or not shape.fits(row)
         ):
             return True
-        # `Oslo,,` directly under `Bergen,1,2` is a row without values.
+        return self._is_prose(number) and not self._is_hollow(number)
+
+    def _is_hollow(self, number: int) -> bool:
+        """Whether a line is a row without values, such as `Oslo,,` under `Bergen,1,2`."""
+        shape, row = self.shape, self.row(number)
         longest = max(len(example[0].split()) for example in shape.examples)
         named = 0 not in shape.value_columns and 0 < len(row[0].split()) <= longest
-        hollow = named and shape.fits(row) and not shape.words(row) and not is_label(row[0])
-        return self._is_prose(number) and not (hollow and not self._is_filler(number - 1))
+        familiar = any(example[0] == row[0] for example in shape.examples)
+        follows = familiar or (number > 0 and not self._is_filler(number - 1))
+        return named and follows and shape.fits(row) and not (shape.words(row) or is_label(row[0]))
 
     def _names_with_numbers(self, number: int) -> bool:
         """Whether a top line is a header such as `date,850,500` or `0,1,2`."""

@@ -45,7 +45,7 @@ def is_netcdf(path: Path) -> bool:
 def read_netcdf(file: Path | bytes, name: str, options: Reading, settled: Settled) -> Cells:
     """One row for each time, at each point that `--where` picks, and a column for each variable."""
     with _opened(file, name) as whole:
-        axes = {folded(str(axis)): str(axis) for axis in (*whole.dims, *whole.variables)}
+        axes = {folded(str(axis)): str(axis) for axis in whole.variables}
         along = _time_dimension(whole)
         conditions = {
             axes[folded(key)]: values
@@ -103,18 +103,36 @@ def _opened(file: Path | bytes, name: str) -> Iterator[Dataset]:
             warnings.catch_warnings(action="ignore"),
             netCDF4.Dataset(name if memory else str(file), memory=memory) as raw,
         ):
-            # The library reads the missing end of a classic file as zeros.
-            stored = (v.size * v.dtype.itemsize for v in raw.variables.values())
-            if raw.data_model.startswith("NETCDF3") and sum(stored) > size:
+            # The library would read the missing end of a classic file as zeros.
+            if raw.data_model.startswith("NETCDF3") and size < _classic_size(raw):
                 raise OSError("it is cut short")
-            for dimension in raw.dimensions.keys() & raw.variables.keys():  # these are loaded whole
-                limit_size(8 * raw[dimension].size, f"{name}, unpacked,")
+            for dimension in raw.dimensions.values():  # coordinates are loaded whole
+                limit_size(8 * dimension.size, f"{name}, unpacked,")
             store = xarray.backends.NetCDF4DataStore(raw)
             dataset = xarray.open_dataset(store, decode_times=False, cache=False)
-            yield dataset
+            along = _time_dimension(dataset)
+            bare = (key for key in dataset.dims if key != along and key not in dataset.variables)
+            yield dataset.assign_coords({key: range(dataset.sizes[key]) for key in bare})
     except (OSError, RuntimeError, ValueError, OverflowError) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200]
         raise InputError(f"{name} is damaged, or cannot be read as NetCDF: {reason}.") from None
+
+
+def _classic_size(raw: Any) -> int:
+    """The fewest bytes that a classic file with this header can have."""
+
+    def text(content: Any) -> int:  # its length, then its bytes, padded to a multiple of four
+        count = len(content) if isinstance(content, str) else np.asarray(content).nbytes
+        return 4 + 4 * math.ceil(count / 4)
+
+    def attributes(holder: Any) -> int:
+        return 8 + sum(text(key) + 4 + text(holder.getncattr(key)) for key in holder.ncattrs())
+
+    size = 24 + attributes(raw) + sum(text(key) + 4 for key in raw.dimensions)
+    for key, variable in raw.variables.items():
+        size += text(key) + 16 + 4 * variable.ndim + attributes(variable)
+        size += int(variable.size) * variable.dtype.itemsize
+    return size
 
 
 def _is_time(variable: Any) -> bool:
@@ -213,7 +231,7 @@ def _no_point(
     name: str, contents: dict[str, Any], point: Dataset, along: str, wider: list[str]
 ) -> InputError:
     if not wider:
-        return InputError(f"{name} has no variable that runs along a dimension.")
+        return InputError(f"{name} is damaged, or has no variable that runs along a dimension.")
     fewest = min((point[key] for key in wider), key=lambda variable: variable.ndim)
     spans, flags = [], []
     for dimension in (d for d in fewest.dims if d != along):

@@ -103,11 +103,9 @@ def _open(data: str, options: Reading, settled: Settled) -> tuple[Cells, Provide
     elif raw.startswith(archives.WORKBOOK_SIGNATURES):
         cells, provider = _by_names(read_workbook(raw, name, options, marks))
     else:
-        content, encoding = text.decode(raw, name, options.encoding or settled.flags.encoding)
-        del raw
-        content, provider = conventions.edited(content, conventions.recognise(content))
-        lines = text.Lines(content.encode())
-        del content
+        raw, encoding = text.to_utf8(raw, name, options.encoding or settled.flags.encoding)
+        raw, provider = conventions.edited(raw, conventions.recognise(raw))
+        lines = text.Lines(raw)
         marks = marks.union(*provider.codes.values())
         cells = read_text(lines, name, options, marks, lambda n: _as_written(n, options, settled))
         table = replace(cells.table, layout=f"{encoding}, {cells.table.layout}")
@@ -119,7 +117,9 @@ def _open(data: str, options: Reading, settled: Settled) -> tuple[Cells, Provide
 
 
 def _by_names(cells: Cells) -> tuple[Cells, Provider]:
-    return cells, conventions.recognise(",".join(column.name for column in cells.table.columns))
+    return cells, conventions.recognise(
+        ",".join(column.name for column in cells.table.columns).encode()
+    )
 
 
 def _as_written(headings: list[str], options: Reading, settled: Settled) -> list[int]:

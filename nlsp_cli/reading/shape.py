@@ -49,7 +49,8 @@ def learn_shape(lines: Numbered, top: int, separators: list[str], name: str) -> 
     sample = _sample(lines, top)
     if not sample:
         raise InputError(f"{name} is empty: it has no rows.")
-    splits = {separator: _split(sample, separator) for separator in separators}
+    tried = separators[:1] + [each for each in separators[1:] if each in "".join(sample)]
+    splits = {separator: _split(sample, separator) for separator in tried}
     separator = max(splits, key=lambda each: splits[each][0])
     rows = splits[separator][1]
     examples = [row for row in rows if any(map(is_value, row)) and not is_label(row[0])]
@@ -85,7 +86,8 @@ def _split(sample: list[str], separator: str) -> tuple[tuple[int, bool], list[li
         scored = row[:SCORED_CELLS]
         score = sum(1 if is_value(c) else -bool(UNSPLIT_NUMBERS.search(c)) for c in scored)
         metadata = is_label(row[0]) or (": " in row[0] and not is_value(row[-1]))
-        if metadata or (separator == " " and 3 * score < len(scored)):
+        wordy = separator == " " and 3 * score < len(scored)
+        if metadata or (wordy and counts[len(row)] < max(3, len(rows) / 2)):
             score = min(score, 0)  # a sentence with a number or two in it
         # The top of a short file may be mostly preamble, so the lower half counts double.
         scores[len(row)] += 2 * score if 2 * place >= len(rows) else score

@@ -1,6 +1,7 @@
 """From a file's bytes to numbered lines of text."""
 
 import re
+from codecs import BOM_UTF8
 from itertools import pairwise
 from typing import Any
 
@@ -22,15 +23,18 @@ OPEN_CELL = re.compile(rb'(?:^|[,;|\t ])"(?:[^"]|"")*+$')
 CLOSED_CELL = re.compile(rb'(?:[^"]|"")*+"(?:[,;|\t ]|$)')
 
 
-def decode(raw: bytes, name: str, encoding: str | None) -> tuple[str, str]:
-    """The text, and the name of its encoding. A byte that does not belong to it becomes U+FFFD."""
-    if not encoding and (match := from_bytes(raw, cp_isolation=[*ENCODINGS], **UNJUDGED).best()):
+def to_utf8(raw: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
+    """The text as UTF-8 with plain line ends, and the name of the encoding that it had."""
+    if encoding:  # a byte that does not belong to it becomes U+FFFD
+        data = raw.decode(encoding, "replace").encode(errors="replace")
+    elif match := from_bytes(raw, cp_isolation=[*ENCODINGS], **UNJUDGED).best():
         encoding = ENCODINGS[match.encoding]
-    if not encoding or "\0" in (text := raw.decode(encoding, "replace")):
+        data = raw if encoding == "UTF-8" else str(match).encode()
+    if not encoding or b"\0" in data:
         raise InputError(f"{name} is binary, or text in another encoding. If so, give --encoding.")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff"), encoding
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.removeprefix(BOM_UTF8), encoding
 
 
 class Lines:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,10 @@ class Sheet:
         return "\t".join(as_text(cell).replace('"', "'") for cell in self.rows[number])
 
 
-def as_text(cell: object) -> str:
-    return " ".join(str(cell).split()).removesuffix(".0" if isinstance(cell, float) else "")
+def as_text(cell: object, mark: str = ".") -> str:
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0").replace(".", mark)
+    return " ".join(str(cell).split())
 
 
 def read_workbook(raw: bytes, name: str, options: Reading, marks: Collection[str]) -> Cells:
@@ -60,6 +63,11 @@ def read_workbook(raw: bytes, name: str, options: Reading, marks: Collection[str
     remarks = np.array([is_remark(sheet[number], layout.shape) for number in numbers])
     kept = ~(empty | remarks)
     frame = frame[kept].iloc[:, : layout.shape.width]
+    for place, column in frame.items():
+        if words := [cell for cell in column if isinstance(cell, str)]:
+            # Numbers among text become text too, with the decimal mark that the text has.
+            mark = options.decimal or cells.decimal_mark(words) or "."
+            frame[place] = column.map(partial(as_text, mark=mark), na_action="ignore")
     result = Cells.laid_out(frame, numbers[kept], layout, name, "workbook")
     others = {EMPTY_ROWS: numbers[empty] + 1, "comment": numbers[remarks] + 1}
     return replace(result, table=replace(result.table, skipped=result.table.skipped | others))

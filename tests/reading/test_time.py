@@ -4,6 +4,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from nlsp_cli.datasets.record import Record
+from nlsp_cli.datasets.time_columns import find_time
+from nlsp_cli.datasets.windows import Windows
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.reader import read_table
@@ -115,3 +117,81 @@ def test_rows_are_sorted_and_gaps_kept(record):
 def test_faults_in_time_are_named(text, message, record):
     with pytest.raises(InputError, match=message):
         record(text)
+
+
+@pytest.mark.parametrize(
+    ("first", "last"), [(1961, 1978), (1970, 2024), (2005, 2030), (1925, 2001), (1890, 2010)]
+)
+def test_two_digit_years_form_the_shortest_run(first, last, record, rng):
+    days = pd.date_range(f"{first}-01-01", f"{last}-12-01", freq="MS") + pd.Timedelta(days=14)
+    written = days if last - first > 99 else days[rng.permutation(len(days))]
+    if last - first > 99:  # the dates of such a record repeat, so each year has its own day
+        written = days = days + pd.to_timedelta((days.year - first) // 100, "D")
+    found = record({"date": written.strftime("%d-%b-%y"), "y": 0.5})
+    assert_array_equal(np.sort(found.timeline.values), days)
+
+
+@pytest.mark.parametrize(
+    ("hours", "by_wall_clock", "start", "day_length"),
+    [
+        (6, True, "2020-03-28", 4),
+        (1, False, "2020-03-28", 23),
+        (1, False, "2020-10-24", 25),
+    ],
+)
+def test_summer_time_keeps_local_days(hours, by_wall_clock, start, day_length, record):
+    zone = None if by_wall_clock else "Europe/Oslo"
+    times = pd.date_range(start, periods=80, freq=f"{hours}h", tz=zone)
+    times = times.tz_localize("Europe/Oslo") if by_wall_clock else times
+    calendar = record({"time": times, "y": 0.5}).calendar
+    assert_array_equal(calendar.times, times.tz_localize(None))
+    days = Windows.of(calendar, "day", "")
+    assert days.full[1] == np.sum(days.number == 1) == day_length
+
+
+def test_season_names_are_their_middle_months(record):
+    seasons = "DJF JFM FMA MAM AMJ MJJ JJA JAS ASO SON OND NDJ"
+    found = record({"SEAS": seasons.split() * 2, "YR": np.repeat([1991, 1992], 12), "y": 0.5})
+    assert (found.timeline.span(), len(found.calendar)) == ("1991-01 to 1992-12", 24)
+
+
+def test_weekends_are_not_gaps_in_a_record_of_weekdays(record):
+    days = pd.bdate_range("2021-07-01", periods=26)
+    calendar = record({"date": days[:22].delete(5), "y": 0.5}).calendar
+    assert (len(calendar), calendar.season()) == (22, 5)
+    assert_array_equal(calendar.at(np.arange(26)), days)
+    assert Windows.of(calendar, "month", "").full.tolist() == [22]
+
+
+@pytest.mark.parametrize("form", ["{},{},{},", "{}-{:02}-{:02},", "{}{:02}{:02},"])
+def test_months_padded_to_31_days(form, record):
+    header = "year,month,day,y\n" if form.count(",") > 1 else "date,y\n"
+    rows = [
+        form.format(1971, month, day) + ("-99.9" if (month, day) == (4, 31) else f"{day}.5")
+        for month in (4, 5)
+        for day in range(1, 32)
+    ]
+    found = record(header + "\n".join(rows))
+    assert (found.timeline.padding, len(found.calendar), len(found.rows)) == (1, 61, 61)
+    with pytest.raises(InputError, match=r"line 32.*no such date"):
+        record(header + "\n".join(rows).replace("-99.9", "7.5"))
+
+
+def test_a_model_s_calendars_have_no_gaps(record):
+    days = [f"{y}-{m:02}-{d:02}" for y in (2031, 2032) for m in range(1, 13) for d in range(1, 31)]
+    calendar = record({"date": days, "y": 0.5}).calendar
+    months = Windows.of(calendar, "month", "")
+    assert_array_equal(months.number, np.arange(720) // 30)
+    assert set(months.full) == {30}
+    real = pd.date_range("2031-01-01", "2037-12-31")
+    no_leap = record({"date": real[real.strftime("%m%d") != "0229"], "y": 0.5})
+    assert len(no_leap.calendar) == 7 * 365
+
+
+def test_dates_may_repeat_in_a_table_and_time_may_be_ignored(table):
+    text = "date,y\n2020-01-02,1\n2020-01-01,2\n2020-01-02,3\n"
+    found = find_time(table(text), Reading())
+    assert found.timeline.columns == ("date",)
+    assert "lines 2 and 4" in found.repeat
+    untimed = Record.of(table(text, time="none"), Reading(), needs_time=False)
+    assert untimed.on_calendar(untimed.table.columns[1], "").tolist() == [1, 2, 3]

@@ -1,0 +1,153 @@
+"""Compressed text, Parquet, NetCDF and DataFrames."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tracemalloc
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+
+from nlsp_cli import api
+from nlsp_cli.datasets.inspection import inspect
+from nlsp_cli.datasets.options import DataParams
+from nlsp_cli.datasets.record import Record
+from nlsp_cli.datasets.sources import open_data
+from nlsp_cli.errors import InputError
+from nlsp_cli.reading.options import Reading
+from nlsp_cli.reading.reader import lent, read_table
+
+POINT = ["lat=51.7", "lon=-9"]
+
+
+def zipped(**files):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+@pytest.fixture
+def frame(rng):
+    x = rng.normal(size=60)
+    y = (x + rng.normal(size=60)).round(2)
+    y[7] = np.nan
+    return pd.DataFrame({"time": pd.date_range("2020-01-01", periods=60), "x": x, "y": y})
+
+
+@pytest.fixture
+def grid(frame, rng):
+    """With the frame at latitude 52 and longitude 350. `y` is kept in single precision."""
+    fields = {name: rng.normal(size=(60, 3, 2)) for name in "xy"}
+    for name, field in fields.items():
+        field[:, 1, 1] = frame[name]
+    coords = {"time": frame["time"], "lat": [50.0, 52.0, 54.0], "lon": [10.0, 350.0]}
+    dataset = xr.Dataset({name: (list(coords), field) for name, field in fields.items()}, coords)
+    dataset["y"].encoding = {"dtype": "float32", "_FillValue": -5.0}
+    dataset["y"].attrs["units"] = "K"
+    return dataset
+
+
+def test_every_format_gives_the_same_errors(frame, grid, write):
+    def errors(data, **flags):
+        run = api.run("ridge", data=data, target="y", no_figures=True, **flags)
+        return (run.folder / "errors.csv").read_text()
+
+    text = frame.to_csv(index=False).encode()
+    expected = errors(write(text))
+    packed = [gzip.compress(text), bz2.compress(text), lzma.compress(text)]
+    for content in [*packed, zipped(notes="by us", table=text), frame.to_parquet()]:
+        assert errors(write(content, "data.bin")) == expected
+    for version in ("NETCDF3_CLASSIC", "NETCDF4"):
+        grid.to_netcdf("grid.nc", format=version)
+        assert errors("grid.nc", where=POINT) == expected
+    assert errors(write(gzip.compress(Path("grid.nc").read_bytes())), where=POINT) == expected
+    with lent(frame.set_index("time")) as name:
+        assert errors(name) == expected
+
+
+def test_a_data_frame_keeps_its_types():
+    frame = pd.DataFrame(
+        {
+            "count": pd.array([1, None, 3], "Int64"),
+            "site": pd.Categorical([10, 20, None]),
+            "wet": [True, False, True],
+            5: [0.5, np.nan, 1.5],
+        },
+        pd.date_range("2020-03-29", periods=3, tz="Europe/Oslo"),
+    )
+    with lent(frame) as name:
+        time, count, site, wet, five = read_table(name).columns
+    assert_array_equal(time.values.astype("M8[s]"), frame.index.tz_localize(None))
+    assert_array_equal([count.values, five.values], [[1, np.nan, 3], [0.5, np.nan, 1.5]])
+    assert site.by_level(site.levels, object).tolist() == ["10", "20", None]
+    assert (wet.levels, five.name) == (("True", "False"), "5")
+
+
+def test_a_grid_lists_its_dimensions_and_takes_points(grid):
+    grid.to_netcdf("grid.nc")
+    with pytest.raises(InputError, match=r"time \(60\), lat \(3\), lon \(2\).*--where lon="):
+        read_table("grid.nc", Reading(where="lat=52"))
+    assert inspect("grid.nc", Reading())["variables"]["y"] == {
+        "dimensions": ["time", "lat", "lon"],
+        "unit": "K",
+    }
+    with pytest.raises(InputError, match="lat runs from 50 to 54"):
+        read_table("grid.nc", Reading(where=["lat=5", "lon=10"]))
+    two = open_data(DataParams(data="grid.nc", where=["lat=50,54", "lon=10", "month=2"]))
+    assert_array_equal(two.named("x").values, grid["x"][31:, [0, 2], 0].T.values.ravel())
+    assert two.named("y").unit == "K"
+
+
+def test_packed_values_and_a_model_calendar():
+    time = xr.date_range("2031-01-01", periods=400, calendar="360_day")
+    values = 280 + np.arange(400) / 10
+    values[3] = np.nan
+    dataset = xr.Dataset({"t": ("time", values)}, {"time": time})
+    packing = {"dtype": "int16", "scale_factor": 0.1, "add_offset": 280, "_FillValue": -1}
+    dataset.to_netcdf("model.nc", encoding={"t": packing})
+    record = Record.of(read_table("model.nc"), Reading(), needs_time=True)
+    assert_allclose(record.on_calendar(record.table.named("t"), ""), values)
+
+
+def test_only_the_point_is_loaded():
+    field = np.zeros((400, 100, 100), "float32")
+    xr.Dataset({"t": (["time", "lat", "lon"], field)}).to_netcdf("large.nc")
+    tracemalloc.start()
+    table = read_table("large.nc", Reading(where=["lat=3", "lon=4"]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(table) == 400
+    assert peak < field.nbytes / 10
+
+
+def test_a_damaged_file_gets_one_message(frame, grid, write):
+    text = frame.to_csv().encode()
+    files = [gzip.compress(text), bz2.compress(text), lzma.compress(text), zipped(table=text)]
+    for version in ("NETCDF3_CLASSIC", "NETCDF4"):
+        grid.to_netcdf("grid.nc", format=version)
+        files.append(Path("grid.nc").read_bytes())
+    for content in [*files, frame.to_parquet()]:
+        for length in (12, len(content) // 2, len(content) - 40):
+            with pytest.raises(InputError, match=r"data\.csv is damaged"):
+                read_table(write(content[:length]), Reading(where=POINT))
+
+
+def test_the_limit_applies_to_what_a_file_unpacks_to(write, monkeypatch):
+    monkeypatch.setattr("nlsp_cli.reading.archives.MOST_BYTES", 100_000)
+    text = b"1,2\n" * 2_000_000
+    ones = pd.DataFrame({"x": np.ones(100_000)}).to_parquet()
+    for content in (gzip.compress(text), bz2.compress(text[:400_000]), zipped(table=text), ones):
+        tracemalloc.start()
+        with pytest.raises(InputError, match=r"unpacked.*limit"):
+            read_table(write(content))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 1_000_000

@@ -1,0 +1,149 @@
+"""Rows that could be taken for something else, other shapes of table, and random layouts."""
+
+import csv
+import io
+from collections import Counter
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from nlsp_cli.errors import InputError
+
+MONTHS = "Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec"
+
+
+@pytest.mark.parametrize(
+    ("ending", "rows"),
+    [
+        ("average,3.5\naverage,1.25\n", 5),
+        ("average,3.5\n", 4),
+        ("Average,2.33\n", 3),
+        ("Total,7\nMean,2.3\nSD,1.5\n", 3),
+    ],
+)
+def test_a_last_row_is_a_summary_only_if_it_sums_up(ending, rows, table):
+    found = table(f"grade,x\npoor,1\ngood,2\npoor,4\n{ending}")
+    assert len(found) == rows
+    assert len(found.skipped.get("summary", ())) == 3 + ending.count("\n") - rows
+
+
+@pytest.mark.parametrize("key", ["2020-01-0{}", "{}", "site{}"])
+def test_first_rows_of_words_are_rows(key, table):
+    rows = [f"{key.format(n)},{'off,off' if n < 3 else f'{n}.5,2.5'}\n" for n in range(1, 9)]
+    found = table("key,wind,sun\n" + "".join(rows))
+    assert ([column.name for column in found.columns], len(found)) == (["key", "wind", "sun"], 8)
+    assert "line 2, column 'wind': 'off'" in found.columns[1].fault
+
+
+def test_a_header_may_come_again_and_may_hold_numbers(values):
+    assert values("x,y\n1,2\nx,y\n3,4\n") == {"x": [1, 3], "y": [2, 4]}
+    assert list(values("Winds\nday,850,500\n1,2.5,3.5\n2,1.5,4.5\n")) == ["day", "850", "500"]
+
+
+def test_units_are_kept(table):
+    assert [c.unit for c in table("x,y\n[mm],°C\n1,2\n3,4\n").columns] == ["mm", "°C"]
+    assert [c.unit for c in table("x,y\n1 mm,2\n3 mm,4\n").columns] == ["mm", ""]
+
+
+def test_merged_cells_hold_for_each_of_their_rows(values):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in [["site", "y"], [7, 1], [None, 2], [9, 3], [None, 4], [None, 5]]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.active.merge_cells("A4:A5")
+    book.save(file)
+    assert values(file.getvalue()) == {"site": [7, 7, 9, 9, None], "y": [1, 2, 3, 4, 5]}
+
+
+@pytest.mark.parametrize("header", ["", f"Year,{MONTHS}\n", "yr,1,2,3,4,5,6,7,8,9,10,11,12\n"])
+def test_a_year_by_month_grid_is_a_monthly_series(header, values):
+    series = np.arange(27) + 0.5
+    rows = (",".join(map(str, [2000 + n, *series[12 * n : 12 * n + 12]])) for n in range(3))
+    text = header + "\n".join(rows)
+    found = values(text)
+    assert found["value"] == series.tolist()
+    assert (found["year"][12], found["month"][12]) == (2001, 1)
+    assert len(values(text, target="13")) == 13
+
+
+def test_a_long_list_gets_a_column_for_each_element(values):
+    text = (
+        "date,variable,value,unit\n2020-01-01,t,5,C\n2020-01-01,rain,1,mm\n"
+        "2020-01-02,rain,0,mm\n2020-01-02,t,-999,C\n"
+    )
+    assert list(values(text).items())[1:] == [("t", [5, None]), ("rain", [1, 0])]
+    assert values(text, where="variable=rain")["value"] == [1, 0]
+
+
+def random_file(rng):
+    """A table in a random layout: its bytes, its names or None, its columns, and its lines."""
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    separator, point = pick((",", "."), (";", ","), (";", "."), ("\t", pick(*".,")), (" ", "."))
+    length, has_header = rng.integers(3, 40), rng.random() < 0.85
+    columns, written = [], []
+    for kind in [pick("date", "text", "number"), *rng.choice(["number", "whole", "text"], 3)][
+        : rng.integers(1, 5)
+    ] + ["number"]:
+        if kind == "date":
+            days = pd.date_range(f"{rng.integers(1950, 2030)}-03-13", periods=length)
+            column = ((days - pd.Timestamp(0)) // pd.Timedelta("1s")).tolist()
+            cells = list(days.strftime(pick("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d-%b-%y")))
+            if days[-1].year >= 2040:
+                cells = list(days.strftime("%d.%m.%Y"))
+        elif kind == "text":
+            cells = column = rng.choice(["poor", "average", "Ås", "mean", "B2"], length).tolist()
+        else:
+            decimals = 0 if kind == "whole" else pick(1, 2, 4)
+            column = rng.uniform(pick(-40, 0, 20), 45, length).round(decimals).tolist()
+            cells = [f"{number:.{decimals}f}".replace(".", point) for number in column]
+            gap = pick("NA", "NaN", "-999", "---", "NA" if separator == " " else "")
+            for row in np.flatnonzero(rng.random(length) < pick(0, 0, 0.15))[: length // 3]:
+                if len(columns):  # a row keeps its first cell, so that it is never blank
+                    column[row], cells[row] = None, gap
+        columns.append(column)
+        written.append(cells)
+
+    names = [pick("rain", "Temp", "x_", "nedbør") + "abcde"[n] for n in range(len(columns))]
+    body = io.StringIO()
+    quoting = pick(csv.QUOTE_MINIMAL, csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
+    writer = csv.writer(body, delimiter=separator, quoting=quoting, lineterminator="\n")
+    writer.writerows([names] if has_header else [])
+    writer.writerows([["[mm]"] * len(names)] if has_header and rng.random() < 0.2 else [])
+    for row in zip(*written):
+        writer.writerow(row)
+        body.write(pick(*[""] * 20, "\n", "# checked by hand, twice\n"))
+    above = pick("", "", "Station: 260\n", "Readings of the year, as they came in\n\n", "#\n#\n")
+    below = pick("", "", "\n\n", "\nSource: the archive of the station\n", "# end\n")
+    text = above + body.getvalue() + below
+    content = text.replace("\n", pick("\n", "\r\n")).encode(pick("utf-8", "utf-16", "cp1252"))
+    return content, names if has_header else None, columns, text.count("\n")
+
+
+def test_random_layouts_are_read_back_exactly_or_refused(table):
+    outcomes = Counter()
+    for seed in range(400):
+        content, names, columns, line_count = random_file(np.random.default_rng(seed))
+        try:
+            found = table(content)
+            read = [column.checked() for column in found.columns]
+        except InputError as error:
+            assert "data.csv" in str(error)
+            outcomes["refused"] += 1
+            continue
+        outcomes["read"] += 1
+        got = [
+            column.by_level(column.levels, object).tolist()
+            if column.kind == "text"
+            else [None if np.isnan(value) else value for value in column.values.tolist()]
+            for column in read
+        ]
+        assert got == columns, (seed, content)
+        assert ([column.name for column in read] if found.has_header else None) == names, seed
+        every_line = np.concatenate([found.lines, *found.skipped.values()])
+        assert sorted(every_line) == list(range(1, line_count + 1)), seed
+    assert outcomes["refused"] < 0.05 * outcomes["read"]

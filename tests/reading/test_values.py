@@ -1,0 +1,172 @@
+"""Codes, marks and slips, and what `predict` remembers of them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from nlsp_cli import api
+from nlsp_cli.datasets.dataset import load
+from nlsp_cli.datasets.inspection import inspect
+from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.errors import InputError
+from nlsp_cli.reading.options import Reading
+
+
+def with_code(numbers, code, count):
+    numbers = numbers.astype(float)
+    numbers[5 : 5 + count] = code
+    return {"x": numbers}
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "decimals", "code", "count", "missing"),
+    [
+        (0, 2, 2, 99.99, 1, True),
+        (0, 3, 2, 99, 5, True),
+        (0, 360, 0, 999, 1, True),
+        (0, 1, 2, -9.99, 1, True),
+        (-3, 3, 2, -9.99, 4, True),
+        (-60, -20, 1, -99.9, 1, True),
+        (0, 300, 0, -32768, 2, True),
+        (975, 998, 0, 999, 4, False),  # a pressure
+        (40, 80, 0, 99, 6, False),  # a humidity
+        (0, 35, 1, 99.9, 1, False),  # one very wet day
+        (-8, 10, 1, -9.9, 2, False),
+        (-90, 200, 0, -99, 2, False),  # tenths of a degree
+    ],
+)
+def test_nines_are_missing_only_far_from_the_rest(
+    low, high, decimals, code, count, missing, values, rng
+):
+    read = values(with_code(rng.uniform(low, high, 90).round(decimals), code, count))["x"]
+    assert read.count(None) == (count if missing else 0)
+
+
+def test_frequent_nines_near_the_rest_are_a_question(values, rng):
+    columns = with_code(rng.uniform(30, 60, 90).round(1), 99.9, 4)
+    with pytest.raises(InputError, match=r"line 7.*--missing 'x=99.9'"):
+        values(columns)
+    assert values(columns, replace="x=99.9:99.9")["x"].count(99.9) == 4
+
+
+@pytest.mark.parametrize("decimals", [0, 1])
+def test_a_lone_frequent_minus_one_is_a_question(decimals, values, rng):
+    rain = (rng.exponential(30, 200) * (rng.random(200) < 0.5)).round(decimals)
+    columns = with_code(rain, -1, 12)
+    with pytest.raises(InputError, match=r"-1 .*--missing 'x=-1'.*--replace 'x=-1:0'"):
+        values(columns)
+    assert values(columns, missing="x=-1")["x"].count(None) == 12
+    assert min(values(columns, replace="-1:0")["x"]) == 0
+
+
+def test_ordinary_columns_are_read_as_they_are(table, rng):
+    columns = {}
+    for n in range(40):
+        columns[f"mild winter {n}"] = rng.normal(5, 3, 120).round().clip(-1)
+        columns[f"rain {n}"] = (rng.gamma(0.6, 8, 120) * (rng.random(120) < 0.4)).round(1)
+        columns[f"design {n}"] = rng.integers(-1, 2, 120)
+    for column in table(columns).columns:
+        assert not column.fault, column.fault
+        assert column.values.tolist() == columns[column.name].tolist()
+
+
+def test_a_mark_is_named_with_both_remedies(values):
+    text = "day,rain\n1,0.5\n2,T\n3,2\n4,0\n"
+    with pytest.raises(InputError, match=r"line 3.*--missing 'T'.*--replace 'rain=T:0'"):
+        values(text)
+    assert values(text, replace="rain=T:0.01")["rain"] == [0.5, 0.01, 2, 0]
+    with pytest.raises(InputError, match=r"--replace.*Did you mean 'rain'"):
+        values(text, replace="rian=T:0")
+
+
+@pytest.mark.parametrize("rows", [60, 5_000])
+def test_a_slip_is_named_and_no_result_rests_on_it(rows, write, rng):
+    x = rng.normal(size=rows)
+    y = x + 0.1 * rng.normal(size=rows)
+    y[20] = 1234567
+    result = api.compute("ridge", data=write({"x": x, "y": y}), target="y")
+    assert "line 22, column 'y': 1234567" in result.source.warnings[0]
+    assert result.source.data["rows_dropped"] == 1
+    assert max(result.tables["errors"]["test_error"]) < 3
+
+
+def test_an_odd_column_stops_only_the_runs_that_use_it(write):
+    path = write("x,odd,y\n1,5,2\n2,oops,1\n4,6,7\n3,1,4\n8,2,6\n")
+    assert "line 3" in inspect(path, Reading())["columns"][1]["note"]
+    assert load(TableParams(data=path, target="y", predictors="x")).schema.terms == ["x"]
+    with pytest.raises(InputError, match="line 3, column 'odd'"):
+        load(TableParams(data=path, target="y"))
+
+
+def test_the_summary_accounts_for_every_column_and_line(write, rng):
+    frame = pd.DataFrame(
+        {
+            "id": rng.permutation(30) + 100,
+            "x": np.arange(30),
+            "price_index": rng.permutation(30) + 90,
+            "rare": [1.5, 2.5, *[None] * 28],
+            "y": [None, *rng.normal(size=29)],
+        }
+    )
+    path = write(f"A title\n\n{frame.to_csv(index=False)}\nSource: a survey\n")
+    run = api.run("ridge", data=path, target="y", no_figures=True)
+    data = json.loads((run.folder / "summary.json").read_text())["data"]
+    assert (data["target"], data["predictors"]) == ("y", ["x", "price_index"])
+    assert data["left_out"] == {"id": "identifier", "rare": "mostly empty"}
+    assert (data["rows_used"], data["rows_dropped"]) == (29, 1)
+    assert {why: entry["lines"] for why, entry in data["skipped_lines"].items()} == {
+        "above the table": "1-2",
+        "header": "3",
+        "below the table": "34-35",
+    }
+
+
+def predicted(run, path, **flags):
+    return api.compute("predict", run=run.folder, data=path, **flags).tables["predictions"]
+
+
+def test_codes_marks_and_formats_hold_in_predict(write, rng):
+    x = rng.uniform(0, 10, 40).round(1)
+    days = pd.date_range("2020-01-01", periods=40).strftime("%d/%m/%Y")
+    cells = ["999.9", "T", *map(str, x[2:])]
+    path = write({"date": days, "x": cells, "y": 2 * x * (np.arange(40) != 1)})
+    run = api.run("ridge", data=path, target="y", replace="x=T:0", no_figures=True)
+    for cell in ("999.9", "-999"):  # one that training found, and one that its range rules out
+        with pytest.raises(InputError, match="No row"):
+            predicted(run, write(f"date,x\n01/03/2020,{cell}\n", "new.csv"))
+    new = predicted(run, write("date,x\n01/03/2020,T\n", "new.csv"))
+    assert str(new["time"][0]) == "2020-03"
+    assert_allclose(new["predicted"], 0, atol=0.1)
+
+
+def test_what_was_data_in_training_is_data_in_predict(write, rng):
+    x = rng.uniform(0, 120, 40).round()
+    run = api.run("ridge", data=write({"x": x, "y": x + 1}), target="y", no_figures=True)
+    new = predicted(run, write("x\n1\n99\n99\n2\n", "new.csv"))
+    assert_allclose(new["predicted"], [2, 100, 100, 3], atol=0.5)
+
+
+def test_names_and_encoding_hold_in_predict(write, rng):
+    rows = "".join(f"{'да' if n % 2 else 'нет'},{n},{n + 5 * (n % 2)}\n" for n in range(30))
+    flags = {"names": "kind,x,y", "encoding": "cp1251", "predictors": "kind,x"}
+    run = api.run("ridge", data=write(rows.encode("cp1251")), target="y", no_figures=True, **flags)
+    new = predicted(run, write("да,3,0\nнет,4,0\n".encode("cp1251"), "new.csv"))
+    assert_allclose(new["predicted"], [8, 4], atol=0.2)
+
+
+def test_the_encoding_is_stated_and_can_be_given(table):
+    content = "жар,y\n1,2\n3,4\n".encode("cp1251")
+    assert "cp1252" in table(content).notes[0]
+    assert table(content, encoding="cp1251").columns[0].name == "жар"
+    stray = "år,note\n1,a\n3,b".encode() + b"\xff\n"
+    assert table(stray, encoding="utf-8").columns[0].name == "år"
+
+
+def test_too_many_inputs_are_refused_before_any_is_made(write, monkeypatch):
+    monkeypatch.setattr("nlsp_cli.datasets.selection.MOST_CELLS", 1_899)
+    path = write({"site": [f"s{n % 20}" for n in range(100)], "y": np.arange(100) % 7})
+    with pytest.raises(InputError, match="100 rows of 19 inputs"):  # the training rows alone fit
+        load(TableParams(data=path, target="y", predictors="site"))

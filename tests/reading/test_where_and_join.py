@@ -1,0 +1,119 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from nlsp_cli import api
+from nlsp_cli.datasets.record import Record
+from nlsp_cli.errors import InputError
+
+DAYS = pd.date_range("2001-01-01", "2003-12-20")
+STATIONS = "date,site,no,y\n2020-01-31,Ås,07,1\n2020-01-31,Bø,8,2\n2020-02-01,Ås,07,3\n"
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ("site=ås", [1, 3]),
+        ("no=07,8", [1, 2, 3]),
+        ("month=feb", [3]),
+        (["month=1", "site=Bø"], [2]),
+        ("date=2020-01", [1, 2]),
+    ],
+)
+def test_where_keeps_rows(where, expected, values):
+    assert values(STATIONS, where=where)["y"] == expected
+
+
+@pytest.mark.parametrize(
+    ("where", "message"), [("site=Oslo", "It has Ås, Bø"), ("cite=Ås", "Did you mean 'site'")]
+)
+def test_where_names_what_there_is(where, message, table):
+    with pytest.raises(InputError, match=message):
+        table(STATIONS, where=where)
+
+
+@pytest.fixture
+def daily(rng):
+    series = pd.Series(rng.normal(size=len(DAYS)), DAYS, name="y").rename_axis("date")
+    series["2002-05-07"] = np.nan
+    return series
+
+
+def whole_means(series, rule):
+    """pandas' means, of the periods that lack no day."""
+    padded = series.reindex(pd.date_range("2000-01-01", "2004-12-31"))
+    periods = padded.resample(rule)
+    return periods.mean().where(periods.count() == periods.size())
+
+
+def test_a_daily_record_is_averaged_to_a_monthly_index(daily, table, write):
+    months = pd.date_range("2001-06", "2005-01", freq="ME")
+    index = write({"month end": months, "y": np.arange(len(months))}, "nao.csv")
+    found = table(daily.to_csv(), join=index)
+    assert [column.name for column in found.columns] == ["date", "y", "nao_y"]
+    assert_allclose(found.named("y").values, whole_means(daily, "MS")["2001":"2003"])
+    assert_array_equal(found.named("nao_y").values, [*[np.nan] * 5, *range(31)])
+    assert "31 of 36 rows matched" in found.notes[-1]
+
+
+@pytest.mark.parametrize(("rule", "first"), [("7D", "2000-01-01"), ("QS", "2001"), ("YS", "2001")])
+def test_the_joined_record_is_averaged_if_it_is_the_finer(rule, first, daily, table, write):
+    times = pd.date_range(first, "2003-12-01", freq=rule)
+    found = table({"date": times, "z": 1.5}, join=write(daily.to_csv(), "daily.csv"))
+    assert_allclose(found.named("y").values, whole_means(daily, rule)[times])
+
+
+def test_stations_share_an_index_and_a_grid_joins_as_value(table):
+    text = "date,site,y\n" + "".join(f"1961-0{m}-15,{s},1\n" for m in (1, 2) for s in "AB")
+    grid = api.compute("ridge", data="el-nino").source.data  # alone, it keeps its columns
+    assert grid["target"] == "dec"
+    assert table(text, join="el-nino").named("value").values.tolist() == [24.58] * 2 + [26.66] * 2
+
+
+def test_a_three_month_index_is_known_a_month_after_its_middle(table, write):
+    index = write("SEAS,YR,oni\nDJF,2001,1.5\nJFM,2001,2.5\nFMA,2001,3.5\n", "oni.csv")
+    found = table("date,y\n2001-01,7\n2001-02,8\n2001-03,9\n", join=index)
+    record, column = Record.of(found, found.options, True), found.named("oni")
+    assert_array_equal(record.on_calendar(column, ""), [1.5, 2.5, 3.5])
+    assert_array_equal(record.as_known(column, ""), [np.nan, 1.5, 2.5])
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        ("x,z\n1,2\n5,4\n", "no time to match"),
+        ("date,z\n1990-01-01,2\n1990-01-02,4\n", "no time of.*1990"),
+        (STATIONS, "twice.*--where"),
+    ],
+)
+def test_what_cannot_be_joined_is_named(other, message, daily, table, write):
+    with pytest.raises(InputError, match=message):
+        table(daily.to_csv(), join=write(other, "other.csv"))
+
+
+def test_predict_remembers_where_and_join(write, rng):
+    x = rng.normal(size=50)
+    index = write({"date": DAYS[:50], "x": x}, "index.csv")
+    both = {
+        "date": DAYS[:40].repeat(2),
+        "site": ["A", "B"] * 40,
+        "y": x[:40].repeat(2) * ([2, -1] * 40),
+    }
+    run = api.run(
+        "ridge", data=write(both), target="y", where="site=A", join=index, no_figures=True
+    )
+
+    def predicted(columns):
+        result = api.compute("predict", run=run.folder, data=write(columns, "new.csv"))
+        return result.tables["predictions"]["predicted"]
+
+    later = {"date": DAYS[[45, 45, 46]], "site": list("ABA")}
+    assert_allclose(predicted(later), 2 * x[45:47], atol=0.05)
+    assert_allclose(predicted({"date": DAYS[[47]], "note": "a"}), 2 * x[47], atol=0.05)
+    Path(index).unlink()
+    assert_allclose(predicted({"x": [1.5]}), 3, atol=0.05)
+    with pytest.raises(InputError, match="Give --join"):
+        predicted(later)
