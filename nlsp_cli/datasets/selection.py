@@ -20,9 +20,9 @@ MOST_LEVELS = 500
 MOST_CELLS = 500_000_000
 # An index of prices is a measurement, so these names mean a counter only if it goes up by one.
 COUNTER_NAME = re.compile(
-    r"row.*|index|idx|n|num(ber)?|obs(ervation)?|case|sample|record|serial|#|column \d+"
+    r"index|idx|n|num(ber)?|obs(ervation)?|case|sample|record|serial|#|column \d+"
 )
-IDENTIFIER_NAME = re.compile(r"(.*[ _.])?(id|no|nr)")
+IDENTIFIER_NAME = re.compile(r"(.*[ _.])?(id|no|nr)|row(.?(names?|num(ber)?|id))?")
 MOSTLY = 0.5
 
 
@@ -58,14 +58,13 @@ def require_variation(values: Array, name: str) -> None:
 def is_counter(column: Column) -> bool:
     """Whole numbers that never repeat, under a name that says that they number the rows."""
     values, name = column.values, folded(column.name)
-    if column.kind != "number" or len(values) < 3 or (values[:100] % 1 != 0).any():
+    identifier = IDENTIFIER_NAME.fullmatch(name)
+    if not (identifier or COUNTER_NAME.fullmatch(name)) or column.kind != "number":
         return False
-    if IDENTIFIER_NAME.fullmatch(name) or name.startswith("row"):
-        return len(np.unique(values)) == len(values)
-    if not COUNTER_NAME.fullmatch(name):
+    if len(values) < 3 or (values[:100] % 1 != 0).any():
         return False
     steps = np.diff(np.sort(values))
-    return bool((steps > 0).all() and np.mean(steps == 1) >= 0.9)
+    return bool((steps > 0).all() and (identifier or np.mean(steps == 1) >= 0.9))
 
 
 def why_not_predictor(column: Column, rows: Array | slice = slice(None)) -> str | None:
@@ -76,10 +75,11 @@ def why_not_predictor(column: Column, rows: Array | slice = slice(None)) -> str 
         return column.kind
     if column.fault:  # which the run then raises, rather than drop a column in silence
         return None
-    present = column.present[rows]
-    if not present.any() or (present.mean() < MOSTLY and not column.joined):
+    present = column.present
+    count = np.count_nonzero(present[rows])
+    if not count or (count < MOSTLY * len(present[rows]) and not column.joined):
         return "mostly empty"
-    return "constant" if is_constant(column.values[column.present]) else None
+    return "constant" if is_constant(column.values[present]) else None
 
 
 def excluded_names(table: Table, params: RelationParams) -> set[str]:
@@ -101,8 +101,10 @@ def predictors_of(
             )
         chosen, reasons = [c for name, c in asked.items() if name not in excluded], {}
     else:
-        others = [c for c in table.columns if c.name not in {target.name, *reserved, *excluded}]
-        reasons = {c.name: why for c in others if (why := why_not_predictor(c, target.present))}
+        taken = {target.name, *reserved, *excluded}
+        others = [c for c in table.columns if c.name not in taken]
+        known = target.present
+        reasons = {c.name: why for c in others if (why := why_not_predictor(c, known))}
         chosen = [column for column in others if column.name not in reasons]
         if not chosen and not table.has_header:  # 1, 2, 3 with nothing beside it is a design
             chosen = list(filter(is_counter, others))

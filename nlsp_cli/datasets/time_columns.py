@@ -111,7 +111,8 @@ def _candidates(table: Table) -> list[list[Column]]:
     """Sets of columns that may be the time, the likeliest first."""
 
     def named(pattern: str) -> Column | None:
-        matching = [c for c in table.columns if re.fullmatch(pattern, folded(c.name))]
+        fits = re.compile(pattern).fullmatch
+        matching = [column for column in table.columns if fits(folded(column.name))]
         # `MM` is the month and `mm`, further on, the minute.
         return matching[-1 if pattern == PART_NAMES[-1] else 0] if matching else None
 
@@ -125,7 +126,7 @@ def _candidates(table: Table) -> list[list[Column]]:
 
     first = table.columns[0]
     parts = [named(pattern) for pattern in PART_NAMES] if table.has_header else table.columns[:4]
-    month_names = next((c for c in table.columns if numbered_months(c) is not c), None)
+    month_names = next((c for c in table.columns if c.levels and numbered_months(c) is not c), None)
     taken: list[Column] = []
     for place, (part, (low, high)) in enumerate(zip(parts, PART_RANGES)):
         part = part or (month_names if place == 1 else None)

@@ -162,7 +162,7 @@ class Calendar:
         years = range(first - 1, last + 2)
         lacking = [f"{year:04}-{day}" for year in years for day in self.lacking]
         real = [day for day in lacking if not day.endswith("02-29") or isleap(int(day[:4]))]
-        return np.busdaycalendar(self.weekdays, real)
+        return np.busdaycalendar(self.weekdays, np.array(real, "datetime64[D]"))
 
     def at(self, places: Array) -> Array:
         """The times of some steps, which may lie past the end."""

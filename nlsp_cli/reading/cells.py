@@ -10,6 +10,7 @@ MISSING_AMONG_VALUES = frozenset(
     {mark.lower() for mark in MISSING}
     | {"none", "nat", "n.a.", "missing", "-", "--", "---", "–", "—", ".", "..", "?"}
 )
+ENOUGH_VOTES = 1_000
 COMMENT_MARKS = ("#", "%")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 SUMMARY = re.compile(
@@ -72,6 +73,8 @@ def is_label(cell: str) -> bool:
 
 
 def is_value(cell: str) -> bool:
+    if cell.removeprefix("-").replace(".", "", 1).isdecimal():  # most cells, and ten times as fast
+        return True
     return len(cell) < 64 and any(form.fullmatch(cell) for form in (_NUMBER, DATE, CLOCK))
 
 
@@ -110,4 +113,6 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         ):
             grouping = cell.count(last) > 1
             votes[("," if last == "." else ".") if grouping else last] += 1
+            if sum(votes.values()) == ENOUGH_VOTES:
+                break
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None

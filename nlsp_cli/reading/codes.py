@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from nlsp_cli.core import Array
 from nlsp_cli.reading import dates
@@ -23,7 +22,7 @@ FREQUENT = 3
 # Distances beyond the other values, in units of their range, to be left out and to be named.
 STRAY, FAR = 10, 3
 MOST_STRAYS = 3
-NORMAL_RANGE = 2.5  # of a normal sample, in units of its middle 80%
+MOST_ALLOWANCE = 100
 SAMPLED = 1_000
 FEWEST_DISTINCT = 10  # with fewer, a column holds levels and has no range to speak of
 
@@ -62,10 +61,11 @@ def decoded(column: Column, table: Table, trained: tuple[float, ...]) -> Column:
         return replace(days, name=column.name, codes=column.codes, aside=column.aside)
     if low not in kept and min(trained, default=0) >= 0 and _is_negative_code(values, low):
         return _asked(column, table, low, "is the only negative value, and is frequent")
-    # The middle of a sample lies well inside the other values, and spares most columns a sort.
-    sample = pd.Series(values[:: len(values) // SAMPLED + 1])
-    lower, upper = sample.quantile([0.1, 0.9])
-    if len(values) > SAMPLED and max(lower - low, high - upper) <= FAR * (upper - lower):
+    # The middle of a sample lies well inside the other values, and spares most columns the search.
+    sample = np.sort(values[:: len(values) // SAMPLED + 1])
+    count = np.count_nonzero(sample == sample)
+    lower, upper = sample[count // 5], sample[count - 1 - count // 5]
+    if max(lower - low, high - upper) <= FAR * (upper - lower):
         return column
     return _without_strays(column, table, kept, trained)
 
@@ -135,19 +135,15 @@ def _without_strays(
 ) -> Column:
     """Name the few values that lie far from all the others, and leave out the farthest."""
     ordered = np.sort(column.values[column.present])
-    distinct = np.unique(ordered)
-    if len(distinct) <= FEWEST_DISTINCT:
-        return column
-    middle = np.ptp(np.quantile(distinct, [0.1, 0.9]))
     # Each way to set aside a few at either end, by how far the nearest of them is from the rest.
-    most, cuts = min(MOST_STRAYS, len(ordered) // FEWEST_DISTINCT), {}
+    most = min(MOST_STRAYS, len(ordered) // FEWEST_DISTINCT)
+    cuts, allowance = dict[tuple[float, float], float](), _allowance(np.unique(ordered))
     for below, above in np.ndindex(most + 1, most + 1):
         low, high = min([ordered[below], *trained]), max([ordered[-above - 1], *trained])
         gaps = [low - ordered[below - 1]] if below else []
         gaps += [ordered[-above] - high] if above else []
         if gaps and high > low:
-            tail = max(1, (high - low) / middle / NORMAL_RANGE)  # a long tail has long gaps
-            cuts[low, high] = min(gaps) / (high - low) / tail**2
+            cuts.setdefault((low, high), min(gaps) / (high - low) / allowance)
     stray = [cut for cut, distance in cuts.items() if distance > STRAY]
     far = stray or [cut for cut, distance in cuts.items() if distance > FAR]
     if not far:
@@ -157,7 +153,9 @@ def _without_strays(
     rows = rows[[column.values[row] not in kept for row in rows]]
     if not len(rows):
         return column
-    named = "; ".join(f"{table.place(row, column.name)}: {column.values[row]:.12g}" for row in rows)
+    named = "; ".join(
+        f"{table.place(row, column.name)}: {column.values[row]:.12g}" for row in rows.tolist()
+    )
     entry = f"{column.name}={column.values[rows[0]]:.12g}"
     warning = f"{named} is far from all the other values ({low:g} to {high:g})"
     if not stray:
@@ -165,3 +163,12 @@ def _without_strays(
     keep = f"{entry}:{column.values[rows[0]]:.12g}"
     column = column.changed(np.isin(np.arange(len(table)), rows), "a stray value", None)
     return replace(column, warning=f"{warning}, and is left out. --replace {keep!r} keeps it.")
+
+
+def _allowance(distinct: Array) -> float:
+    """How many times farther a value must lie among a few levels, or in a long tail."""
+    if len(distinct) <= FEWEST_DISTINCT:
+        return MOST_ALLOWANCE
+    lower, upper = np.quantile(distinct, [0.1, 0.9])
+    spread = upper / lower if distinct[0] >= 0 < lower else 1  # 9 for evenly spread amounts
+    return float(np.clip(spread / 9, 1, MOST_ALLOWANCE))

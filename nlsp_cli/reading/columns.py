@@ -28,12 +28,13 @@ class ColumnReader:
 
     def read(self, blank: Column, series: pd.Series, before: SettledColumn) -> Column:
         """`blank` has the name, unit and codes. `before` is what the column was in training."""
-        series = series.infer_objects()
+        if series.dtype == object:
+            series = series.infer_objects()
         if isinstance(series.dtype, pd.PeriodDtype):
             series = series.dt.to_timestamp()
         if series.dtype.kind in "iuf":
-            column = Column("", "number", _numbers_of(series), form=self.decimal)
-        elif series.dtype.kind == "M":
+            return replace(blank, kind="number", values=_numbers_of(series), form=self.decimal)
+        if series.dtype.kind == "M":
             column = _dates_of(series)
         else:
             categories = before.kind == "text"
@@ -144,7 +145,7 @@ def _ungrouped(cell: str) -> str:
 
 def _numbers_of(series: pd.Series) -> Array:
     """Single precision comes back as the decimal that was stored: 10.1, not 10.100000381."""
-    values = series.to_numpy(float, na_value=np.nan)
+    values = np.asarray(series.array, float)
     if series.dtype != np.float32:
         return values
     with np.errstate(all="ignore"):

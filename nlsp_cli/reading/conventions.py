@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nlsp_cli.reading.options import Codes
 from nlsp_cli.reading.providers import PROVIDERS, Provider
 from nlsp_cli.reading.table import Column, Table
 
@@ -35,10 +36,13 @@ def edited(data: bytes, provider: Provider) -> tuple[bytes, Provider]:
 def described(column: Column, provider: Provider) -> Column:
     """With the codes, unit and role that the provider gives it."""
 
+    if provider is UNKNOWN:
+        return column
+
     def matching(patterns: dict[str, str]) -> str | None:
         return next((key for key, p in patterns.items() if re.fullmatch(p, column.name)), None)
 
-    codes = {}
+    codes: Codes = {}
     for pattern, own in provider.codes.items():
         if re.fullmatch(pattern, column.name):
             codes |= own
@@ -52,6 +56,8 @@ def described(column: Column, provider: Provider) -> Column:
 
 def obeyed(table: Table, provider: Provider) -> Table:
     """With the values that the provider's flags reject made missing."""
+    if provider is UNKNOWN:
+        return table
     columns = []
     for column in table.columns:
         for rule in provider.flags:

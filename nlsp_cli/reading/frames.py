@@ -1,5 +1,6 @@
 """Cells before they are typed. Every format comes to this, as does a user's DataFrame."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -50,6 +51,14 @@ class Cells:
         has_header = layout.header is not None
         table = Table(name, columns, numbers + 1, has_header, f"{form}, {layout}", layout.skipped())
         return cls(frame.iloc[:, inside], table)
+
+    def summed(self) -> "Cells":
+        """With a checksum of the names and values, where there are no bytes to take one of."""
+        digest = hashlib.sha256(repr(list(self.frame.columns)).encode())
+        for _, series in self.frame.items():
+            hashable = series.astype("str") if series.dtype == object else series
+            digest.update(pd.util.hash_pandas_object(hashable, index=False).to_numpy())
+        return replace(self, table=replace(self.table, checksum=digest.hexdigest()))
 
     def renamed(self, names: Sequence[str]) -> "Cells":
         columns = _columns(names, [column.unit for column in self.table.columns])

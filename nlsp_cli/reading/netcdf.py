@@ -1,6 +1,5 @@
 """The series at some points of a NetCDF file. Only those points are loaded."""
 
-import hashlib
 import itertools
 import math
 import warnings
@@ -79,14 +78,13 @@ def read_netcdf(file: Path | bytes, name: str, options: Reading, settled: Settle
     columns = [
         replace(c, aside="identifier") if c.name in conditions else c for c in cells.table.columns
     ]
-    checksum = hashlib.sha256(pd.util.hash_pandas_object(frame).to_numpy()).hexdigest()
-    table = replace(cells.table, columns=columns, checksum=checksum, chosen=tuple(conditions))
+    table = replace(cells.table, columns=columns, chosen=tuple(conditions))
     if conditions:
         places = (" ".join(f"{key}={part[key].iloc[0]}" for key in conditions) for part in frames)
         table = table.noting(f"Read at the nearest point: {listed(places, 4)}.")
     if wider:
         table = table.noting(f"Not read, as --where leaves them a dimension: {listed(wider)}.")
-    return replace(cells, table=table)
+    return replace(cells, table=table).summed()
 
 
 @contextmanager

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
 
-from nlsp_cli.bundled import BUNDLED, LENT
+from nlsp_cli.bundled import BUNDLED, LENT, LENT_PREFIX
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading import archives, codes, conventions, netcdf, parquet, reshape, text
 from nlsp_cli.reading.archives import MOST_BYTES
@@ -29,8 +30,9 @@ __all__ = ["MOST_BYTES", "data_path", "lent", "read_table"]
 @contextmanager
 def lent(frame: pd.DataFrame) -> Iterator[str]:
     """A name by which a DataFrame can be given wherever a file can, inside the block."""
-    name = next(n for k in range(1, len(LENT) + 2) if (n := f"<data frame {k}>") not in LENT)
-    LENT[name] = frame
+    own = frame.copy(deep=False)  # tells this loan from another thread's loan of the same frame
+    names = (f"{LENT_PREFIX} {number}>" for number in count(1))
+    name = next(name for name in names if LENT.setdefault(name, own) is own)
     try:
         yield name
     finally:
@@ -86,7 +88,7 @@ def read_table(
 def _open(data: str, options: Reading, settled: Settled) -> tuple[Cells, Provider]:
     """The cells, with the file's checksum, and whose conventions they follow."""
     if data in LENT:
-        return _by_names(Cells.of_frame(LENT[data], data.strip("<>"), "pandas"))
+        return _by_names(Cells.of_frame(LENT[data], data.strip("<>"), "pandas").summed())
     path = data_path(data)
     name = data.lower() if data.lower() in BUNDLED else path.name
     if netcdf.is_netcdf(path):  # which may be far larger than what is read of it
@@ -113,6 +115,8 @@ def _open(data: str, options: Reading, settled: Settled) -> tuple[Cells, Provide
             advice = "" if options.encoding else "; if its letters look wrong, give --encoding"
             table = table.noting(f"The text was read as {encoding}{advice}.")
         cells = replace(cells, table=table)
+    if name == data.lower() and name in BUNDLED:
+        provider = replace(provider, units=BUNDLED[name].units)
     return replace(cells, table=replace(cells.table, checksum=checksum)), provider
 
 
@@ -173,9 +177,9 @@ def _coded(table: Table, provider: Provider, options: Reading, settled: Settled)
         own = table.find(name)  # it may be a column of a joined file
         for column in table.columns if not name else [own] if own else []:
             given[column.name][cell] = number
-    return [
-        conventions.described(
-            replace(column, codes=settled.column(column.name).codes | given[column.name]), provider
-        )
-        for column in table.columns
-    ]
+    columns = []
+    for column in table.columns:
+        own_codes = settled.column(column.name).codes | given[column.name]
+        coded = replace(column, codes=own_codes) if own_codes else column
+        columns.append(conventions.described(coded, provider))
+    return columns

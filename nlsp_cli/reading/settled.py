@@ -21,6 +21,9 @@ class SettledColumn(Parameters):
     joined: bool = False
 
 
+UNSEEN = SettledColumn.model_construct()
+
+
 class Settled(Parameters):
     """Saved with a model, as JSON."""
 
@@ -32,7 +35,7 @@ class Settled(Parameters):
         return {folded(name): column for name, column in self.columns.items()}
 
     def column(self, name: str) -> SettledColumn:
-        return self.columns.get(name) or self._by_folded_name.get(folded(name)) or SettledColumn()
+        return self.columns.get(name) or self._by_folded_name.get(folded(name)) or UNSEEN
 
     def of_joined(self) -> "Settled":
         columns = {name: column for name, column in self.columns.items() if column.joined}

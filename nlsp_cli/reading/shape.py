@@ -1,8 +1,9 @@
 """The shape of a file's rows, learnt from lines spread all through it."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -14,7 +15,8 @@ from nlsp_cli.reading.cells import is_comment, is_label, is_text, is_value
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 UNSPLIT_NUMBERS = re.compile(r"\d[,;|\s]+-?\d")
 FEWEST_SAMPLED, MOST_SAMPLED, SAMPLED_LETTERS = 8, 200, 100_000
-SCORED_CELLS = 300
+JUDGED_CELLS = 100  # of each line, which is enough to tell what it is
+LAST_RESORT = 1e-4  # a score that wins only where no other separator finds values
 
 
 class Numbered(Protocol):
@@ -55,11 +57,12 @@ def learn_shape(lines: Numbered, top: int, separators: list[str], name: str) -> 
     rows = splits[separator][1]
     examples = [row for row in rows if any(map(is_value, row)) and not is_label(row[0])]
     lower = examples[len(examples) // 2 :] if len(examples) > 5 else examples
-    value_columns = [
+    holding_values = (
         column
         for column, entries in enumerate(zip(*lower))
         if sum(map(is_value, entries)) >= max(1, sum(map(is_text, entries)))
-    ]
+    )
+    value_columns = list(islice(holding_values, JUDGED_CELLS))
     width = len(rows[0])
     if separator != " " and width > 1 and not any(row[-1] for row in rows):
         width -= 1  # every line ends in a separator
@@ -78,17 +81,18 @@ def _sample(lines: Numbered, top: int) -> list[str]:
     return sample[:: max(step, 1)]
 
 
-def _split(sample: list[str], separator: str) -> tuple[tuple[int, bool], list[list[str]]]:
+def _split(sample: list[str], separator: str) -> tuple[tuple[float, bool], list[list[str]]]:
     """How well a separator does, and the rows of the width at which it does best."""
     rows = [cells.split(line, separator) for line in sample]
-    scores, counts = Counter[int](), Counter(map(len, rows))
+    scores, counts = defaultdict[int, float](float), Counter(map(len, rows))
     for place, row in enumerate(rows):
-        scored = row[:SCORED_CELLS]
-        score = sum(1 if is_value(c) else -bool(UNSPLIT_NUMBERS.search(c)) for c in scored)
+        scored = row[:JUDGED_CELLS]
+        score: float = sum(1 if is_value(c) else -bool(UNSPLIT_NUMBERS.search(c)) for c in scored)
         metadata = is_label(row[0]) or (": " in row[0] and not is_value(row[-1]))
         wordy = separator == " " and 3 * score < len(scored)
-        if metadata or (wordy and counts[len(row)] < max(3, len(rows) / 2)):
-            score = min(score, 0)  # a sentence with a number or two in it
+        if metadata or wordy:  # a sentence with a number or two, unless most lines are like it
+            usual = not metadata and counts[len(row)] >= max(3, len(rows) / 2)
+            score = min(score, LAST_RESORT if usual else 0)
         # The top of a short file may be mostly preamble, so the lower half counts double.
         scores[len(row)] += 2 * score if 2 * place >= len(rows) else score
     width = max(counts, key=lambda w: (max(scores[w], 0) * (counts[w] > 1), counts[w], scores[w]))

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -143,5 +144,6 @@ class Table:
         return found
 
 
+@lru_cache(maxsize=100_000)  # a wide table's names are searched many times
 def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().casefold()

@@ -60,7 +60,7 @@ def read_workbook(raw: bytes, name: str, options: Reading, marks: Collection[str
     frame = pd.DataFrame(sheet.rows[layout.first : layout.end], dtype=object)
     frame = frame.mask(frame.isin(cells.MISSING))
     empty = frame.isna().all(axis=1).to_numpy() & (layout.shape.width > 1)
-    remarks = np.array([is_remark(sheet[number], layout.shape) for number in numbers])
+    remarks = np.array([is_remark(sheet[number], layout.shape) for number in numbers.tolist()])
     kept = ~(empty | remarks)
     frame = frame[kept].iloc[:, : layout.shape.width]
     for place, column in frame.items():

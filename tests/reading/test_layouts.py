@@ -86,9 +86,8 @@ def random_file(rng):
     separator, point = pick((",", "."), (";", ","), (";", "."), ("\t", pick(*".,")), (" ", "."))
     length, has_header = rng.integers(3, 40), rng.random() < 0.85
     columns, written = [], []
-    for kind in [pick("date", "text", "number"), *rng.choice(["number", "whole", "text"], 3)][
-        : rng.integers(1, 5)
-    ] + ["number"]:
+    kinds = [pick("date", "text", "number"), *rng.choice(["number", "whole", "text"], 3)]
+    for kind in [*kinds[: rng.integers(1, 5)], "number"]:
         if kind == "date":
             days = pd.date_range(f"{rng.integers(1950, 2030)}-03-13", periods=length)
             column = ((days - pd.Timestamp(0)) // pd.Timedelta("1s")).tolist()
