@@ -14,7 +14,7 @@ from nlsp_cli.core.stored import stored
 PIVOTS = (0.01, 0.25, 0.5, 0.75)
 ROWS_PER_TERM, MOST_TERMS = 15, 10
 MOST_COLUMNS = 30  # of a wide table, only those most correlated with the errors are tried
-MOST_STEPS = 50
+MOST_STEPS = 100
 LONGEST_STEP = 3.0  # in any row's logarithm or logit, which keeps Fisher scoring from overshooting
 WILD_SIZE = 4.0  # a residual counts as at most this many of its typical size
 
@@ -85,11 +85,6 @@ def softened(classes: Array, count: int) -> Array:
     return np.where(classes[:, None] == np.arange(count), 1 - doubt, doubt / (count - 1))
 
 
-def damped(step: Array, change: Array) -> Array:
-    """A step in the weights, shortened if the `change` that it makes to some row is too long."""
-    return step / max(1.0, np.abs(change).max() / LONGEST_STEP)
-
-
 def _select(features: Array, family: Family, start: float) -> Additive:
     """Add the term with the largest score statistic, while that exceeds 3 + 2 log D.
 
@@ -144,7 +139,7 @@ def _fisher_scoring(design: Array, family: Family, weights: Array) -> Array:
     for _ in range(MOST_STEPS):
         slope, curvature = family(design @ weights)
         step = np.linalg.solve((design.T * curvature) @ design, slope @ design)
-        weights = weights + damped(step, design @ step)
+        weights = weights + step / max(1.0, np.abs(design @ step).max() / LONGEST_STEP)
         if np.abs(step).max() < 1e-3:
             break
     return weights

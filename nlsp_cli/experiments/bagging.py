@@ -35,6 +35,8 @@ QUESTION = (
 )
 CLEAR_RISE = 1.02  # in the stopping rows' error, before the caption speaks of one
 OVERRUN_STEPS = 60  # several times as many as a member usually takes
+# Networks for the figure of early stopping: at most this many, and this many rows × weights in all.
+MOST_OVERRUN, OVERRUN_NUMBERS = 8, 1_000_000
 
 
 class Params(Uncertainty, TableParams):
@@ -59,7 +61,7 @@ class Study:
     test_by_size: Array  # (M,), the error of 1 … M members
     oob_by_size: Array
     effects: Effects | None  # None for a lone member
-    overrun: Trained | None  # one network, not stopped early; None for other members
+    overrun: Trained | None  # a few networks, not stopped early; None for other members
 
 
 def run(params: Params) -> Result:
@@ -94,16 +96,17 @@ def compute(data: Dataset, params: Params) -> Study:
 
 
 def _overrun(fit: BaggingFit, hidden: int, rng: np.random.Generator) -> Trained | None:
-    """Train a network on one member's sample, however its error on the stopping rows rises."""
-    member = [int(fit.stopping.sum(axis=1).argmax())]  # whose curve has the most rows behind it
-    if not fit.stopping[member].any():
-        return None
+    """Train networks on a few members' samples, however their stopping error rises."""
     trainer = Trainer(fit.sample, hidden)
+    affordable = OVERRUN_NUMBERS // (len(fit.sample) * trainer.architecture.size)
+    some = np.flatnonzero(fit.stopping.any(axis=1))[: np.clip(affordable, 1, MOST_OVERRUN)]
+    if not len(some):
+        return None
     return trainer.fit(
-        1,
+        len(some),
         rng,
-        row_weights=fit.counts[member],
-        validation=fit.stopping[member],
+        row_weights=fit.counts[some],
+        validation=fit.stopping[some],
         iterations=OVERRUN_STEPS,
         patience=OVERRUN_STEPS,
         tolerance=1e-9,
@@ -130,8 +133,9 @@ def describe(study: Study, data: Dataset, params: Params) -> Result:
         )
     if study.effects:
         add_effects(result, data, study.effects)
-    if study.overrun:
-        result.figures["early_stopping"] = _stopping_figure(data, study.overrun)
+    if study.overrun and fit.trained:
+        typical = int(np.median(fit.trained.iterations))
+        result.figures["early_stopping"] = _stopping_figure(data, study.overrun, typical)
     return result
 
 
@@ -183,22 +187,34 @@ def _add_members(result: Result, data: Dataset, study: Study) -> None:
         )
 
 
-def _stopping_figure(data: Dataset, overrun: Trained) -> Figure:
-    steps = np.flatnonzero(np.isfinite(overrun.training_error[0]))
+def _stopping_figure(data: Dataset, overrun: Trained, kept: int) -> Figure:
+    """kept: the iteration at which the typical member of the ensemble took its weights."""
     # The histories are deviances: of the standardised target, or twice the log loss.
     scale = 0.5 if data.schema.classes else data.train.sample.targets.var()
-    training, stopping = overrun.training_error[0, steps], overrun.validation_error[0, steps]
-    kept = int(overrun.iterations[0])
+    training, stopping = (
+        scale * _carried_on(history).mean(axis=0)
+        for history in (overrun.training_error, overrun.validation_error)
+    )
+    steps = np.arange(len(training))
     marks: list[Mark] = [
-        Line(steps, scale * training, "Its bootstrap sample", 0),
-        Line(steps, scale * stopping, "Its out-of-bag stopping rows", 1),
-        Rule("Weights kept", x=kept),
+        Line(steps, training, "Bootstrap sample", 0),
+        Line(steps, stopping, "Out-of-bag stopping rows", 1),
+        Rule("A typical member stops", x=kept),
     ]
     unit = "Log loss" if data.schema.classes else error_unit(data)
-    caption = "One network, trained on past the point where a member stops."
-    if stopping[-1] > CLEAR_RISE * stopping[kept] > 0:
+    caption = (
+        f"The mean over {counted(len(overrun.weights), 'network')} that did not stop early. A "
+        "member keeps its last weights whose stopping error is within one SE of the least."
+    )
+    if stopping[-1] > CLEAR_RISE * stopping.min() > 0:
         caption += (
-            " Going on fits its own sample more closely, while its error on the rows that it left "
-            f"out ends {relative(stopping[-1], stopping[kept])} that of the weights kept."
+            " Going on fits the sample more closely, while the error on the rows left out ends "
+            f"{relative(stopping[-1], stopping.min())} its least."
         )
     return Figure(Plot("Early stopping, and what it avoids", "Iteration", unit, marks), caption)
+
+
+def _carried_on(history: Array) -> Array:
+    """Errors (M, iterations + 1), with a network that converged keeping its last one."""
+    last = np.isfinite(history).sum(axis=1, keepdims=True) - 1
+    return np.take_along_axis(history, np.minimum(np.arange(history.shape[1]), last), axis=1)

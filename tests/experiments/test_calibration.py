@@ -124,7 +124,7 @@ def test_the_width_follows_a_known_curve_and_ignores_a_wild_value(rng):
 
 def test_class_chances_are_logistic_regression_on_the_scores(rng):
     share = rng.uniform(0.02, 0.98, 500)
-    classes = (rng.random(500) < expit(6 * share - 4)).astype(int)
+    classes = (rng.random(500) < expit(4 * share - 3 + np.log(share / (1 - share)))).astype(int)
     terms, soft = np.c_[2 * share - 1, np.log(share / (1 - share))], softened(classes, 2)
     peer = LogisticRegression(C=1e9, tol=1e-9, max_iter=1000).fit(
         np.tile(terms, (2, 1)), np.repeat([0, 1], 500), soft.T.ravel()
@@ -133,6 +133,15 @@ def test_class_chances_are_logistic_regression_on_the_scores(rng):
     assert ClassChances.of(both, classes).probabilities(both) == pytest.approx(
         peer.predict_proba(terms), abs=1e-3
     )
+
+
+def test_scores_that_barely_leave_one_half_can_still_mean_near_certainty(rng):
+    share = 0.5 + 0.1 * np.tanh(rng.standard_normal(3000)) ** 3
+    truth = expit(300 * (share - 0.5))
+    chances = ClassChances.of(np.c_[1 - share, share], (rng.random(3000) < truth).astype(int))
+    assert np.abs(chances.probabilities(np.c_[1 - share, share])[:, 1] - truth).max() < 0.06
+    grid = np.linspace(0, 1, 101)
+    assert (np.diff(chances.probabilities(np.c_[1 - grid, grid])[:, 1]) >= 0).all()
 
 
 @pytest.mark.parametrize("name", ["bagging", "boosting"])
