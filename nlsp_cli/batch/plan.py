@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,8 @@ from nlsp_cli.errors import InputError
 MOST_RUNS = 10_000
 MOST_GRID_POINTS = 3_000_000
 BATCH_ONLY = ("out", "jobs", "json", "quiet", "dry_run")
+
+Sweep = dict[str, list[resolve.Setting]]  # each swept key, and its values
 
 
 @dataclass(frozen=True)
@@ -48,18 +51,16 @@ def is_batch(section: Section) -> bool:
 
 
 def read_batch(section: Section, flags: Layer) -> Batch:
-    """Check every run of the file. Shared settings at its top hold for all, and flags over all."""
-    entries = section.get("runs", [section])
-    if (
-        not isinstance(entries, list)
-        or not entries
-        or not all(isinstance(e, Section) for e in entries)
-    ):
-        raise InputError(
-            f"{section.place('runs')}: expected a list of entries, each `- experiment: NAME`."
-        )
-    shared = resolve.from_section(section, skip=("runs", "title")) if "runs" in section else {}
-    options = resolve.check(Common, shared | flags)
+    """Check every run of the file. Shared settings at its top hold for all, and flags over all.
+
+    A file with no `runs` is a batch of one entry: the file itself.
+    """
+    has_runs = "runs" in section
+    entries = _entries(section) if has_runs else [section]
+    top = resolve.from_section(section, skip=("runs", "title"))
+    if not has_runs:
+        top = {key: given for key, given in top.items() if key in resolve.fields_of(Common)}
+    options = resolve.check(Common, top | flags)
     sweeps = [_sweep(entry) for entry in entries]
     total = sum(math.prod(map(len, sweep.values())) for sweep in sweeps)
     if total > MOST_RUNS:
@@ -70,41 +71,49 @@ def read_batch(section: Section, flags: Layer) -> Batch:
     for number, (entry, sweep) in enumerate(zip(entries, sweeps), 1):
         try:
             own = resolve.from_section(entry, skip=("sweep", "name", "title"))
-            for key in own.keys() & BATCH_ONLY if entry is not section else ():
+            if has_runs and (misplaced := [key for key in own if key in BATCH_ONLY]):
                 raise InputError(
-                    f"{own[key].place}: this holds for a whole batch; put it at the top of "
-                    "the file."
+                    f"{own[misplaced[0]].place}: this holds for a whole batch; put it at the top "
+                    "of the file."
                 )
-            for key in sweep.keys() & flags.keys():
-                raise InputError(f"{flags[key].place} cannot override a sweep over {key}.")
-            jobs += _jobs(entry, number, [shared, own], sweep, flags)
+            if both := [key for key in sweep if key in flags]:
+                raise InputError(f"{flags[both[0]].place} cannot override a sweep over {both[0]}.")
+            jobs += _jobs(entry, number, [top, own], sweep, flags)
         except InputError as error:
             raise InputError(f"Entry {number}: {error}") from None
-        values = {
-            key: given.value
-            for key, given in (shared | own | flags).items()
-            if key not in BATCH_ONLY
-        }
-        swept = {key: [given.value for given in points] for key, points in sweep.items()}
-        labels = {key: entry[key] for key in ("name", "title") if key in entry}
-        saved.append(
-            labels
-            | {k: v for k, v in values.items() if k not in swept}
-            | ({"sweep": swept} if swept else {})
-        )
-    names = [job.name.lower() for job in jobs]
-    if len(set(names)) < len(names):
-        twice = next(name for place, name in enumerate(names) if name in names[:place])
-        raise InputError(f"{section.path}: two entries have the name {twice!r}.")
-    title = _title(section) if "runs" in section else None
-    return Batch(jobs, options, title, {"title": title, "runs": json.loads(json.dumps(saved))})
+        saved.append(_saved_entry(entry, top | own | flags, sweep))
+    name, count = Counter(job.name.lower() for job in jobs).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{section.path}: two entries have the name {name!r}.")
+    title = _title(section) if has_runs else None
+    return Batch(jobs, options, title, {"title": title, "runs": saved})
+
+
+def _entries(section: Section) -> list[Section]:
+    entries = section["runs"]
+    if entries and isinstance(entries, list) and all(isinstance(e, Section) for e in entries):
+        return entries
+    raise InputError(
+        f"{section.place('runs')}: expected a list of entries, each `- experiment: NAME`."
+    )
+
+
+def _saved_entry(entry: Section, settings: Layer, sweep: Sweep) -> dict[str, Any]:
+    """An entry with everything that holds for it, so that it can be resumed with no flags."""
+    saved = {key: entry[key] for key in ("name", "title") if key in entry}
+    saved |= {
+        key: given.value for key, given in settings.items() if key not in (*BATCH_ONLY, *sweep)
+    }
+    if sweep:
+        saved["sweep"] = {key: [given.value for given in points] for key, points in sweep.items()}
+    return json.loads(json.dumps(saved))  # as plain dicts, which YAML can write
 
 
 def _title(section: Section) -> str | None:
     return None if section.get("title") is None else str(section["title"])
 
 
-def _sweep(entry: Section) -> dict[str, list[resolve.Setting]]:
+def _sweep(entry: Section) -> Sweep:
     sweep = entry.get("sweep")
     if sweep is None:
         return {}
@@ -130,7 +139,7 @@ def _jobs(
     entry: Section,
     number: int,
     layers: list[Layer],
-    sweep: dict[str, list[resolve.Setting]],
+    sweep: Sweep,
     flags: Layer,
 ) -> list[Job]:
     experiment = resolve.experiment_named(entry)

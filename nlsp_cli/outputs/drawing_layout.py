@@ -15,16 +15,15 @@ from matplotlib.transforms import Bbox, ScaledTranslation
 
 GAP = 0.07  # between two texts, and between a text and the figure's edge
 TICK = 0.1  # from an axis to its tick labels
-OVERHANG = 0.3  # room on the right for half of the last tick label
 LEAST_PANEL = 2.0  # the figure grows if its texts leave a panel less than this
 COLOUR_BAR_LABELS = 0.4
 
 
 def arrange(canvas: Canvas, panels: list[Axes], rows: int, columns: int) -> None:
     """Place the panels and their axis labels, and thin out tick labels that would touch."""
-    lefts, bottoms, tops = zip(*map(_place_labels, panels))
-    left, bottom, top = max(lefts), max(bottoms), max(tops)
-    right = OVERHANG + (COLOUR_BAR_LABELS if len(canvas.axes) > len(panels) else 0)
+    left, right, bottom, top = map(max, zip(*map(_place_labels, panels)))
+    if len(canvas.axes) > len(panels):
+        right += COLOUR_BAR_LABELS
     legend = sum(_box(each).height + GAP for each in canvas.legends)
     width, height = canvas.get_size_inches()
     panel_width = max(width / columns - left - right, LEAST_PANEL)
@@ -48,15 +47,17 @@ def arrange(canvas: Canvas, panels: list[Axes], rows: int, columns: int) -> None
         axes.xaxis.label.set_x(min(0.5, (room - _box(axes.xaxis.label).width / 2) / panel_width))
 
 
-def _place_labels(axes: Axes) -> tuple[float, float, float]:
-    """Put the axis labels just outside the tick labels. Returns the left, bottom and top margin."""
+def _place_labels(axes: Axes) -> tuple[float, float, float, float]:
+    """Put the axis labels just outside the tick labels. Returns the four margins."""
     beside = TICK + GAP + max((_box(text).width for text in _tick_labels(axes.yaxis)), default=0)
-    below = TICK + GAP + max((_box(text).height for text in _tick_labels(axes.xaxis)), default=0)
+    along = [_box(text) for text in _tick_labels(axes.xaxis)]
+    below = TICK + GAP + max((box.height for box in along), default=0)
     inches = axes.figure.dpi_scale_trans
     axes.yaxis.set_label_coords(0, 0.5, axes.transAxes + ScaledTranslation(-beside, 0, inches))
     axes.xaxis.set_label_coords(0.5, 0, axes.transAxes + ScaledTranslation(0, -below, inches))
     return (
         beside + _box(axes.yaxis.label).width + GAP,
+        max((box.width for box in along), default=0) / 2 + 1.5 * GAP,  # a last tick label overhangs
         below + _box(axes.xaxis.label).height + GAP,
         _box(axes.title).height + 2.5 * GAP,
     )

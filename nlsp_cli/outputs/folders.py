@@ -17,6 +17,7 @@ from nlsp_cli.errors import InputError
 UNFINISHED = ".unfinished-"
 LOCK = ".lock"
 SUMMARY_FORMAT = 1
+SUMMARY_PARTS = {"findings": dict, "figures": dict, "files": list, "provenance": dict}
 
 
 def check_writable(folder: Path, flag: str = "--out") -> None:
@@ -107,11 +108,9 @@ def read_summary(folder: Path) -> dict[str, Any] | None:
         summary = json.loads((folder / "summary.json").read_bytes())
     except (OSError, ValueError):
         return None
-    if (
-        not isinstance(summary, dict)
-        or not {"format", "experiment", "provenance"} <= summary.keys()
-    ):
+    if not isinstance(summary, dict) or not {"format", "experiment"} <= summary.keys():
         return None
     if summary["format"] != SUMMARY_FORMAT:
         raise InputError(f"{folder} was written by a newer nlsp. Upgrade to open it.")
-    return summary
+    whole = all(isinstance(summary.get(key), kind) for key, kind in SUMMARY_PARTS.items())
+    return summary if whole else None

@@ -164,12 +164,14 @@ def _finished(folder: Path) -> dict[str, Any]:
         return summary
     if (folder / "batch.yaml").is_file():
         raise InputError(f"The batch in {folder} did not finish. First: nlsp run --resume {folder}")
-    raise InputError(f"{folder} is not the folder of a finished run: it has no summary.json.")
+    raise InputError(
+        f"{folder} is not the folder of a finished run: its summary.json is missing or damaged."
+    )
 
 
 def _content(folder: Path, name: str) -> bytes:
     file = folder / Path(name).name
-    if not file.is_file():
+    if not file.is_file() or not file.stat().st_size:
         raise InputError(f"{folder} has lost its {file.name}. Run it again.")
     return file.read_bytes()
 

@@ -148,6 +148,11 @@ def test_a_mistake_in_the_last_entry_starts_nothing(last, message, nlsp, write):
     assert not Path("outputs").exists()
 
 
+def test_a_file_that_is_one_sweep_can_say_where_it_goes(write):
+    text = "{experiment: bootstrap-fraction, out: elsewhere, sweep: {seed: [1, 2]}}"
+    assert Path(batch_of(write(text, "batch.yaml")).options.out).name == "elsewhere"
+
+
 def test_a_running_batch_cannot_be_resumed(nlsp, write):
     folder = Path(write(BATCH, "running/batch.yaml")).parent
     with claimed(folder):

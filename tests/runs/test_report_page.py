@@ -128,10 +128,21 @@ def test_a_batch_of_version_0_1_keeps_its_best_rows_and_its_results():
     assert "tables/batch_results.csv" in text
 
 
-def test_a_run_that_has_lost_a_file_is_refused():
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("errors.csv", None, "has lost"),
+        ("errors.csv", "", "has lost"),
+        ("summary.json", "", "damaged"),
+        ("summary.json", '{"format": 1, "experiment": "lasso", "provenance": {}}', "damaged"),
+    ],
+)
+def test_a_damaged_run_gets_a_message(name, content, message):
     run = Path(shutil.copytree(STORED_BATCH / "decay_001", "run"))
-    (run / "errors.csv").unlink()
-    with pytest.raises(InputError, match="has lost"):
+    (run / name).unlink()
+    if content is not None:
+        (run / name).write_text(content)
+    with pytest.raises(InputError, match=message):
         page_of(run)
 
 
