@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from nlsp_cli.config.uncertainty import USUAL_LEVEL
 from nlsp_cli.datasets.dataset import Dataset, Part
 from nlsp_cli.evaluation.assessment import BASELINE, LINEAR, Assessment
 from nlsp_cli.evaluation.predictions import Predictions, in_words, scored_part
-from nlsp_cli.models.base import Fitted
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs.learned import add_learned
 from nlsp_cli.outputs.model_figures import against_observed, fit_plot
@@ -18,21 +16,11 @@ from nlsp_cli.outputs.result import Columns, Result, table_of
 from nlsp_cli.outputs.verdict import verdict
 
 
-def assess(
-    data: Dataset,
-    name: str,
-    model: Fitted,
-    others: Mapping[str, Fitted] | None = None,
-    level: float = USUAL_LEVEL,
-    seed: int = 0,
-) -> tuple[Result, Predictions]:
-    """`Assessment.of` and `describe` in one call, with the predictions on the scored rows."""
-    found = Assessment.of(data, name, model, others, level, seed)
-    return describe(found), found.scored
-
-
 def describe(found: Assessment, own_errors: Mapping[str, float] | None = None) -> Result:
-    """own_errors: more columns of the errors table that only the model has, such as `oob_error`."""
+    """The scores, the predictions, the first sentences and what was learned.
+
+    own_errors: more columns of the errors table that only the model has, such as `oob_error`.
+    """
     data, rows = found.data, _error_rows(found, own_errors or {})
     result = Result(
         tables={"errors": table_of(rows), "predictions": _prediction_table(found)},

@@ -126,10 +126,7 @@ def test_blocks_keep_neighbours_from_flattering_the_out_of_bag_error(write, auto
     blocks, single_rows = np.mean(skill, axis=0)
     assert blocks < 0.05
     assert single_rows > 0.2
-    assert (
-        "too few for the significance test"
-        in compute("bagging", data=data, target="y").warnings[-1]
-    )
+    assert "independent blocks" in compute("bagging", data=data, target="y").warnings[-1]
     with pytest.raises(InputError, match="--block-length"):
         compute("bagging", data=data, target="y", block_length=480)
 
