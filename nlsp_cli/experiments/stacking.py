@@ -142,7 +142,7 @@ def _on_the_combiner(study: Study) -> list[str]:
         source = "the members' outputs on rows that they trained on"
     else:
         source = "copies of the members that had not seen the row that they predicted"
-    sentence = f"The combiner learnt on {counted(len(fit.sample), 'row')}, from {source}."
+    sentence = f"The combiner learnt on {counted(fit.combiner_rows, 'row')}, from {source}."
     if not fit.model.share:
         return [sentence]
     return [

@@ -22,6 +22,7 @@ FOLDS = 3  # every member is trained again for each
 # In time, a fold is several stretches. Copies that lacked a whole end of the record would have to
 # extrapolate, and the combiner would mend errors that the members themselves do not make.
 STRETCHES = 4
+ONE_FOLD_ENOUGH = 3_000  # past this many rows, one fold of them is plenty for the combiner
 COMBINER_HIDDEN = 3
 MOST_MEMBERS = 200
 FEWEST_UNITS = 5  # with fewer rows or groups, no correction could be told from chance
@@ -51,7 +52,8 @@ class StackingFit(Fit[Stacked]):
     settings: "Stacking"
     sample: Sample
     members: MembersFit
-    held_out: Array | None  # (N, 1), out of fold, if the members were copied
+    held_out: Array | None  # (N, 1), out of fold; NaN for a row that no copy left out
+    combiner_rows: int = 0
 
     def calibrated(self, rng: np.random.Generator, distribution: DistributionName) -> Fitted:
         """The model with a distribution, from its out-of-fold residuals."""
@@ -82,28 +84,41 @@ class Stacking(Model):
         if sample.unit_count < FEWEST_UNITS:
             return StackingFit(Stacked(average), members.networks, self, sample, members, None)
         folds, networks = sample.folds(FOLDS * STRETCHES, rng) % FOLDS, members.networks
+        rows = np.ones(len(sample), bool)  # that the combiner learns on
         if self.same_rows:
             opinions = opinions_of(average, sample.inputs)
+        elif sample.unit_count > ONE_FOLD_ENOUGH:
+            rows = folds == 0
+            copy = panel.fit(sample[~rows], rng)
+            opinions, networks = (
+                opinions_of(copy.model, sample.inputs[rows]),
+                networks + copy.networks,
+            )
+            folds = sample[rows].folds(FOLDS, rng)
         else:
             (copies,) = out_of_fold([Trial(panel, sample, folds, (0,))], _held_out_opinions)
             opinions, networks = copies.outputs, networks + copies.networks
 
-        evidence = _mean_and_dissent(opinions)
-        misses = sample.targets - evidence[:, 0]
-        to_mend = replace(sample, inputs=evidence, targets=misses, allow_negative=True)
+        evidence, part = _mean_and_dissent(opinions), sample[rows]
+        misses = part.targets - evidence[:, 0]
+        to_mend = replace(part, inputs=evidence, targets=misses, allow_negative=True)
         combiner = fit_fold_ensemble(BayesianEnsemble(COMBINER_HIDDEN), to_mend, [folds], rng)
-        share = trusted_share(combiner.held_out, misses, sample.counts, sample.units)
+        share = trusted_share(combiner.held_out, misses, part.counts, part.units)
         if share and not self.same_rows:
             share = min(share, _share_for_members(average, combiner.model, sample))
-        least = 0.0 if sample.has_exact_zeros else -np.inf
-        corrected = np.maximum(evidence[:, 0] + share * combiner.held_out, least)
+        least, held_out = (
+            0.0 if sample.has_exact_zeros else -np.inf,
+            np.full((len(sample), 1), np.nan),
+        )
+        held_out[rows, 0] = np.maximum(evidence[:, 0] + share * combiner.held_out, least)
         return StackingFit(
             Stacked(average, combiner.model, share, least),
             networks + combiner.networks,
             self,
             sample,
             members,
-            None if self.same_rows else corrected[:, None],
+            None if self.same_rows else held_out,
+            len(part),
         )
 
     def _checked(self, sample: Sample) -> Sample:
@@ -123,7 +138,7 @@ class _Panel(Model):
     seed: int
     takes_weights: ClassVar[bool] = True
 
-    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Ensemble[Members]]:
         fit = self.members_fit(sample)
         return Fit(Ensemble(fit.members, np.ones(self.members)), fit.networks)
 

@@ -239,6 +239,14 @@ def test_combiner_data_training_is_the_notes_form():
     assert "rows that they trained on" in notes.answers[1]
 
 
+def test_one_fold_of_a_long_table_trains_the_combiner(rng):
+    train, test = draw(rng, 3_600, 3, lambda x: np.abs(x).sum(axis=0), 0.3)
+    fit = fit_stacking(train, 2, 6, rng)
+    assert (fit.combiner_rows, fit.networks) == (1_200, 2 * 6 + 3)
+    assert error(fit.model, test) <= error(fit.model.average, test)
+    assert coverage(fit.calibrated(rng, "auto"), test) > 0.92
+
+
 def test_stacking_is_no_worse_than_the_plain_average(rng):
     ratios = []
     for _ in range(9):
