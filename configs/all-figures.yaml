@@ -52,10 +52,11 @@ runs:
     experiment: bagging
     figures: [ensemble_size, early_stopping, effects, fit, predicted, pit]
   - name: bagging-votes
-    title: Bagging by vote on penguins
+    title: Bagging by vote on few rows
     experiment: bagging
-    data: penguins
-    figures: [confusion, ensemble_size, early_stopping, effects]
+    data: circle
+    rows: 100
+    figures: [confusion, ensemble_size]
   - name: stacking
     title: Nonlinear ensemble averaging
     experiment: stacking
@@ -63,7 +64,7 @@ runs:
   - name: boosting
     title: Boosting and wrong labels
     experiment: boosting
-    corrupt: 0.1
+    corrupt: 0.05
     figures: [rounds, corruption, hard_rows, confusion]
   - name: compare
     title: The models of the notes, on rainfall in Seattle

@@ -8,5 +8,4 @@ corrupt: 0
 
 demonstration:  # used only on these data
   data: circle  # no one stump can draw it, so every round has something to add
-  rounds: 100
   hidden: 8  # for the bagged networks that --corrupt sets beside it

@@ -145,10 +145,12 @@ def _corrupt(data: Dataset, params: Params, boosting: Boosting, clean: Fitted) -
         for name, model in {"boosting": clean, **others}.items()
     }
     harm = {name: losses[f"{name}_corrupted"] - losses[name] for name in ("boosting", "bagging")}
+    pairing = Pairing.of(scored)
     damage = Damage(
         int(wrong.sum()),
         {name: float(each.mean()) for name, each in losses.items()},
-        Pairing.of(scored).test(harm["bagging"], harm["boosting"]),
+        {name: pairing.interval(each, params.level) for name, each in harm.items()},
+        pairing.test(harm["bagging"], harm["boosting"], params.level),
     )
     return Corruption(wrong, fit, others, damage)
 

@@ -31,10 +31,11 @@ class Damage:
 
     spoiled: int
     errors: dict[str, float]  # of `boosting`, `bagging`, and each with `_corrupted`
+    rises: dict[str, Advantage]  # in the error of `boosting` and of `bagging`
     difference: Advantage  # the rise in boosting's error, less the rise in bagging's
 
     def to(self, name: str) -> float:
-        return self.errors[f"{name}_corrupted"] - self.errors[name]
+        return self.rises[name].mean
 
 
 def add_rounds(result: Result, data: Dataset, fit: BoostingFit, noun: str) -> None:
@@ -95,13 +96,15 @@ def add_damage(result: Result, data: Dataset, damage: Damage) -> None:
         f"With {counted(damage.spoiled, 'training target')} spoiled, the {scored_part(data)[1]} "
         f"errors change, {changes}: {verdict}.",
     )
-    names = [name + suffix for name in methods for suffix in ("", "_corrupted")]
-    shown = Estimates([name.replace("_", ", ") for name in names], [errors[name] for name in names])
+    rises = [damage.rises[name] for name in methods]
+    ends = np.array([(rise.low, rise.high) for rise in rises]).T
+    low, high = ends if np.isfinite(ends).all() else (None, None)
+    shown = Estimates(methods, [rise.mean for rise in rises], low, high)
     title = f"The damage from {counted(damage.spoiled, 'wrong target')}"
     result.figures["corruption"] = Figure(
-        Plot(title, error_unit(data), "Model", [shown, Rule(x=0, colour="grey")]),
-        "Each method is trained on the true targets, and again with some of them spoiled. The gap "
-        "within each pair is the damage.",
+        Plot(title, f"{error_unit(data)}: the rise", "Method", [shown, Rule(x=0, colour="grey")]),
+        "Each method is trained on the true targets, and again with some of them spoiled. The "
+        "intervals allow for the luck of the scored rows, but not for which targets were spoiled.",
     )
 
 
