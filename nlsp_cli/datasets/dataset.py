@@ -72,8 +72,8 @@ def load(
         usual_fraction: the share that is held out when the flags do not say.
     """
     table = open_data(params)
-    roles = Roles.of(table, params, classification)
     _require_rows(len(table), fewest, f"{table.name} has {len(table)}")
+    roles = Roles.of(table, params, classification)
     rows, used, fill = _usable_rows(table, params, roles)
     _require_rows(len(rows), fewest, used)
 
