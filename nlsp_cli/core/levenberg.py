@@ -53,12 +53,16 @@ class Stack:
         self._curvature: Curvature | None = None  # at the present weights, if it was asked for
         self._guide, self._guide_age = np.empty((members, 0)), GUIDE_STEPS
         self.member, self.weights = np.arange(members), start.astype(dtype)
+        self._anchor = np.zeros_like(self.weights)  # what the penalty pulls towards
+        if validation is not None:
+            # The light penalty on the hidden units would let them take the trend from the slopes.
+            problem.architecture.slopes(self._anchor)[:] = problem.architecture.slopes(self.weights)
         self.damping = damping * self.rows
         self.deviance, self.gradient, self.validation_error = self.measure(self.weights)
 
     def keep(self, members: Array) -> None:
         """Retire all but these members."""
-        for name in (*self.OWN, "_counts", "_validation", "_guide"):
+        for name in (*self.OWN, "_counts", "_validation", "_guide", "_anchor"):
             setattr(self, name, getattr(self, name)[members])
         self._sample = Rows(*(part[members] if part.ndim == 3 else part for part in self._sample))
         formed = self._curvature
@@ -73,13 +77,14 @@ class Stack:
 
     def step(self, penalties: Array) -> tuple[Array, Array]:
         """Try one step under λ (M, W). Returns who kept it, and the share by which S fell."""
-        decay = penalties * self.weights
+        away = self.weights - self._anchor
+        decay = penalties * away
         downhill = (-decay - self.gradient).astype(self.weights.dtype)
         steps = self._solve(penalties, downhill)
         trial = self.weights + steps
         deviance, gradient, validation_error = self.measure(trial)
-        before = self.deviance + np.vecdot(decay, self.weights)
-        fall = before - deviance - np.vecdot(penalties * trial, trial)
+        before = self.deviance + np.vecdot(decay, away)
+        fall = before - deviance - np.vecdot(penalties, (away + steps) ** 2)
         kept = fall > 0
 
         self._curvature = None

@@ -44,10 +44,13 @@ class LinearStart:
         shrunk = np.maximum(sizes, 0)[:, None] + PENALTIES[:, None]  # (M, penalties, D)
         total = np.maximum(variances[:, t].sum(axis=1, keepdims=True), 1e-30)
         left = np.maximum(1 - np.matvec(1 / shrunk, np.vecdot(along, along)) / total, ROUNDING)
-        gains = (
-            -(rows[:, None] * np.log(left) + np.log(shrunk / PENALTIES[:, None]).sum(axis=2)) / 2
-        )
-        best = np.arange(len(rows)), gains.argmax(axis=1)
+        occam = np.log(shrunk / PENALTIES[:, None]).sum(axis=2)
+        freedom = np.maximum(rows - 1, 0)[:, None]  # the mean has taken one row
+        gains = -(freedom * np.log(left) + occam) / 2
+        # With more inputs than rows, the evidence is level all the way down to an exact fit. A
+        # prior that is uniform in the noise's share of the variance keeps λ away from there.
+        prior = -np.log1p(inputs / (PENALTIES * rows[:, None]))
+        best = np.arange(len(rows)), (gains + prior).argmax(axis=1)
         slopes = (axes @ (along / shrunk[best][..., None])).mT * varies[:, None]
         return cls(slopes, means[:, x], varies, PENALTIES[best[1]] * rows, left[best], gains[best])
 

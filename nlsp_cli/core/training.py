@@ -12,7 +12,9 @@ from nlsp_cli.core.problem import Problem
 
 MOST_STEPS = 100
 FINEST_TOLERANCE, FINEST_STOPPING_TOLERANCE = 2e-4, 5e-4  # more buys nothing on held-out rows
-COSTLY_COARSENESS = 4  # wide networks creep on long after their held-out error has stopped falling
+# Past this many weights, the finest tolerance grows with their number: a large network creeps on
+# long after its held-out error has stopped falling.
+SMALL_NETWORK = 80
 # Dampings are for each row. Early stopping needs a path of short steps to stop on.
 FIRST_DAMPING, CAUTIOUS_DAMPING, HOPELESS_DAMPING = 0.01, 0.3, 1e4
 CAUTIOUS_STEPS = 10  # until the damping has eased, a small gain is no sign of a minimum
@@ -25,6 +27,7 @@ LEAST_PENALTY = 1e-7  # for each row; below this, λ is lost in single-precision
 STEEPEST_FALL, STEEPEST_RISE = 0.1, 3.0  # of λ, at one re-estimate
 SETTLED = 0.25  # a smaller change in log λ does not change the fit
 IDLE = 2.0  # effective parameters, too few for the output's bias and one hidden unit
+MOST_USED = 0.8  # effective parameters for each row, past which nothing tells noise from signal
 OFF = 0.05  # effective parameters of a group that counts as switched off
 
 
@@ -56,6 +59,12 @@ class Trained:
     alpha: Array
     beta: Array
     gamma: Array
+
+    @property
+    def last_gamma(self) -> Array:
+        """(M,): the effective number of parameters when the evidence was last consulted."""
+        last = np.isfinite(self.gamma).cumsum(axis=1).argmax(axis=1)
+        return self.gamma[np.arange(len(last)), last]
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -104,7 +113,7 @@ def train(
     stack = Stack(problem, start, row_weights, validation, damping)
     finest = FINEST_TOLERANCE if validation is None else FINEST_STOPPING_TOLERANCE
     if problem.guided:
-        finest *= COSTLY_COARSENESS
+        finest *= max(1, problem.architecture.size / SMALL_NETWORK)
     enough = np.broadcast_to(tolerance or np.clip(0.5 / stack.rows, finest, 1e-2), members)
     result = Trained(
         stack.weights.copy(),
@@ -153,7 +162,8 @@ class _EarlyStopping:
         self.watched, self.relative_se = rows > 0, np.sqrt(2 / np.maximum(rows, 1))
         self.least, self.setbacks = stack.validation_error.copy(), np.zeros(len(rows), int)
         self.history[self.watched, 0] = self.least[self.watched]
-        self.of_mean = stack.measure(np.zeros_like(stack.weights))[2]
+        # A linear part begins with something learnt, so gains count from the mean's error.
+        self.unlearnt = np.fmax(self.least, stack.measure(np.zeros_like(stack.weights))[2])
 
     def follow(self, stop: Array, kept: Array, iteration: int) -> Array:
         """Updates `stop`, and returns a mask of the members whose weights are to be taken."""
@@ -161,7 +171,7 @@ class _EarlyStopping:
         self.history[member, iteration] = np.where(self.watched[member], error, np.nan)
         self.least[member] = np.fmin(self.least[member], error)
         least = self.least[member]
-        learnt = self.of_mean[member] - least
+        learnt = self.unlearnt[member] - least
         good = ~(error > least + np.minimum(least * self.relative_se[member], learnt / 4))
         self.setbacks[member] = np.where(good, 0, self.setbacks[member] + kept)
         if iteration < CAUTIOUS_STEPS:
@@ -185,6 +195,8 @@ class _EvidenceSchedule:
         if problem.architecture.linear and not problem.each_input:
             # Left to rise, the linear part's penalty hands the trend to the hidden units.
             self.most[:, 0], self.nonlinear = result.penalty[:, 0], slice(1, None)
+            if problem.likelihood.has_noise_level:  # then ridge regression has found it already
+                self.least[:, 0] = self.most[:, 0]
 
     def follow(self, stop: Array, iteration: int) -> None:
         """Updates the result's penalties, and `stop`."""
@@ -218,8 +230,11 @@ class _EvidenceSchedule:
         # The updates can also settle on a network that has learnt the noise. Such a member has
         # less evidence than the simpler model, and its penalty is raised until it has not.
         copies = evidence.log_copies(problem.architecture, in_use)
-        doubtful = (found.log_evidence + copies < self.rival[member]) & (in_use > IDLE)
-        self.caught[member] |= doubtful & steady & (stop != Stop.RUNNING)
+        gamma = found.gamma.sum(axis=1)
+        memorising = gamma > MOST_USED * stack.rows  # then β runs off, and the evidence with it
+        behind = found.log_evidence + copies < self.rival[member]
+        doubtful = (behind | memorising) & (in_use > IDLE)
+        self.caught[member] |= doubtful & (memorising | (steady & (stop != Stop.RUNNING)))
         spurious = doubtful & self.caught[member]
         change[spurious, self.nonlinear] = STEEPEST_RISE
         lightest = penalty[spurious, self.nonlinear].min(axis=1, keepdims=True)
@@ -229,5 +244,5 @@ class _EvidenceSchedule:
         result.penalty[member] = np.minimum(penalty * change, evidence.LARGEST_PENALTY)
         result.alpha[member, iteration] = found.alpha[:, -1]
         result.beta[member, iteration] = found.beta
-        result.gamma[member, iteration] = found.gamma.sum(axis=1)
-        stop[found.gamma.sum(axis=1) < OFF] = Stop.NO_SIGNAL
+        result.gamma[member, iteration] = gamma
+        stop[gamma < OFF] = Stop.NO_SIGNAL

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
 from nlsp_cli.config.uncertainty import USUAL_LEVEL, DistributionName
-from nlsp_cli.core import Array
+from nlsp_cli.core import Array, redundancy
+from nlsp_cli.core.additive import Additive
+from nlsp_cli.core.distributions import Shape
 from nlsp_cli.core.evidence import Evidence
 from nlsp_cli.core.extent import Extent
 from nlsp_cli.core.least_squares import least_squares, with_intercept
@@ -26,6 +28,8 @@ from nlsp_cli.models.networks import NetworkFit, NetworkMembersFit, Trainer
 # would let a few quiet rows decide the fit, at the cost of the noisy rows' larger errors.
 QUIETEST = 0.2
 RESUMED_STEPS = 12  # under new precisions, from weights that nearly fit them
+FEWEST_FREE = 3  # degrees of freedom; with fewer, Student's t has no variance
+FEWEST_TO_TELL = 30  # degrees of freedom, for residuals to tell more than their size
 MOST_LEVERAGE = 0.9  # a row that the fit passes through says nothing of the noise
 
 Bayesian = BayesianNetworks | BayesianAmounts | BayesianClasses
@@ -63,7 +67,7 @@ def fit_evidence(
     hidden, members: the units in each network, and how many networks are averaged.
     start: the first penalty λ, in place of the usual one.
     """
-    return Trainer(sample.checked(), hidden).fit_by_evidence(members, rng, start)
+    return Trainer(_discounted(sample.checked()), hidden).fit_by_evidence(members, rng, start)
 
 
 def fit_bayesian(
@@ -83,7 +87,7 @@ def fit_bayesian(
     distribution: the noise. `auto` takes `censored` for exact zeros, and otherwise `varying` if
         the residuals' size depends on the inputs.
     """
-    sample = sample.checked()
+    sample = _discounted(sample.checked())
     require_possible(distribution, sample)
     if not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1, and is {level:g}.")
@@ -97,7 +101,7 @@ def fit_bayesian(
         if distribution != "gaussian" and (precisions := _precisions(rows, fit, rng)) is not None:
             trainer = trainer.under(Varying(), np.vstack([trainer.problem.observed, precisions]))
             fit = trainer.resume(fit.trained, RESUMED_STEPS)
-        bars = ErrorBars.of(trainer, fit.trained)
+        bars = ErrorBars.of(trainer, fit.trained, _persistence(rows, fit))
         noise = _noise(rows, trainer, fit, bars, rng, distribution)
         model = BayesianNetworks(fit.model, bars, noise, Extent.of(sample.inputs), level)
         return model, fit.trained, trainer
@@ -118,11 +122,38 @@ def fit_bayesian(
     return BayesianFit(BayesianAmounts(whether, roots, power), 2 * members, trained, trainer)
 
 
+def _discounted(sample: Sample) -> Sample:
+    """Rows that repeat their group's inputs and error count for less, or they pass for signal."""
+    if sample.groups is None:
+        return sample
+    each = [
+        redundancy.in_groups(sample.inputs, column, sample.units) for column in sample.encoded.T
+    ]
+    return replace(sample, weights=sample.counts / np.mean(each))
+
+
+def _persistence(sample: Sample, fit: NetworkFit) -> float:
+    """How many neighbouring rows of a record count as one. Groups have been allowed for."""
+    if not sample.ordered or sample.groups is not None:
+        return 1.0
+    predictions = fit.model.outputs(sample.inputs)[:, 0]
+    return redundancy.in_time(sample.targets - predictions, predictions)
+
+
+def _residuals_tell(sample: Sample, fit: NetworkFit) -> bool:
+    """Whether the fit has left its residuals enough freedom to show the noise's width and shape."""
+    left = sample.counts.sum() - fit.trained.last_gamma.mean()
+    return bool(left >= max(FEWEST_TO_TELL, sample.counts.sum() / 2))
+
+
 def _precisions(sample: Sample, fit: NetworkFit, rng: np.random.Generator) -> Array | None:
     """Each row's precision, with a geometric mean of 1; None if the noise has one width."""
+    if not _residuals_tell(sample, fit):
+        return None
     predictions = fit.model.outputs(sample.inputs)
-    noise = fit_noise(sample, predictions, rng, "varying")
-    if not isinstance(noise, Noise) or not len(noise.log_width.columns):
+    rows = _some_rows(sample)
+    noise = cast(Noise, fit_noise(sample[rows], predictions[rows], rng, "varying"))
+    if not len(noise.log_width.columns):
         return None
     log_widths = noise.log_width.at(np.column_stack([predictions, sample.inputs]))
     variances = np.exp(2 * (log_widths - log_widths.max()))
@@ -143,26 +174,27 @@ def _noise(
     Fitting shrinks the variance of a row's residual by 1 - h, for a leverage h. Averaging the
     members shrinks it further, so the residuals are also scaled to the members' own 1/β.
     """
-    rows = _some_rows(len(sample))
+    width = Additive.constant(np.log(bars.noise_variance.mean()) / 2)
+    notes = Noise(width, Shape.student(1.0, max(bars.freedom, FEWEST_FREE)), normal=True)
+    if distribution == "gaussian" or not _residuals_tell(sample, fit):
+        return notes
+    rows = _some_rows(sample)
     some, observed = sample[rows], trainer.problem.observed
     precisions = observed[1, rows] if isinstance(trainer.problem.likelihood, Varying) else 1.0
     predictions = fit.model.outputs(some.inputs)
-    leverage = np.minimum(precisions * bars.leverage(some.inputs), MOST_LEVERAGE)
+    leverage = np.minimum(precisions * bars.leverage(some.inputs).mean(axis=0), MOST_LEVERAGE)
     residuals = (some.targets - predictions[:, 0]) / np.sqrt(1 - leverage)
     variance = np.average(precisions * residuals**2, weights=some.weights)
     if variance > 0:
-        residuals *= np.sqrt(bars.noise_variance / variance)
+        residuals *= np.sqrt(bars.noise_variance.mean() / variance)
     restored = replace(some, targets=predictions[:, 0] + residuals)
-    noise = fit_noise(
-        restored, predictions, rng, "gaussian" if distribution == "gaussian" else "varying"
-    )
-    assert isinstance(noise, Noise)
-    return noise
+    noise = cast(Noise, fit_noise(restored, predictions, rng, "varying"))
+    return notes if noise.normal and not len(noise.log_width.columns) else noise
 
 
 def _power(amounts: Sample) -> float:
     """The root of the amounts that is most nearly a line plus normal noise (Box and Cox)."""
-    some = amounts[_some_rows(len(amounts))]
+    some = amounts[_some_rows(amounts)]
     powers, scale = np.array(POWERS), np.sqrt(some.counts)[:, None]
     typical = np.exp(np.average(np.log(some.targets), weights=some.weights))
     roots = scale * (some.targets[:, None] / typical) ** powers / powers
@@ -172,11 +204,12 @@ def _power(amounts: Sample) -> float:
     return float(powers[np.vecdot(misses, misses, axis=0).argmin()])
 
 
-def _some_rows(rows: int) -> Array | slice:
-    """As many rows as the noise needs, evenly spread."""
-    return (
-        slice(None) if rows <= MOST_ROWS else np.unique((even_marks(MOST_ROWS) * rows).astype(int))
-    )
+def _some_rows(sample: Sample) -> Array:
+    """As many rows as the noise needs, evenly spread. In groups, no more than they are worth."""
+    count = len(sample)
+    if sample.groups is not None:
+        count = min(count, max(int(sample.counts.sum()), sample.unit_count))
+    return np.flatnonzero(even_marks(len(sample)) <= min(count, MOST_ROWS) / len(sample))
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,12 @@ class BayesianNetworks:
         spread = np.concatenate(
             [self.member_outputs(inputs[b])[..., 0].var(axis=0) for b in blocks]
         )
-        doubt = spread + self.error_bars.noise_variance * self.error_bars.leverage(inputs)
+        doubt = spread + self.error_bars.variance(inputs)
         values, chances = noise.shape.points()
-        return replace(noise, scale=np.sqrt(noise.scale**2 + doubt / (chances @ values**2 or 1.0)))
+        unit = chances @ values**2
+        if self.noise.normal:  # Student's tails then come from doubt about β, which scales both
+            unit = np.interp(1, noise.shape.scores, noise.shape.values) ** 2
+        return replace(noise, scale=np.sqrt(noise.scale**2 + doubt / (unit or 1.0)))
 
     def interval(self, inputs: Array, predictions: Array) -> tuple[Array, Array]:
         return self.distribution(inputs).interval(self.level)

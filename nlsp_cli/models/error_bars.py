@@ -17,38 +17,49 @@ from nlsp_cli.models.networks import Networks, Trainer
 
 # Members differ in their outputs, and little in their error bars, which cost W² for each row.
 WITH_ERROR_BARS = 3
+MOST_TAKEN = 0.5  # the share of the rows that persistence may be taken to have used up
 FEWEST_PRODUCT_ROWS = 1024  # shorter blocks make the product JᵀJ slow
 
 
-@stored("error-bars", "networks", "covariance", "noise_variance")
+@stored("error-bars", "networks", "covariance", "noise_variance", "persistence", "freedom")
 @dataclass(frozen=True)
 class ErrorBars:
     """How unsure a few members are of their own outputs, given the doubt about their weights."""
 
     networks: Networks
     covariance: Covariance
-    noise_variance: float  # 1/β, in the user's units
+    noise_variance: Array  # (M,), 1/β, in the user's units
+    persistence: float  # how many neighbouring rows count as one
+    freedom: float  # the rows that were left to estimate the noise
 
     @classmethod
-    def of(cls, trainer: Trainer, trained: Trained) -> "ErrorBars":
+    def of(cls, trainer: Trainer, trained: Trained, persistence: float = 1.0) -> "ErrorBars":
+        """With errors that persist over τ rows, each parameter takes τ rows from the residuals."""
         members = slice(0, min(WITH_ERROR_BARS, len(trained.weights)))
         curvature, evidence = _weigh(trainer, trained, members)
         networks = replace(trainer.untrained, weights=trained.weights[members])
         covariance = curvature.covariance(trained.penalty[members][:, trainer.problem.groups])
-        noise = networks.target_scaler.scale[0] ** 2 * np.mean(1 / evidence.beta)
-        return cls(networks, covariance, float(noise))
+        noise = networks.target_scaler.scale[0] ** 2 / evidence.beta
+        rows, gamma = trainer.rows, float(evidence.gamma.sum(axis=1).mean())
+        persistence = max(min(persistence, MOST_TAKEN * rows / gamma), 1.0)
+        left, truly_left = (max(rows - each * gamma, 1.0) for each in (1, persistence))
+        return cls(networks, covariance, noise * left / truly_left, persistence, truly_left)
+
+    def variance(self, inputs: Array) -> Array:
+        """Of the output: each member's leverage times its 1/β, averaged. (N, D) -> (N,)."""
+        return self.noise_variance @ self.leverage(inputs) / len(self.noise_variance)
 
     def leverage(self, inputs: Array) -> Array:
-        """jᵀ(JᵀJ + diag λ)⁻¹j, for j = ∂y/∂w: y's variance over 1/β. (N, D) -> (N,)."""
+        """τ jᵀ(JᵀJ + diag λ)⁻¹j, for j = ∂y/∂w and the persistence τ. (N, D) -> (M, N)."""
         network, weights = self.networks.architecture, self.networks.weights
 
         def of_block(block: slice) -> Array:
             columns = as_columns(self.networks.input_scaler.apply(inputs[block]))
             jacobian = network.jacobian(weights, columns, network.activity(weights, columns))
-            return self.covariance.along(jacobian).mean(axis=0, dtype=float)
+            return self.covariance.along(jacobian).astype(float)
 
         blocks = list(row_blocks(len(inputs), weights.size))
-        return np.concatenate(parallel.each(of_block, blocks, "Error bars"))
+        return self.persistence * np.hstack(parallel.each(of_block, blocks, "Error bars"))
 
 
 def evidence_of(trainer: Trainer, trained: Trained) -> Evidence:

@@ -15,7 +15,7 @@ from nlsp_cli.core.likelihoods import Gaussian, Likelihood, Logistic, Softmax
 from nlsp_cli.core.linear_start import LinearStart
 from nlsp_cli.core.network import Architecture, as_columns
 from nlsp_cli.core.problem import BLOCK_ROWS, Problem
-from nlsp_cli.core.scaling import Scaler
+from nlsp_cli.core.scaling import Scaler, is_constant
 from nlsp_cli.core.stored import stored
 from nlsp_cli.core.training import Trained, train
 from nlsp_cli.errors import InputError
@@ -110,6 +110,9 @@ class Trainer:
         self.counts, self.rows = sample.weights, float(sample.counts.sum())
         likelihood, target_scaler, observed = _likelihood_of(sample)
         input_scaler = Scaler.of(sample.inputs, counts=self.counts)
+        # Nothing is known of an input that never varied, so any later value of it is read as 0.
+        scale = np.where(is_constant(sample.inputs), np.inf, input_scaler.scale)
+        input_scaler = replace(input_scaler, scale=scale)
         self.untrained = Networks(
             hidden, np.empty(0), input_scaler, target_scaler, linear, sample.classes
         )
