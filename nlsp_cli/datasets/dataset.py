@@ -13,7 +13,7 @@ from nlsp_cli.datasets.generated import Generator, generator_of
 from nlsp_cli.datasets.groups import Groups
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.readout import Source, complete_rows
-from nlsp_cli.datasets.roles import Roles
+from nlsp_cli.datasets.roles import Roles, target_column
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.selection import Predictor, Schema
 from nlsp_cli.datasets.sources import open_data, open_like
@@ -72,8 +72,9 @@ def load(
         usual_fraction: the share that is held out when the flags do not say.
     """
     table = open_data(params)
+    target = target_column(table, params, classification)
     _require_rows(len(table), fewest, f"{table.name} has {len(table)}")
-    roles = Roles.of(table, params, classification)
+    roles = Roles.of(table, params, target)
     rows, used, fill = _usable_rows(table, params, roles)
     _require_rows(len(rows), fewest, used)
 

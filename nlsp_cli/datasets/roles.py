@@ -7,7 +7,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.groups import FEWEST_GROUPS
-from nlsp_cli.datasets.identifiers import identifiers
+from nlsp_cli.datasets.identifiers import identifiers, repeats
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.time_columns import find_time
 from nlsp_cli.datasets.timeline import Timeline
@@ -29,8 +29,7 @@ class Roles:
     time_rejection: str | None  # why a likely time column was not taken
 
     @classmethod
-    def of(cls, table: Table, params: TableParams, classification: bool) -> "Roles":
-        target = _target(table, params, classification)
+    def of(cls, table: Table, params: TableParams, target: Column) -> "Roles":
         timeline, rejection = _time(table, params, target)
         marker = (
             table.column(params.split_column, "--split-column") if params.split_column else None
@@ -38,6 +37,8 @@ class Roles:
         group = None
         if params.group and folded(params.group) != "none":
             group = table.column(params.group, "--group")
+            if not repeats(group.checked()):
+                raise InputError(f"--group: no two rows of {table.name} share their {group.name}.")
         reserved = (*(timeline.columns if timeline else ()), *([marker.name] if marker else []))
         predictors, left_out = selection.predictors_of(table, params, target, reserved)
 
@@ -81,7 +82,7 @@ def _time(table: Table, params: TableParams, target: Column) -> tuple[Timeline |
     return timeline, found.rejection if dated else None
 
 
-def _target(table: Table, params: TableParams, classification: bool) -> Column:
+def target_column(table: Table, params: TableParams, classification: bool) -> Column:
     target = selection.target_of(table, params)
     if target is None:
         raise selection.no_target(table)

@@ -120,6 +120,8 @@ def test_the_flag_overrides_what_is_found(loaded, rng):
     assert straddling(by_station, table.station) == 0 and not by_station.train.sample.ordered
     assert loaded(table, group="none").train.sample.groups is None
     assert loaded(table, predictors=["station", "a"]).schema.terms == ["station", "a"]
+    with pytest.raises(InputError, match="no two rows"):
+        loaded(table, group="a")
     with pytest.raises(InputError, match="Too few groups"):
         loaded(table.assign(half=table.station > 300), group="half")
 
