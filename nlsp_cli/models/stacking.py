@@ -1,5 +1,6 @@
 """Nonlinear ensemble averaging: a network on the members' outputs (notes, 8.7)."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -23,6 +24,7 @@ FOLDS = 3  # every member is trained again for each
 # extrapolate, and the combiner would mend errors that the members themselves do not make.
 STRETCHES = 4
 ONE_FOLD_ENOUGH = 3_000  # past this many rows, one fold of them is plenty for the combiner
+HARDLY_OVERFITTED = 0.7  # the training error, as a share of the out-of-fold error
 COMBINER_HIDDEN = 3
 MOST_MEMBERS = 200
 FEWEST_UNITS = 5  # with fewer rows or groups, no correction could be told from chance
@@ -60,6 +62,12 @@ class StackingFit(Fit[Stacked]):
         held_out = self.held_out
         if held_out is None:
             held_out = held_out_outputs(self.settings, self.sample, rng)
+        targets = self.sample.encoded
+        own = self.model.outputs(self.sample.inputs) - targets
+        own_error, held_out_error = np.mean(own**2), np.nanmean((held_out - targets) ** 2)
+        if own_error > HARDLY_OVERFITTED * held_out_error:
+            # Small members can miss in other places than their copies, so use their own misses.
+            held_out = targets + own * np.sqrt(max(held_out_error / own_error, 1))
         return calibrated(self.model, self.sample, held_out, rng, distribution)
 
 
@@ -78,8 +86,9 @@ class Stacking(Model):
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> StackingFit:
         sample = self._checked(sample)
-        panel = _Panel(self.member, self.members, int(rng.integers(2**32)))
-        members = panel.members_fit(sample)
+        spare = _spare_rows(sample, self.members, rng)
+        panel = _Panel(self.member, self.members, deepcopy(rng))
+        members = panel.fit_without(spare, sample)
         average = Ensemble(members.members, np.ones(self.members))
         if sample.unit_count < FEWEST_UNITS:
             return StackingFit(Stacked(average), members.networks, self, sample, members, None)
@@ -131,24 +140,28 @@ class Stacking(Model):
 
 @dataclass(frozen=True)
 class _Panel(Model):
-    """The members. Every fit starts from the one seed, so that a member's copies resemble it."""
+    """The members. Every fit has the same random starts, so a member's copies resemble it."""
 
     member: Model
     members: int
-    seed: int
+    starts: np.random.Generator
     takes_weights: ClassVar[bool] = True
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Ensemble[Members]]:
-        fit = self.members_fit(sample)
+        fit = self.fit_without(_spare_rows(sample, self.members, rng), sample)
         return Fit(Ensemble(fit.members, np.ones(self.members)), fit.networks)
 
-    def members_fit(self, sample: Sample) -> MembersFit:
-        for_rows, for_starts = np.random.default_rng(self.seed).spawn(2)
-        spare = member_rows(self.members, len(sample), bool)
-        for mask in spare:
-            mask[:] = sample.scattered_hold_out(STOPPING_SHARE, for_rows)
+    def fit_without(self, spare: Array, sample: Sample) -> MembersFit:
         stopping = spare if self.member.stops_early else None
-        return self.member.fit_members(sample, ~spare, for_starts, stopping)
+        return self.member.fit_members(sample, ~spare, deepcopy(self.starts), stopping)
+
+
+def _spare_rows(sample: Sample, members: int, rng: np.random.Generator) -> Array:
+    """Masks of the rows that each member does not train on. -> (M, N)."""
+    spare = member_rows(members, len(sample), bool)
+    for mask in spare:
+        mask[:] = sample.scattered_hold_out(STOPPING_SHARE, rng)
+    return spare
 
 
 def stacked_networks(hidden: int = 8, members: int = 10) -> Stacking:

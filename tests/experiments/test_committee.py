@@ -249,16 +249,14 @@ def test_one_fold_of_a_long_table_trains_the_combiner(rng):
 
 def test_stacking_is_no_worse_than_the_plain_average(rng):
     ratios = []
-    for _ in range(9):
+    for seed in range(9):
         train, test = draw(rng, 150, 3, lambda x: x[0] + np.abs(x[1]), 0.7)
-        stacked = fit_stacking(train, 4, 10, rng).model
-        plain = NetworkEnsemble(4, 10).fit(train, rng).model
-        ratios.append(
-            error(stacked, test) / np.array([error(stacked.average, test), error(plain, test)])
-        )
-    own, other = np.median(ratios, axis=0)
-    assert own <= 1
-    assert other < 1.02
+        stacked = fit_stacking(train, 4, 10, np.random.default_rng(seed)).model
+        plain = NetworkEnsemble(4, 10).fit(train, np.random.default_rng(seed)).model
+        assert_allclose(stacked.average.outputs(test.inputs), plain.outputs(test.inputs))
+        ratios.append(error(stacked, test) / error(plain, test))
+    assert np.median(ratios) <= 1
+    assert max(ratios) < 1.05
 
 
 def test_stacking_names_no_winner_from_two_rows_or_from_noise(write, rng):
