@@ -77,10 +77,11 @@ class Climate:
 
 def memory(anomalies: Array, lag: int = 1) -> float:
     """The share of an anomaly that is left after `lag` steps, from 0 to 1. (T,), NaN in gaps."""
-    return _carried_over(anomalies[:-lag], anomalies[lag:])
+    return carried_over(anomalies[:-lag], anomalies[lag:])
 
 
-def _carried_over(before: Array, after: Array) -> float:
+def carried_over(before: Array, after: Array) -> float:
+    """The least-squares share of `before` that is in `after`, from 0 to 1. NaN is left out."""
     both = np.isfinite(before + after)
     size = before[both] @ before[both]
     return float(np.clip(before[both] @ after[both] / size, 0, 1)) if size > 0 else 0.0
@@ -130,9 +131,7 @@ def _cycles(
     now, before = design(rows), design(rows - 1)
     value_now, value_before = values[rows], np.r_[np.nan, values][rows]
     weights = np.linalg.solve(*_orthogonal_parts(now, value_now))
-    rho = min(
-        MOST_MEMORY, _carried_over(value_before - before @ weights, value_now - now @ weights)
-    )
+    rho = min(MOST_MEMORY, carried_over(value_before - before @ weights, value_now - now @ weights))
     follows, afresh = np.isfinite(value_before), np.sqrt(1 - rho**2)
     white = np.where(follows[:, None], now - rho * before, afresh * now)
     targets = np.where(follows, value_now - rho * value_before, afresh * value_now)

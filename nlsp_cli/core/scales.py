@@ -10,6 +10,8 @@ from nlsp_cli.core.stored import stored
 
 SCALES = ("none", "sqrt", "log")
 LARGEST_LOG = 230.0  # exp gives 1e100, whose square is still finite
+# Past this, the mean would rest on a tail that the record has never shown.
+MOST_LOG_VARIANCE = 2.0
 # Within this ratio of the largest value to the least, roots and logarithms are nearly straight.
 STRAIGHT_RATIO = 1.25
 
@@ -35,7 +37,8 @@ class Scale:
         It is m² + v for roots and exp(m + v/2) for logarithms. Without v it would be too low.
         """
         if self.name == "log":
-            return np.exp(np.minimum(centres + variances / 2, LARGEST_LOG))
+            lift = np.minimum(variances, MOST_LOG_VARIANCE) / 2
+            return np.exp(np.minimum(centres + lift, LARGEST_LOG))
         return np.maximum(centres, 0) ** 2 + variances if self.name == "sqrt" else centres
 
     def undo(self, latent: Distribution) -> Distribution:

@@ -1,6 +1,6 @@
 """Forecasts at every lead from every origin of the test period, beside the two baselines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,7 +51,9 @@ class LeadScore:
 
     @property
     def skill_interval(self) -> Advantage:
-        return self.on_climatology if self.baseline == "climatology" else self.on_persistence
+        """On the better baseline. No skill is above 1, which is that of a perfect forecast."""
+        found = self.on_climatology if self.baseline == "climatology" else self.on_persistence
+        return replace(found, high=min(found.high, 1.0))
 
     @property
     def skilful(self) -> bool:

@@ -26,7 +26,7 @@ from nlsp_cli.models.outlook import SavedForecaster
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs import lagged
 from nlsp_cli.outputs.forecast_choice import add_choice
-from nlsp_cli.outputs.forecast_skill import add_skill
+from nlsp_cli.outputs.forecast_skill import add_skill, quoted_leads
 from nlsp_cli.outputs.outlook import add_forecast, distribution_columns
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted
@@ -81,6 +81,7 @@ def run(params: Params) -> Result:
     add_skill(result, study.scores, series.name, series.calendar.step_name, params.level)
     add_choice(result, study, series, in_full=False)
     result.tables = {"skill": result.tables["skill"]} | result.tables
+    result.highlight = [study.scores.index(score) for score in quoted_leads(study.scores)]
     return result
 
 
@@ -127,7 +128,6 @@ def bare_result(study: Study, series: Series, params: StudyParams) -> Result:
         tables={"predictions": predictions},
         source=series.source,
         model=SavedModel(series.schema, saved, lags, step, level=params.level),
-        highlight=[0],
     )
     if (verified := study.scores[-1].lead) < params.horizon:
         result.warnings.append(

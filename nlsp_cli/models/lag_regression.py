@@ -7,6 +7,7 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.autoregression import Autoregression
+from nlsp_cli.core.climate import carried_over
 from nlsp_cli.core.least_squares import with_intercept
 from nlsp_cli.core.stored import stored
 from nlsp_cli.datasets.history import History
@@ -28,7 +29,24 @@ class Stage:
     linear: bool
 
 
-@stored("lag-regression", "inputs", "linear", "fits", "own_variances", "onward", "onward_variance")
+@stored("own-lead", "carry", "fits", "variance")
+@dataclass(frozen=True)
+class OwnLead:
+    """A share of the forecast one lead earlier, plus each stage's fit to what that leaves.
+
+    The first lead is the easiest to learn, and the later ones inherit what it found.
+    """
+
+    carry: float
+    fits: tuple[Fitted, ...]
+    variance: float  # of its residuals
+
+    def after(self, earlier: Array, designs: list[Array]) -> Array:
+        own = sum(fit.outputs(design)[:, 0] for fit, design in zip(self.fits, designs))
+        return self.carry * earlier + own
+
+
+@stored("lag-regression", "inputs", "linear", "leads", "onward", "onward_variance")
 @dataclass(frozen=True)
 class LagRegression:
     """Each of the first K leads has its own fit. Later ones continue those, linearly.
@@ -39,8 +57,7 @@ class LagRegression:
 
     inputs: LagInputs
     linear: tuple[bool, ...]  # for each stage
-    fits: tuple[tuple[Fitted, ...], ...]  # for each of the K leads, each stage's
-    own_variances: Array  # (K,)
+    leads: tuple[OwnLead, ...]
     onward: Autoregression
     onward_variance: float
 
@@ -51,28 +68,27 @@ class LagRegression:
         """The first lead, and the continuation."""
         rows = _Rows.of(training.history, inputs, stages)
         targets = rows.targets(1)
-        fits, left = rows.fit(targets, 1, seed)
+        first, predicted = rows.fit(targets, np.zeros(len(targets)), 1, seed)
         known = np.isfinite(targets)
         past = inputs.own_past(rows.series, rows.origins[known])
-        onward = Autoregression.fit(past, targets[known] - left)
+        onward = Autoregression.fit(past, predicted[known])
         misses = targets[known] - with_intercept(past) @ onward.weights
-        linear, variances = tuple(stage.linear for stage in stages), np.array([np.mean(left**2)])
-        return cls(inputs, linear, (fits,), variances, onward, float(np.mean(misses**2)))
+        linear = tuple(stage.linear for stage in stages)
+        return cls(inputs, linear, (first,), onward, float(np.mean(misses**2)))
 
     def extended(
         self, training: Training, stages: Sequence[Stage], leads: int, seed: list[int]
     ) -> "LagRegression":
         """With a fit for each further lead up to `leads`, as far as the rows allow."""
         rows = _Rows.of(training.history, self.inputs, stages)
-        fits, variances = list(self.fits), list(self.own_variances)
-        for lead in range(len(fits) + 1, min(leads, len(rows.origins) // STEPS_PER_OWN_LEAD) + 1):
+        own, predicted = list(self.leads), _chained(self.leads, rows.designs)[:, -1]
+        for lead in range(len(own) + 1, min(leads, len(rows.origins) // STEPS_PER_OWN_LEAD) + 1):
             targets = rows.targets(lead)
             if np.isfinite(targets).sum() < FEWEST_ROWS:
                 break
-            fitted, left = rows.fit(targets, lead, seed)
-            fits.append(fitted)
-            variances.append(np.mean(left**2))
-        return replace(self, fits=tuple(fits), own_variances=np.array(variances))
+            fitted, predicted = rows.fit(targets, predicted, lead, seed)
+            own.append(fitted)
+        return replace(self, leads=tuple(own))
 
     @property
     def follows_dates(self) -> bool:
@@ -90,20 +106,15 @@ class LagRegression:
         if self.inputs.changes:
             echoes = np.cumsum(echoes)
         variances = self.onward_variance * np.cumsum(echoes**2)
-        own = min(len(self.fits), len(variances))
-        variances[:own] = self.own_variances[:own]
+        own = [lead.variance for lead in self.leads[: len(variances)]]
+        variances[: len(own)] = own
         return variances[leads - 1]
 
     def _moves(self, series: Array, origins: Array, first_step: int, leads: Array) -> Array:
         """The anomaly at each lead, or its change since the origin. -> (O, L)."""
-        inputs, own = self.inputs, min(len(self.fits), leads.max())
+        inputs, own = self.inputs, min(len(self.leads), leads.max())
         designs = [inputs.design(series, origins, first_step, linear) for linear in self.linear]
-        first = np.column_stack(
-            [
-                sum(fit.outputs(design)[:, 0] for fit, design in zip(stages, designs))
-                for stages in self.fits[:own]
-            ]
-        )
+        first = _chained(self.leads[:own], designs)
         moves, later = first[:, np.minimum(leads, own) - 1], leads > own
         if not later.any():
             return moves
@@ -115,6 +126,14 @@ class LagRegression:
         else:
             moves[:, later] = past @ ahead[leads[later] - own - 1].T
         return moves
+
+
+def _chained(leads: Sequence[OwnLead], designs: list[Array]) -> Array:
+    """The forecasts of the first K leads. -> (O, K)."""
+    forecasts = [np.zeros(len(designs[0]))]
+    for lead in leads:
+        forecasts.append(lead.after(forecasts[-1], designs))
+    return np.column_stack(forecasts[1:])
 
 
 def _start(inputs: LagInputs, history: History, origins: Array, leads: Array) -> Array:
@@ -149,13 +168,18 @@ class _Rows:
         start = _start(self.inputs, self.history, self.origins, leads)
         return (self.history.observed(self.origins, leads) - start)[:, 0]
 
-    def fit(self, targets: Array, lead: int, seed: list[int]) -> tuple[tuple[Fitted, ...], Array]:
-        """Each stage's fit, and the residuals of them all."""
+    def fit(
+        self, targets: Array, earlier: Array, lead: int, seed: list[int]
+    ) -> tuple[OwnLead, Array]:
+        """From the forecasts (O,) one lead earlier. With the fit come its own, (O,)."""
         known, rng = np.isfinite(targets), np.random.default_rng([*seed, lead])
-        fits, left = [], targets[known]
+        carry = carried_over(earlier, targets)
+        fits, predicted = [], carry * earlier
         for stage, design in zip(self.stages, self.designs):
             # Errors one step ahead do not overlap, so such rows may be validated one by one.
+            left = (targets - predicted)[known]
             sample = Sample(design[known], left, ordered=lead > 1, allow_negative=True)
             fits.append(stage.model.fit(sample, rng).model)
-            left = left - fits[-1].outputs(sample.inputs)[:, 0]
-        return tuple(fits), left
+            predicted = predicted + fits[-1].outputs(design)[:, 0]
+        variance = float(np.nanmean((targets - predicted) ** 2))
+        return OwnLead(carry, tuple(fits), variance), predicted

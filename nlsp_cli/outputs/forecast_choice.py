@@ -24,7 +24,7 @@ Row = dict[str, Any]
 
 
 def add_choice(result: Result, study: Study, series: Series, in_full: bool) -> None:
-    """With `in_full`, the answers also weigh the choice against single candidates."""
+    """With `in_full`, the answers weigh the choice against single candidates, and mark them."""
     choice, one_step, members = study.choice, study.one_step, study.members
     periods = _periods(series, one_step.places)
 
@@ -47,7 +47,8 @@ def add_choice(result: Result, study: Study, series: Series, in_full: bool) -> N
     ]
     overall = row(study.name, one_step.combined.predicted, choice.error) | {"chosen": True}
     hindsight = min(rows, key=lambda each: each["test_error"])
-    result.tables["errors"] = table_of([overall, *rows] if len(members) > 1 else rows)
+    listing = [overall, *rows] if len(members) > 1 else rows
+    result.tables["errors"] = table_of(listing)
     result.findings |= {
         "chosen_model": study.name,
         "test_error": overall["test_error"],
@@ -61,6 +62,8 @@ def add_choice(result: Result, study: Study, series: Series, in_full: bool) -> N
     result.answers.append(_choice(study, series, overall["test_error"]))
     if in_full:
         result.answers += _rivals(rows, hindsight, series)
+        quoted = {study.name, rows[0]["model"], hindsight["model"], *_yardsticks(series)}
+        result.highlight = [n for n, each in enumerate(listing) if each["model"] in quoted]
     result.answers += _climate(study, series)
     result.figures["predictions"] = lagged.series_figure(
         f"The chosen forecaster: {study.name}", series, one_step.places, one_step.combined.predicted
@@ -86,9 +89,10 @@ def _choice(study: Study, series: Series, test_error: float) -> str:
     names = [str(study.field[n]) for n in study.members]
     chosen = f"a weighted average of {len(names)} ({listed(names, 4)})" if names[1:] else names[0]
     return (
-        f"Of {counted(len(study.field), 'candidate')}, forward validation inside "
-        f"{series.period(0, series.train_end)} chooses {chosen}. Its normalised one-step error on "
-        f"{series.period(series.train_end, series.test_end)} is {rounded(test_error)}."
+        f"The chosen forecaster's normalised one-step error on "
+        f"{series.period(series.train_end, series.test_end)} is {rounded(test_error)}. Of "
+        f"{counted(len(study.field), 'candidate')}, forward validation inside "
+        f"{series.period(0, series.train_end)} chooses {chosen}."
     )
 
 
@@ -105,15 +109,21 @@ def _rivals(rows: list[Row], hindsight: Row, series: Series) -> list[str]:
         )
     elif len(rows) > 1:
         sentences.append(f"{lead_in}, and is the best on the test period too.")
-    yardsticks = {"persistence": "Repeating the last value"}
-    if _is_sheets_task(series):
-        yardsticks[SHEET_MODEL] = "The sheet's linear model with 9 lags"
+    yardsticks = _yardsticks(series)
     scores = [
         f"{yardsticks[row['model']]} scores {rounded(row['test_error'])}."
         for row in rows
         if row["model"] in yardsticks
     ]
     return [*sentences, " ".join(scores)] if scores else sentences
+
+
+def _yardsticks(series: Series) -> dict[str, str]:
+    """Candidates that a reader knows, and their names in a sentence."""
+    yardsticks = {"persistence": "Repeating the last value"}
+    if _is_sheets_task(series):
+        yardsticks[SHEET_MODEL] = "The sheet's linear model with 9 lags"
+    return yardsticks
 
 
 def _climate(study: Study, series: Series) -> list[str]:

@@ -33,6 +33,12 @@ def add_skill(
     result.figures["skill"] = _figure(table, target, step)
 
 
+def quoted_leads(scores: list[LeadScore]) -> list[LeadScore]:
+    """The first, the first without skill, and the last."""
+    failed = [score for score in scores if not score.skilful]
+    return list({score.lead: score for score in (scores[0], *failed[:1], scores[-1])}.values())
+
+
 def _row(score: LeadScore) -> dict[str, float | None]:
     interval = score.skill_interval
     row = {
@@ -62,7 +68,7 @@ def _measured(score: LeadScore, step: str) -> str:
     if not np.isfinite(score.skill):
         return f"{_span(score.lead, step)} ahead, {score.baseline} makes no error"
     interval = score.skill_interval
-    bounds = f"{interval.low:z.2f} to {interval.high:z.2f}" if score.testable else "untested"
+    bounds = f"{interval.low:.2f} to {interval.high:.2f}" if score.testable else "untested"
     return f"{score.skill:z.2f} over {score.baseline} at {_span(score.lead, step)} ({bounds})"
 
 
@@ -87,8 +93,7 @@ def _verdict(scores: list[LeadScore], skilful: int, step: str) -> str:
             f"It beats both climatology and persistence up to {_span(skilful, step)} ahead, and "
             f"{end} at {_span(beyond[0].lead, step)}."
         )
-    quoted = {score.lead: score for score in (first, *beyond[:1], scores[-1])}
-    measured = "; ".join(_measured(score, step) for score in quoted.values())
+    measured = "; ".join(_measured(score, step) for score in quoted_leads(scores))
     verdict += f" Skill, with its 95% interval: {measured}."
     if isolated := [score.lead for score in beyond if score.stands_alone]:
         spans = listed((_span(lead, step) for lead in isolated), 5)
@@ -125,13 +130,13 @@ def _figure(table: Columns, target: str, step: str) -> Figure:
         if len(leads) <= MOST_MARKED_LEADS:
             errors.append(Points(leads, table[column], "", colour))
     low, high = (np.array(table[name], float) for name in ("skill_low", "skill_high"))
-    skill: list[Mark] = [Rule(y=0.0), Line(leads, table["skill"], "Skill")]
+    skill: list[Mark] = [Rule(y=0.0), Line(leads, table["skill"], "Skill", "ink")]
     if len(leads) <= MOST_MARKED_LEADS:
-        skill.append(Points(leads, table["skill"]))
+        skill.append(Points(leads, table["skill"], "", "ink"))
     if len(leads) == 1:
-        skill.append(Line(leads * 2, np.r_[low, high], "95% interval", width=1.0))
+        skill.append(Line(leads * 2, np.r_[low, high], "95% interval", "grey", width=1.0))
     else:
-        skill.append(Band(leads, low, high, "95% interval"))
+        skill.append(Band(leads, low, high, "95% interval", "grey"))
     return Figure(
         [
             Plot("Skill against lead", axis, "1 − error / the better baseline's", skill),
