@@ -83,13 +83,23 @@ def show_run(summary: dict[str, Any]) -> None:
 
 
 def show_inspection(found: dict[str, Any]) -> None:
+    if "variables" in found:  # a grid, of which no point was chosen
+        _say(found["notes"][0], "bold")
+        for name, variable in found["variables"].items():
+            _say(f"{name} ({', '.join(variable['dimensions'])}) {variable['unit']}")
+        return
     _say(f"{found['file']}: {found['rows']:,} rows; {found['layout']}.", "bold")
-    _say(found["time"])
-    keys = ["position", "name", "kind", "missing", "min", "max", "mean", "note"]
+    for sentence in (found["time"], *found["notes"]):
+        _say(sentence)
+    if skipped := [f"{each['lines']} ({why})" for why, each in found["skipped_lines"].items()]:
+        _say(f"Lines that are not rows: {'; '.join(skipped)}.")
+    keys = ["position", "name", "kind", "missing", "min", "max", "mean"]
+    if any(column["unit"] for column in found["columns"]):
+        keys.append("unit")
     rows = [[short(column[key]) for key in keys] for column in found["columns"]]
     _show_table(
         {
-            "columns": ["#", *keys[1:-1]],
+            "columns": ["#", *keys[1:]],
             "rows": rows,
             "shown": range(len(rows)),
             "marked": [],

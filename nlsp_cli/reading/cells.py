@@ -9,6 +9,7 @@ MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "#
 MISSING_AMONG_VALUES = frozenset(
     {mark.lower() for mark in MISSING}
     | {"none", "nat", "n.a.", "missing", "-", "--", "---", "–", "—", ".", "..", "?"}
+    | {"***", "****", "*****"}
 )
 ENOUGH_VOTES = 1_000
 COMMENT_MARKS = ("#", "%")

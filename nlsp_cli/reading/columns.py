@@ -15,6 +15,7 @@ from nlsp_cli.reading.settled import SettledColumn
 from nlsp_cli.reading.table import Column, Table
 
 SAMPLED_CELLS = 200
+MOST_MARKS = 2
 SINGLE_DIGITS = 7  # that single precision can hold
 
 
@@ -101,7 +102,10 @@ class ColumnReader:
             form = form or before.form
         if dates.look_like_dates(sample, form):
             return dates.parse(strings, form)
-        if 2 * sum(cells.is_value(_ungrouped(c)) and ":" not in c for c in sample) < len(sample):
+        numbers = [cell for cell in sample if cells.is_value(_ungrouped(cell)) and ":" not in cell]
+        # A sensor that was mostly `offline` still gives a column of numbers.
+        few_words = len(set(sample) - set(numbers)) <= MOST_MARKS < len(set(numbers)) / 2
+        if 2 * len(numbers) < len(sample) and not few_words:
             return None
         mark = self.options.decimal or cells.decimal_mark(sample) or self.decimal
         return _numbers(strings, mark or (before.form if before.kind == "number" else None))

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from nlsp_cli.reading.options import Codes
-from nlsp_cli.reading.providers import PROVIDERS, Provider
+from nlsp_cli.reading.providers import FLAG, PROVIDERS, Provider
 from nlsp_cli.reading.table import Column, Table
 
 TOP_BYTES, TOP_LINES = 50_000, 200  # KNMI lists all its stations and columns above the header
+ANY_FLAG = re.compile(r"(.+)[ _.](qc|qa|flag|quality)", re.IGNORECASE)  # beside its own column
 UNKNOWN = Provider("", "")
 
 
@@ -55,11 +56,11 @@ def described(column: Column, provider: Provider) -> Column:
 
 
 def obeyed(table: Table, provider: Provider) -> Table:
-    """With the values that the provider's flags reject made missing."""
-    if provider is UNKNOWN:
-        return table
-    columns = []
+    """With the values that the provider's flags reject made missing, and flags set aside."""
+    columns, names = [], {column.name for column in table.columns}
     for column in table.columns:
+        if (found := ANY_FLAG.fullmatch(column.name)) and found[1] in names:
+            column = replace(column, aside=FLAG)
         for rule in provider.flags:
             if column.kind == "number" and (found := re.fullmatch(rule.values, column.name)):
                 pattern = found.expand(rule.flag)
@@ -68,7 +69,7 @@ def obeyed(table: Table, provider: Provider) -> Table:
                         text = flag.as_text()
                         bad = text.by_level([bool(re.fullmatch(rule.bad, v)) for v in text.levels])
                         column = column.changed((bad == 1) & column.present, rule.meaning, None)
-        if column.kind == "number" and re.fullmatch(provider.thousands, column.name):
+        if provider.thousands and re.fullmatch(provider.thousands, column.name):
             short = column.values < 200  # no station's pressure is so low
             column = replace(column, values=np.where(short, column.values + 1000, column.values))
             if short.any():

@@ -48,9 +48,11 @@ def read_text(
 
     frame = _parse(lines, layout, decimal, as_written(layout.names), name)
     numbers = np.arange(layout.first, layout.end)
-    open_ended = frame[frame.iloc[:, -1].isna()]
-    filled = open_ended.notna().any(axis=1).to_numpy()
-    skipped = _other_lines(lines, layout, numbers[open_ended.index], filled, name)
+    open_ended = frame[layout.shape.width - 1].isna().to_numpy()
+    filled = (
+        frame[open_ended].notna().any(axis=1).to_numpy() if open_ended.any() else open_ended[:0]
+    )
+    skipped = _other_lines(lines, layout, numbers[open_ended], filled, name)
     kept = np.ones(len(frame), bool)
     kept[np.concatenate(list(skipped.values())) - 1 - layout.first] = False
     form = SEPARATORS.get(separator, repr(separator)) + (
@@ -108,8 +110,9 @@ def _parse(
 def _body(lines: Lines, layout: Layout) -> tuple[bytes, int]:
     """Bytes up to the last row, and where the first starts. Comments and headers are blanked."""
     body, start = lines.data[: lines.starts[layout.end]], int(lines.starts[layout.first])
-    header = b"" if layout.header is None else f"\n{lines[layout.header]}\n".encode()
-    if header and body.find(header, start) >= 0:
+    header = b"\n\n" if layout.header is None else f"\n{lines[layout.header]}\n".encode()
+    initials = np.frombuffer(body, np.uint8)[lines.starts[layout.first : layout.end]]
+    if header[1] in initials and body.find(header, start) >= 0:
         body, start = body[start:].replace(header, b"\n\n"), 0
     if any(body.find(mark.encode(), start) >= 0 for mark in cells.COMMENT_MARKS):
         return COMMENT_LINE.sub(

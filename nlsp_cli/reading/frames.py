@@ -50,7 +50,7 @@ class Cells:
         columns = _columns(layout.names[inside], layout.units[inside])
         has_header = layout.header is not None
         table = Table(name, columns, numbers + 1, has_header, f"{form}, {layout}", layout.skipped())
-        return cls(frame.iloc[:, inside], table)
+        return cls(frame if len(columns) == frame.shape[1] else frame.iloc[:, inside], table)
 
     def summed(self) -> "Cells":
         """With a checksum of the names and values, where there are no bytes to take one of."""

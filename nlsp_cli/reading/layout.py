@@ -235,7 +235,11 @@ class Page:
         one_word = len(set(shape.words(row))) == 1 < shape.width and not self._is_units(number)
         above = next((n for n in reversed(range(number)) if not self._is_filler(n)), None)
         headed = above is not None and self._heads(above, number)
-        return has_values or (one_word and headed and all(row[: shape.width]))
+        like_a_row = one_word or (0 not in shape.value_columns and self._is_familiar(row))
+        return has_values or (like_a_row and headed and all(row[: shape.width]))
+
+    def _is_familiar(self, row: list[str]) -> bool:
+        return any(example[0] == row[0] for example in self.shape.examples)
 
     def _is_prose(self, number: int) -> bool:
         """Whether a line at the table's edge is a sentence or metadata."""
@@ -247,8 +251,10 @@ class Page:
             return False
         whole = shape.fits(row) and all(shape.entries(row))
         if lead in shape.value_columns:
+            words = shape.words(row)
+            marks = self._only_marks(row) or len(set(words)) == 1 < len(words)  # `off,off,3`
             few_values = 2 * shape.count_values(row) < len(shape.value_columns)
-            return not (shape.fits(row) and self._only_marks(row)) and (few_values or not whole)
+            return not (shape.fits(row) and marks) and (few_values or not whole)
         labelled = ": " in row[lead] and bool(shape.value_columns)
         return (labelled or not whole or shape.separator == " ") and not shape.count_values(row)
 
@@ -266,8 +272,7 @@ class Page:
         shape, row = self.shape, self.row(number)
         longest = max(len(example[0].split()) for example in shape.examples)
         named = 0 not in shape.value_columns and 0 < len(row[0].split()) <= longest
-        familiar = any(example[0] == row[0] for example in shape.examples)
-        follows = familiar or (number > 0 and not self._is_filler(number - 1))
+        follows = self._is_familiar(row) or (number > 0 and not self._is_filler(number - 1))
         return named and follows and shape.fits(row) and not (shape.words(row) or is_label(row[0]))
 
     def _names_with_numbers(self, number: int) -> bool:

@@ -21,6 +21,7 @@ from nlsp_cli.reading.settled import Settled
 from nlsp_cli.reading.table import folded
 
 SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
+CHUNK_CACHE_BYTES = 1_000_000  # each chunk is read once, so the usual cache would only fill memory
 MOST_POINTS = 10_000
 Dataset = Any  # xarray's, which is imported only when a file needs it
 
@@ -106,6 +107,8 @@ def _opened(file: Path | bytes, name: str) -> Iterator[Dataset]:
                 raise OSError("it is cut short")
             for dimension in raw.dimensions.values():  # coordinates are loaded whole
                 limit_size(8 * dimension.size, f"{name}, unpacked,")
+            for variable in raw.variables.values() if raw.disk_format == "HDF5" else ():
+                variable.set_var_chunk_cache(CHUNK_CACHE_BYTES)
             store = xarray.backends.NetCDF4DataStore(raw)
             dataset = xarray.open_dataset(store, decode_times=False, cache=False)
             along = _time_dimension(dataset)

@@ -33,6 +33,7 @@ class Provider:
     closing: str = ""  # the line that ends the rows, and gives the code for missing values
     thousands: str = ""  # columns that leave out the leading 1 of 1000 and above
     remark: str = ""
+    refusal: str = ""  # for a layout that is recognised, but not read
 
 
 def _missing(*cells: str) -> Codes:
@@ -41,6 +42,7 @@ def _missing(*cells: str) -> Codes:
 
 ID, FLAG = "identifier", "quality flag"
 PLACE = "STATION|NAME|LATITUDE|LONGITUDE|ELEVATION"
+FIXED_WIDTH = "in its fixed-width layout. NOAA publishes the same record as CSV: give that."
 GHCN_UNITS = {"0.1 °C": "T(MAX|MIN|AVG|OBS)", "0.1 mm": "PRCP", "mm": "SNOW|SNWD"}
 
 PROVIDERS = (
@@ -104,6 +106,8 @@ PROVIDERS = (
         flags=(Flag(r"(\w{4})", r"\1_ATTRIBUTES", "[^,]*,[A-Z].*", "a failed quality check"),),
         aside={ID: PLACE, FLAG: ".*_ATTRIBUTES"},
     ),
+    Provider("NOAA GHCN-Daily", r"\A[A-Z]{2}\w{9}\d{6}[A-Z][A-Z\d]{3}", refusal=FIXED_WIDTH),
+    Provider("NOAA GSOD", r"\ASTN--- WBAN YEARMODA", refusal=FIXED_WIDTH),
     Provider(
         "NOAA NDBC",
         r"^YY(YY)? MM DD hh\b.* WSPD\b",

@@ -107,6 +107,8 @@ def _open(data: str, options: Reading, settled: Settled) -> tuple[Cells, Provide
     else:
         raw, encoding = text.to_utf8(raw, name, options.encoding or settled.flags.encoding)
         raw, provider = conventions.edited(raw, conventions.recognise(raw))
+        if provider.refusal:
+            raise InputError(f"{name} is {provider.name} {provider.refusal}")
         lines = text.Lines(raw)
         marks = marks.union(*provider.codes.values())
         cells = read_text(lines, name, options, marks, lambda n: _as_written(n, options, settled))

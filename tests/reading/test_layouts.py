@@ -37,6 +37,22 @@ def test_first_rows_of_words_are_rows(key, table):
     assert "line 2, column 'wind': 'off'" in found.columns[1].fault
 
 
+def test_other_rows_of_words_stay_in_the_table(table):
+    rows = "".join(f"{'AB'[n % 2]},{n}.5,{n}\n" for n in range(8))
+    assert "line 2" in table(f"site,a,b\nA,off,error\n{rows}").columns[1].fault
+    assert "line 5" in table("a,b,c\n1,2,3\n2,3,4\n3,4,5\noff,off,3\n").columns[0].fault
+    mostly_off = table({"x": range(30), "y": ["off"] * 22 + list(range(8))}).columns[1]
+    assert "line 2" in mostly_off.fault
+
+
+def test_numbers_among_a_workbook_s_text_keep_their_value(values):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in [["x", "y"], [1, "2,5"], [2, 1.234], [3, "0,75"]]:
+        book.active.append(row)
+    book.save(file)
+    assert values(file.getvalue())["y"] == [2.5, 1.234, 0.75]
+
+
 def test_a_header_may_come_again_and_may_hold_numbers(values):
     assert values("x,y\n1,2\nx,y\n3,4\n") == {"x": [1, 3], "y": [2, 4]}
     assert list(values("Winds\nday,850,500\n1,2.5,3.5\n2,1.5,4.5\n")) == ["day", "850", "500"]

@@ -6,6 +6,7 @@ import pytest
 
 from nlsp_cli.datasets.selection import why_not_predictor
 from nlsp_cli.datasets.time_columns import find_time
+from nlsp_cli.errors import InputError
 
 # name: the file, the values of some columns, the columns set aside, and the span of time
 FILES = {
@@ -146,3 +147,13 @@ def test_a_packed_value_under_another_name_is_not_a_decimal(table):
     column = table('t,air\n1,"+0053,1"\n2,"+0049,1"\n').named("air")
     assert "ISD" in column.fault
     assert np.isnan(column.values).all()
+
+
+def test_a_fixed_width_layout_is_named(table):
+    with pytest.raises(InputError, match=r"GHCN-Daily.*CSV"):
+        table("XXW00000001202001TMAX" + "  -17  Z" * 31)
+
+
+def test_any_flag_beside_its_column_is_set_aside(table):
+    found = table("t,t_qc,sale_flag\n1.5,0,1\n2.5,1,0\n")
+    assert [column.aside for column in found.columns] == [None, "quality flag", None]
