@@ -30,6 +30,7 @@ QUIETEST = 0.2
 RESUMED_STEPS = 12  # under new precisions, from weights that nearly fit them
 FEWEST_FREE = 3  # degrees of freedom; with fewer, Student's t has no variance
 FEWEST_TO_TELL = 30  # degrees of freedom, for residuals to tell more than their size
+SLIGHT_LEVERAGE = 0.1  # a mean leverage, below which each row's own is not worth its cost
 MOST_LEVERAGE = 0.9  # a row that the fit passes through says nothing of the noise
 
 Bayesian = BayesianNetworks | BayesianAmounts | BayesianClasses
@@ -182,8 +183,10 @@ def _noise(
     some, observed = sample[rows], trainer.problem.observed
     precisions = observed[1, rows] if isinstance(trainer.problem.likelihood, Varying) else 1.0
     predictions = fit.model.outputs(some.inputs)
-    leverage = np.minimum(precisions * bars.leverage(some.inputs).mean(axis=0), MOST_LEVERAGE)
-    residuals = (some.targets - predictions[:, 0]) / np.sqrt(1 - leverage)
+    residuals = some.targets - predictions[:, 0]
+    if bars.freedom < (1 - SLIGHT_LEVERAGE) * trainer.rows:
+        leverage = precisions * bars.leverage(some.inputs).mean(axis=0)
+        residuals /= np.sqrt(1 - np.minimum(leverage, MOST_LEVERAGE))
     variance = np.average(precisions * residuals**2, weights=some.weights)
     if variance > 0:
         residuals *= np.sqrt(bars.noise_variance.mean() / variance)
