@@ -14,7 +14,7 @@ MOST_STEPS = 100
 FINEST_TOLERANCE, FINEST_STOPPING_TOLERANCE = 2e-4, 5e-4  # more buys nothing on held-out rows
 # Past this many weights, the finest tolerance grows with their number: a large network creeps on
 # long after its held-out error has stopped falling.
-SMALL_NETWORK = 80
+SMALL_NETWORK, LARGE_TOLERANCE = 80, 2.5e-3
 # Dampings are for each row. Early stopping needs a path of short steps to stop on.
 FIRST_DAMPING, CAUTIOUS_DAMPING, HOPELESS_DAMPING = 0.01, 0.3, 1e4
 CAUTIOUS_STEPS = 10  # until the damping has eased, a small gain is no sign of a minimum
@@ -25,6 +25,7 @@ WARM_UP = 5
 EVIDENCE_EVERY = 3  # steps; where JᵀJ is costly, only as often as it is formed anyway
 LEAST_PENALTY = 1e-7  # for each row; below this, λ is lost in single-precision JᵀJ
 STEEPEST_FALL, STEEPEST_RISE = 0.1, 3.0  # of λ, at one re-estimate
+SPURIOUS_RISE = 10.0  # of λ, for a member that has learnt the noise
 SETTLED = 0.25  # a smaller change in log λ does not change the fit
 IDLE = 2.0  # effective parameters, too few for the output's bias and one hidden unit
 MOST_USED = 0.8  # effective parameters for each row, past which nothing tells noise from signal
@@ -113,7 +114,7 @@ def train(
     stack = Stack(problem, start, row_weights, validation, damping)
     finest = FINEST_TOLERANCE if validation is None else FINEST_STOPPING_TOLERANCE
     if problem.guided:
-        finest *= max(1, problem.architecture.size / SMALL_NETWORK)
+        finest = np.clip(finest * (start.shape[1] / SMALL_NETWORK) ** 1.5, finest, LARGE_TOLERANCE)
     enough = np.broadcast_to(tolerance or np.clip(0.5 / stack.rows, finest, 1e-2), members)
     result = Trained(
         stack.weights.copy(),
@@ -236,7 +237,7 @@ class _EvidenceSchedule:
         doubtful = (behind | memorising) & (in_use > IDLE)
         self.caught[member] |= doubtful & (memorising | (steady & (stop != Stop.RUNNING)))
         spurious = doubtful & self.caught[member]
-        change[spurious, self.nonlinear] = STEEPEST_RISE
+        change[spurious, self.nonlinear] = SPURIOUS_RISE
         lightest = penalty[spurious, self.nonlinear].min(axis=1, keepdims=True)
         self.least[member[spurious], self.nonlinear] = STEEPEST_RISE * lightest
 

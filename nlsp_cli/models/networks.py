@@ -30,6 +30,9 @@ LIGHT_PENALTY = 0.05
 # The hidden units fit only what a line leaves, so their first λ shrinks with that share of the
 # variance, to this power. At 1 they start on the noise too often, and at 0.5 they miss curves.
 LIGHTENING = 0.75
+# How far a network's log evidence may fall short of the line's. It is taken at one minimum of
+# many, so it is too low, and without this weak curves are lost.
+ALLOWANCE = 5.0
 STOPPING_SHARE = 0.2
 ABSENT_CLASS = 0.1  # a class with no training rows starts from the share of this much of a row
 
@@ -163,12 +166,13 @@ class Trainer:
                 first *= line.unexplained[:, None] ** LIGHTENING
             if network.linear and not self.problem.each_input:
                 first[:, 0] = line.penalty
+            to_beat = np.maximum(line.log_gain - ALLOWANCE, 0) if network.linear else 0.0
             return train(
                 self.problem,
                 line.applied(network, start[chunk]),
                 row_weights=counts,
                 penalty=first,
-                evidence_to_beat=line.log_gain * network.linear if by_evidence else None,
+                evidence_to_beat=to_beat if by_evidence else None,
                 validation=None if validation is None else self._counts(chunk, validation),
                 **options,
             )
