@@ -55,6 +55,22 @@ def trend_coverage(name: str, by_time: bool, rows: int, rng: np.random.Generator
     return float(made.covers(targets[end:]).mean())
 
 
+def related_coverage(name: str, related: str, rng: np.random.Generator) -> float:
+    """From 240 rows in `groups` of ten, or with AR(0.9) `neighbours`, on rows unrelated to them."""
+    rows = 240
+    table = rng.standard_normal((rows + TEST_ROWS, 4))
+    if related == "groups":
+        groups = np.arange(len(table)) // 10
+        table = table[groups] + 0.2 * rng.standard_normal(table.shape)
+    else:
+        for row in range(1, rows):
+            table[row] = 0.9 * table[row - 1] + np.sqrt(1 - 0.9**2) * table[row]
+    inputs, targets = table[:, :3], table[:, 0] + table[:, 3]
+    structure = {"groups": groups[:rows]} if related == "groups" else {"ordered": True}
+    made = predicted(name, Sample(inputs[:rows], targets[:rows], **structure), inputs[rows:], rng)
+    return float(made.covers(targets[rows:]).mean())
+
+
 def class_scores(name: str, intercept: float, rng: np.random.Generator) -> list[float]:
     """From 500 rows: Brier of the model and of the truth, and the mean chance by each."""
     inputs = rng.standard_normal((500 + TEST_ROWS, 2))
@@ -81,6 +97,9 @@ def report(names: tuple[str, ...] = USUAL_MODELS) -> None:
             for by_time, label in ((True, "trend, from time"), (False, "trend, from a driver")):
                 held = np.mean([trend_coverage(name, by_time, rows, rng) for _ in range(tables)])
                 print(f"  {rows:>5} rows, {label:22}{held:.1%}")
+        for related in ("groups", "neighbours"):
+            held = np.mean([related_coverage(name, related, rng) for _ in range(TABLES[100])])
+            print(f"    240 rows, {'related ' + related:22}{held:.1%}")
     print("\nclass probabilities, 500 rows: Brier and mean chance, each beside the truth's")
     for name in ("bagging", "boosting"):
         for intercept in (0, -3.6):

@@ -1,4 +1,7 @@
-"""Small additive models, whose terms are added one at a time while the data call for them."""
+"""Small additive models, whose terms are added one at a time while the data call for them.
+
+`redundancy` is how many rows it takes to tell as much as one independent row.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,12 +10,12 @@ import numpy as np
 from scipy.special import expit
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.least_squares import least_squares, with_intercept
 from nlsp_cli.core.stored import stored
 
 # Where a column's terms bend, as quantiles. The first is its lower end, so that term is a line.
 PIVOTS = (0.01, 0.25, 0.5, 0.75)
 ROWS_PER_TERM, MOST_TERMS = 15, 10
+LINE_SCORE = 2.0  # standard errors
 MOST_COLUMNS = 30  # of a wide table, only those most correlated with the errors are tried
 MOST_STEPS = 100
 LONGEST_STEP = 3.0  # in any row's logarithm or logit, which keeps Fisher scoring from overshooting
@@ -47,16 +50,17 @@ class Additive:
         return self.intercept + self.terms(features) @ self.weights
 
 
-def fit_log_size(features: Array, sizes: Array) -> Additive:
+def fit_log_size(features: Array, sizes: Array, redundancy: float = 1.0) -> Additive:
     """The logarithm of the typical size (N,), by a gamma regression that resists wild values."""
     return _select(
         features,
         lambda fitted: (np.minimum(sizes / np.exp(fitted), WILD_SIZE) - 1, np.ones(len(sizes))),
         float(np.log(sizes.mean())),
+        redundancy,
     )
 
 
-def fit_logit(features: Array, happened: Array) -> Additive:
+def fit_logit(features: Array, happened: Array, redundancy: float = 1.0) -> Additive:
     """The logit of an event's chance, from a mask (N,) of the rows where it happened."""
     targets = softened(happened.astype(int), 2)[:, 1]
 
@@ -64,16 +68,20 @@ def fit_logit(features: Array, happened: Array) -> Additive:
         chances = expit(fitted)
         return targets - chances, chances * (1 - chances) + 1e-9
 
-    return _select(features, family, 0.0)
+    return _select(features, family, 0.0, redundancy, with_line=True)
 
 
 def fit_mean(features: Array, values: Array) -> Additive:
-    """The mean of values (N,) by least squares. Unlike the others, it goes on rising or falling."""
+    """The mean of values (N,) by least squares."""
     unit = float(np.abs(values).max()) or 1.0
-    found = _select(features, lambda fitted: (values / unit - fitted, np.ones(len(values))), 0.0)
-    endless = replace(found, highs=np.full(len(found.columns), np.inf))
-    weights = least_squares(with_intercept(endless.terms(features)), values)
-    return replace(endless, intercept=float(weights[0]), weights=weights[1:])
+    found = _select(
+        features,
+        lambda fitted: (values / unit - fitted, np.ones(len(values))),
+        0.0,
+        1.0,
+        with_line=True,
+    )
+    return replace(found, intercept=unit * found.intercept, weights=unit * found.weights)
 
 
 def softened(classes: Array, count: int) -> Array:
@@ -85,10 +93,13 @@ def softened(classes: Array, count: int) -> Array:
     return np.where(classes[:, None] == np.arange(count), 1 - doubt, doubt / (count - 1))
 
 
-def _select(features: Array, family: Family, start: float) -> Additive:
+def _select(
+    features: Array, family: Family, start: float, redundancy: float, with_line: bool = False
+) -> Additive:
     """Add the term with the largest score statistic, while that exceeds 3 + 2 log D.
 
-    The best of D useless columns reaches about 2 log D by chance.
+    The best of D useless columns reaches about 2 log D by chance. `with_line` starts from a line
+    in the first column if that clearly rises, however few or redundant the rows.
     """
     rows = len(features)
     design = np.ones((rows, 1))
@@ -100,7 +111,11 @@ def _select(features: Array, family: Family, start: float) -> Additive:
     terms = (terms - centres) / spreads
 
     chosen: list[int] = []
-    while len(chosen) < min(rows // ROWS_PER_TERM, MOST_TERMS):
+    first = family(design @ weights)[0]
+    if with_line and first @ terms[:, 0] > LINE_SCORE * np.linalg.norm(first):
+        chosen, design = [0], np.column_stack([design, terms[:, 0]])
+        weights = _fisher_scoring(design, family, np.r_[weights, 0])
+    while len(chosen) < min(rows / redundancy // ROWS_PER_TERM, MOST_TERMS):
         slope, curvature = family(design @ weights)
         shared = (design.T * curvature) @ terms
         whole = curvature @ terms**2
@@ -108,7 +123,7 @@ def _select(features: Array, family: Family, start: float) -> Additive:
         unexplained = whole - (shared * on_design).sum(axis=0)
         dispersion = slope @ slope / curvature.sum() + 1e-20
         information = np.where(unexplained > 1e-4 * whole, unexplained, np.inf)
-        statistics = (slope @ terms) ** 2 / (dispersion * information)
+        statistics = (slope @ terms) ** 2 / (redundancy * dispersion * information)
         if statistics.max() <= 3 + 2 * np.log(features.shape[1]):
             break
         chosen.append(int(statistics.argmax()))

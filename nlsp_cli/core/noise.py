@@ -1,6 +1,7 @@
 """From any model's held-out predictions, to the distribution of a new observation.
 
-`features` are (N, 1 + D): the prediction, and then the inputs.
+`features` are (N, 1 + D): the prediction, and then the inputs. `redundancy` is how many rows it
+takes to tell as much as one independent row.
 """
 
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.additive import Additive, fit_log_size, fit_logit, fit_mean
+from nlsp_cli.core.additive import PIVOTS, Additive, fit_log_size, fit_logit, fit_mean
 from nlsp_cli.core.distributions import Censored, Distribution, Shape, Shaped
 from nlsp_cli.core.hurdle import Hurdle
 from nlsp_cli.core.least_squares import least_squares, with_intercept
@@ -17,6 +18,8 @@ from nlsp_cli.core.stored import stored
 
 FEWEST_FOR_SHAPE = 39  # the extremes of fewer residuals do not reach to a 95% interval
 NOT_NORMAL = 6.0  # the 5% point of Jarque and Bera's statistic
+# With fewer amounts, the square or cube of Student's t has a mean that is wild, or infinite.
+FEWEST_FOR_ROOT = 15
 POWERS = (1.0, 1 / 2, 1 / 3)
 
 
@@ -38,25 +41,26 @@ class Noise:
     normal: bool
 
     @classmethod
-    def gaussian(cls, residuals: Array) -> "Noise":
+    def gaussian(cls, residuals: Array, redundancy: float = 1.0) -> "Noise":
         """One normal width, from held-out residuals (N,)."""
         deviation = float(np.sqrt(np.mean(residuals**2)))
         if deviation == 0:
             return cls(Additive.constant(-np.inf), Shape.student(1.0, np.inf), True)
-        shape = Shape.student(1.0, max(len(residuals), 2))
+        shape = Shape.student(1.0, max(len(residuals) / redundancy, 2))
         return cls(Additive.constant(np.log(deviation)), shape, True)
 
     @classmethod
-    def of(cls, features: Array, residuals: Array) -> "Noise":
+    def of(cls, features: Array, residuals: Array, redundancy: float = 1.0) -> "Noise":
         """A width that varies, and a shape other than the normal, where the residuals show them."""
         if not residuals.any():
             return cls.gaussian(residuals)
-        log_width = fit_log_size(features, np.abs(residuals))
+        log_width = fit_log_size(features, np.abs(residuals), redundancy)
         scaled = residuals / np.exp(log_width.at(features))
-        if len(scaled) >= FEWEST_FOR_SHAPE and _jarque_bera(scaled) > NOT_NORMAL:
+        independent = len(scaled) / redundancy
+        if independent >= FEWEST_FOR_SHAPE and _jarque_bera(scaled) > NOT_NORMAL * redundancy:
             return cls(log_width, Shape.of(scaled), False)
         # A width fitted with T terms errs by about √(T/N), as if it had rested on N/(T + 1) rows.
-        freedom = max(len(scaled) / (len(log_width.columns) + 1), 2)
+        freedom = max(independent / (len(log_width.columns) + 1), 2)
         return cls(log_width, Shape.student(float(np.sqrt(np.mean(scaled**2))), freedom), True)
 
     def distribution(self, features: Array, doubt: Doubt | None = None) -> Distribution:
@@ -70,7 +74,7 @@ class Noise:
         return Shaped(centres, width, self.shape)
 
 
-@stored("zeros-and-amounts", "logit", "power", "offset", "centre", "noise")
+@stored("zeros-and-amounts", "logit", "power", "offset", "top", "centre", "noise")
 @dataclass(frozen=True)
 class ZerosAndAmounts:
     """Y is 0, or else an amount with Y^power = centre + noise.
@@ -82,14 +86,15 @@ class ZerosAndAmounts:
     logit: Additive
     power: float
     offset: float  # added to the prediction before its root is taken, as a root is steep at 0
+    top: float  # the root at which the curve ends
     centre: Additive
     noise: Noise
 
     @classmethod
-    def of(cls, features: Array, targets: Array) -> "ZerosAndAmounts":
+    def of(cls, features: Array, targets: Array, redundancy: float = 1.0) -> "ZerosAndAmounts":
         """From targets (N,) that are never negative, and not all 0."""
         positive, offset = targets > 0, float(targets.mean())
-        logit = fit_logit(features, positive)
+        logit = fit_logit(features, positive, redundancy)
         features, amounts = features[positive], targets[positive]
 
         def misfit(power: float) -> float:
@@ -98,14 +103,16 @@ class ZerosAndAmounts:
             misses = amounts**power - design @ least_squares(design, amounts**power)
             return float(misses.std() / (power * np.exp((power - 1) * np.log(amounts).mean())))
 
-        power = min(POWERS, key=misfit)
+        redundancy = 1 + (redundancy - 1) * float(positive.mean())  # only amounts are left
+        power = min(POWERS, key=misfit) if len(amounts) / redundancy >= FEWEST_FOR_ROOT else 1.0
         roots = _roots(features[:, 0], offset, power)
+        top = float(np.quantile(roots, 1 - PIVOTS[0]))
         centre = fit_mean(roots, amounts**power)
         # The curve was fitted to these rows, and will miss new ones by more (Akaike's FPE).
         fitted = 1 + len(centre.columns)
         optimism = np.sqrt((len(amounts) + fitted) / max(len(amounts) - fitted, 1))
-        noise = Noise.of(features, optimism * (amounts**power - centre.at(roots)))
-        return cls(logit, power, offset, centre, noise)
+        noise = Noise.of(features, optimism * (amounts**power - centre.at(roots)), redundancy)
+        return cls(logit, power, offset, top, centre, noise)
 
     def distribution(self, features: Array, doubt: Doubt | None = None) -> Distribution:
         if doubt:
@@ -114,7 +121,10 @@ class ZerosAndAmounts:
         return Hurdle(expit(self.logit.at(features)), Censored(latent, self.power))
 
     def _centres(self, predictions: Array) -> Array:
-        return self.centre.at(_roots(predictions, self.offset, self.power))
+        roots = _roots(predictions, self.offset, self.power)
+        curve, past_end = self.centre.at(roots), np.maximum(roots[:, 0] - self.top, 0)
+        # Past the curve's end, rise with the prediction once that has caught up with the curve.
+        return np.clip(roots[:, 0], curve, curve + past_end)
 
 
 def _roots(predictions: Array, offset: float, power: float) -> Array:

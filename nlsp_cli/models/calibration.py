@@ -6,7 +6,7 @@ from typing import ClassVar, Protocol, runtime_checkable
 import numpy as np
 
 from nlsp_cli.config.uncertainty import DistributionName
-from nlsp_cli.core import Array
+from nlsp_cli.core import Array, serial
 from nlsp_cli.core.class_chances import ClassChances
 from nlsp_cli.core.distributions import Distribution
 from nlsp_cli.core.extent import Extent
@@ -194,13 +194,30 @@ def fit_noise(
     """What is observed around a prediction. The arguments are those of `calibrated`."""
     rows = _evenly_weighted(sample.counts * np.isfinite(held_out[:, 0]), rng)
     features, targets = np.column_stack([held_out[rows], sample.inputs[rows]]), sample.targets[rows]
+    residuals = targets - features[:, 0]
+    if (targets - targets.mean()) @ (features[:, 0] - features[0, 0]) <= 0:
+        # Without skill, a prediction varies only with the rows that were left out of its fit.
+        # That would betray their residuals, and says nothing about a new row's.
+        features[:, 0] = targets.mean()
+    redundancy = _redundancy(residuals, sample.units[rows], sample.ordered)
     censored = distribution == "censored" or (distribution == "auto" and sample.has_exact_zeros)
     if censored and targets.any():
-        return ZerosAndAmounts.of(features, targets)
-    residuals = targets - features[:, 0]
-    return (
-        Noise.gaussian(residuals) if distribution == "gaussian" else Noise.of(features, residuals)
-    )
+        return ZerosAndAmounts.of(features, targets, redundancy)
+    if distribution == "gaussian":
+        return Noise.gaussian(residuals, redundancy)
+    return Noise.of(features, residuals, redundancy)
+
+
+def _redundancy(residuals: Array, units: Array, ordered: bool) -> float:
+    """How many rows it takes to tell as much as an independent one, in a group or a spell."""
+    centred = residuals - residuals.mean()
+    if not centred.any():
+        return 1.0
+    sums = np.bincount(units, centred)[np.unique(units)]
+    redundancy = sums @ sums / (centred @ centred)
+    if ordered:
+        redundancy *= serial.integral_time_scale(serial.autocorrelation(sums, len(sums) // 4))
+    return max(float(redundancy), 1.0)
 
 
 def require_possible(distribution: DistributionName, sample: Sample) -> None:

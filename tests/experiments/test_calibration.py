@@ -18,8 +18,8 @@ from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.predictions import Predictions
 from nlsp_cli.models import registry
 from nlsp_cli.models.base import Fit, Model, Sample, predict
-from nlsp_cli.models.calibration import Calibrating
-from nlsp_cli.models.linear import LeastSquares
+from nlsp_cli.models.calibration import Calibrating, calibrated
+from nlsp_cli.models.linear import LeastSquares, LinearModel
 from nlsp_cli.models.storage import SavedModel, load_model
 
 
@@ -75,6 +75,16 @@ def test_the_noise_is_measured_on_rows_that_the_model_did_not_see(rng):
     assert scores.coverage(model.distribution(new.inputs), new.targets, 0.9) == pytest.approx(
         0.9, abs=0.035
     )
+
+
+@pytest.mark.parametrize("least", [-np.inf, 0])
+def test_a_model_without_skill_does_not_leak_its_left_out_rows(least, rng):
+    targets, new = np.maximum(rng.standard_normal((2, 200)), least)
+    sample = Sample(rng.standard_normal((200, 1)), targets)
+    mean_of_the_others = (targets.sum() - targets[:, None]) / 199
+    fitted = LinearModel(np.array([targets.mean()]), np.zeros((1, 1)))
+    model = calibrated(fitted, sample, mean_of_the_others, rng)
+    assert 0.9 <= scores.coverage(model.distribution(sample.inputs), new, 0.95) < 1
 
 
 def test_groups_are_held_out_whole(rng):
@@ -191,6 +201,23 @@ def test_rain_is_never_negative_unless_that_is_allowed(name, write, rng):
         )
 
 
+@pytest.mark.parametrize(("rows", "ordered"), [(14, False), (400, True)])
+def test_exact_zeros_cost_a_good_model_little_on_few_rows_or_smooth_ones(rows, ordered):
+    x = np.sin(np.linspace(0, 20, rows))[:, None]
+    sample = Sample(x, np.maximum(x[:, 0], 0), ordered=ordered)
+    model = calibrate(Neighbours(2), sample)
+    assert model.noise_name == "censored"
+    assert sample.losses(predict(model, x)).mean() < 0.15 * sample.targets.var()
+
+
+def test_a_few_wet_days_do_not_give_a_wild_mean(rng):
+    for wet in [2, 3, 5, 8] * 5:
+        x, targets = rng.standard_normal((100, 2)), np.zeros(100)
+        targets[:wet] = rng.lognormal(0, 1.5, wet)
+        model = calibrate(Neighbours(10), Sample(x, targets))
+        assert predict(model, x).mean() < 5 * targets.mean()
+
+
 def test_a_mild_autumn_is_not_floored(rng):
     x = rng.uniform(0, 8, (90, 1))
     targets = np.round(np.abs(x[:, 0] + 0.5 * rng.standard_normal(90)), 1)
@@ -259,3 +286,9 @@ def test_odd_small_tables_still_give_ordered_finite_quantiles():
         quantiles = made.quantiles([0.01, 0.3, 0.5, 0.99])
         assert np.isfinite([*quantiles.T, made.mean(), made.crps(quantiles[:, 1])]).all()
         assert (np.diff(quantiles) >= 0).all()
+
+
+@pytest.mark.parametrize("related", ["groups", "neighbours"])
+def test_rows_that_share_their_noise_do_not_pass_for_independent(related, rng):
+    held = [intervals.related_coverage("linear", related, rng) for _ in range(60)]
+    assert 0.925 <= np.mean(held) <= 0.975
