@@ -9,7 +9,7 @@ import pandas as pd
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.selection import why_not_predictor
 from nlsp_cli.datasets.time_columns import find_time
-from nlsp_cli.datasets.timeline import Calendar, Timeline
+from nlsp_cli.datasets.timeline import SECONDS, Calendar, Timeline
 from nlsp_cli.datasets.windows import Windows
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading.dates import seconds_of
@@ -44,6 +44,13 @@ class Timed:
             places[rows] = calendar.places[ranks]
         return cls(table, timeline, calendar, places, found.repeat)
 
+    @property
+    def zone(self) -> Array | None:
+        """How far each time is ahead of UTC, if the file says so and has several rows a day."""
+        offsets = self.table.column(self.timeline.columns[0], "--time").offsets
+        hourly = self.calendar is not None and self.calendar.step_seconds < SECONDS["day"]
+        return offsets.astype("timedelta64[s]") if hourly and offsets is not None else None
+
     def keys(self) -> Array:
         """Each row's time, as coarse as the record's step: all of March is `2020-03`."""
         times = self.timeline.values
@@ -63,7 +70,9 @@ def join(table: Table, other: Table, prefix: str) -> Table:
     elif _is_finer(extra, main):
         extra = _averaged(extra, main)
     keys, their_keys = main.keys(), extra.keys()
-    if main.calendar is None:
+    if main.zone is not None and extra.zone is not None:
+        keys, their_keys = keys - main.zone, their_keys - extra.zone
+    elif main.calendar is None:
         keys = keys.astype(their_keys.dtype)
     theirs = np.flatnonzero(extra.timeline.present)
     index = pd.Series(theirs, seconds_of(their_keys[theirs]))
@@ -95,7 +104,8 @@ def join(table: Table, other: Table, prefix: str) -> Table:
     checksum = hashlib.sha256(f"{table.checksum} {other.checksum}".encode()).hexdigest()
     # The added columns may hold dates or years too, so the time is pinned.
     columns, time = table.columns + added, main.timeline.columns
-    return replace(table, columns=columns, notes=notes, checksum=checksum, time=time)
+    chosen = (*table.chosen, *other.chosen)
+    return replace(table, columns=columns, notes=notes, checksum=checksum, time=time, chosen=chosen)
 
 
 def _is_finer(one: Timed, other: Timed) -> bool:

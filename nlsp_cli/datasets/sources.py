@@ -61,13 +61,16 @@ def _assemble(data: str, options: Reading, settled: Settled, wanted: Collection[
     for name, _, number in options.given_codes():
         if name and not any(each.find(name) for each in (table, *others)):
             table.column(name, "--missing" if number is None else "--replace")
-    asked = options.conditions()
-    table, *others = (keep_where(t, settled.flags.conditions() | asked) for t in (table, *others))
-    for name in asked:
-        if not any(folded(name) in map(folded, each.chosen) for each in (table, *others)):
-            table.column(name, "--where")
+    conditions = settled.flags.conditions() | options.conditions()
+    # Keeping one month of each year before a join would make the record look yearly.
+    early = {key: values for key, values in conditions.items() if folded(key) != "month"}
+    table, *others = (keep_where(each, early) for each in (table, *others))
     for path, other in zip(paths, others):
         table = join(table, other, Path(path).stem)
+    table = keep_where(table, conditions)
+    for name in options.conditions():
+        if folded(name) not in map(folded, table.chosen):
+            table.column(name, "--where")
     return replace(table, seconds=time.perf_counter() - began)
 
 

@@ -13,8 +13,9 @@ from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading import cells
 from nlsp_cli.reading.frames import Cells
-from nlsp_cli.reading.layout import Layout, find_layout, is_remark
+from nlsp_cli.reading.layout import Layout, find_layout
 from nlsp_cli.reading.options import Reading
+from nlsp_cli.reading.page import is_remark
 from nlsp_cli.reading.shape import SEPARATORS
 from nlsp_cli.reading.table import EMPTY_ROWS
 from nlsp_cli.reading.text import Lines

@@ -12,8 +12,9 @@ import pandas as pd
 from nlsp_cli.errors import InputError, suggestion
 from nlsp_cli.reading import cells
 from nlsp_cli.reading.frames import Cells
-from nlsp_cli.reading.layout import find_layout, is_remark
+from nlsp_cli.reading.layout import find_layout
 from nlsp_cli.reading.options import Reading
+from nlsp_cli.reading.page import is_remark
 from nlsp_cli.reading.table import EMPTY_ROWS, folded
 
 MOST_WORKBOOK_BYTES = 200_000_000

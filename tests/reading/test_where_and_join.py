@@ -73,6 +73,18 @@ def test_stations_share_an_index_and_a_grid_joins_as_value(table):
     assert table(text, join="el-nino").named("value").values.tolist() == [24.58] * 2 + [26.66] * 2
 
 
+def test_one_month_of_a_joined_record(daily, table):
+    found = table(daily.to_csv(), join="el-nino", where="month=2")
+    assert_allclose(found.named("y").values, whole_means(daily, "MS")["2001-02":"2003-02":12])
+
+
+def test_hours_in_two_zones_are_matched_on_the_same_moment(table, write):
+    hours = pd.date_range("2020-03-28 20:00", periods=12, freq="h", tz="UTC")
+    other = write({"time": hours, "z": range(12)}, "utc.csv")
+    found = table({"time": hours.tz_convert("Europe/Oslo"), "y": 0.5}, join=other)
+    assert found.named("z").values.tolist() == list(range(12))
+
+
 def test_a_three_month_index_is_known_a_month_after_its_middle(table, write):
     index = write("SEAS,YR,oni\nDJF,2001,1.5\nJFM,2001,2.5\nFMA,2001,3.5\n", "oni.csv")
     found = table("date,y\n2001-01,7\n2001-02,8\n2001-03,9\n", join=index)
