@@ -4,13 +4,13 @@ import numpy as np
 from scipy.linalg import get_blas_funcs
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.network import Layer
+from nlsp_cli.core.network import Jacobian
 
 TINY = 1e-30  # keeps 0/0 away from a member that is already at its minimum
 
 
 def conjugate_gradients(
-    layers: list[Layer], penalties: Array, right_sides: Array, guide: Array, rounds: int
+    jacobian: Jacobian, penalties: Array, right_sides: Array, guide: Array, rounds: int
 ) -> Array:
     """Nearly solve (JᵀJ + diag λ) Δ = g. A round costs N·W operations, where JᵀJ costs N·W².
 
@@ -24,7 +24,7 @@ def conjugate_gradients(
         guess = _substituted(guide, left)
         progress = np.vecdot(guess, left)[:, None] + TINY
         direction = guess + progress / last_progress * direction
-        product = _curvature_times(layers, direction) + penalties * direction
+        product = jacobian.transposed_times(jacobian.times(direction)) + penalties * direction
         length = progress / (np.vecdot(direction, product)[:, None] + TINY)
         solution += length * direction
         left, last_progress = left - length * product, progress
@@ -40,14 +40,3 @@ def _substituted(factors: Array, right_sides: Array) -> Array:
             for factor, side in zip(factors.mT, right_sides)
         ]
     )
-
-
-def _curvature_times(layers: list[Layer], vectors: Array) -> Array:
-    """JᵀJ v. (M, W) -> (M, W)."""
-    members, split = len(vectors), layers[0].size
-    by_row = np.zeros_like(layers[0].signals[:, :1])
-    for layer, part in zip(layers, (vectors[:, :split], vectors[:, split:])):
-        sums = part.reshape(members, layer.signals.shape[1], -1) @ layer.inputs
-        by_row[:, 0] += np.einsum("mun,mun->mn", sums, layer.signals)
-    parts = [(layer.signals * by_row) @ layer.inputs.mT for layer in layers]
-    return np.concatenate([part.reshape(members, -1) for part in parts], axis=1)

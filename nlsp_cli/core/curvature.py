@@ -11,7 +11,7 @@ from scipy.linalg import get_blas_funcs, get_lapack_funcs
 from scipy.linalg.blas import dgemm
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.network import Architecture, Layer, dense
+from nlsp_cli.core.network import Jacobian
 from nlsp_cli.core.stored import stored
 
 
@@ -46,9 +46,9 @@ class InWeights:
     matrices: Array  # (M, W, W)
 
     @classmethod
-    def of(cls, layers: list[Layer]) -> "InWeights":
-        jacobian = dense(layers)
-        return cls(jacobian @ jacobian.mT)
+    def of(cls, jacobian: Jacobian) -> "InWeights":
+        written = jacobian.dense()
+        return cls(written @ written.mT)
 
     def __getitem__(self, members: Array) -> "InWeights":
         return InWeights(self.matrices[members])
@@ -81,30 +81,31 @@ class InRows:
     The subtraction above cancels many digits, so all of this is in double precision.
     """
 
-    def __init__(self, network: Architecture, layers: list[Layer], input_products: Array) -> None:
+    def __init__(self, jacobian: Jacobian, input_products: Array) -> None:
         """`input_products` is XᵀX (N, N), which is the same at every step."""
-        first, second = self._layers = layers
-        in_first, in_second = (part[0] for part in network.layers(np.arange(network.size)[None]))
-        not_inputs = np.r_[: network.hidden, -1]
-        # The linear part counts as one more unit for each output.
-        units = 2 if network.linear else 1
-        self._from_inputs = np.vstack([in_first[:, :-1], in_second[:, network.hidden : -1]][:units])
-        self._signals = np.concatenate([first.signals, second.signals][:units], axis=1, dtype=float)
-        self._inputs, self._products = first.inputs[:-1].astype(float), input_products
-        self._others = np.r_[in_first[:, -1], in_second[:, not_inputs].ravel()]
-        outgoing = dense([Layer(second.signals, second.inputs[:, not_inputs])])
-        self._rest = np.concatenate([first.signals, outgoing], axis=1, dtype=float)
+        network, hidden = jacobian.network, jacobian.network.hidden
+        parts = (jacobian.columns, jacobian.activity, jacobian.signals)
+        columns, activity, signals = (part.astype(float) for part in parts)
+        self._jacobian = Jacobian(network, columns, activity, signals)
+        self._products = input_products
+        first, second = (part[0] for part in network.layers(np.arange(network.size)[None]))
+
+        # S, and the places of its weights. A linear part is one more unit for each output.
+        self._from_inputs = first[:, :-1]
+        if network.linear:
+            self._from_inputs = np.vstack([self._from_inputs, second[:, hidden:-1]])
+        self._signals = signals[:, : len(self._from_inputs)]
+        # B, and the places of its weights: all the biases, and the hidden units' outgoing weights.
+        self._others = np.r_[first[:, -1], second[:, -1], second[:, :hidden].ravel()]
+        outgoing = signals[:, hidden:, None] * activity[:, None]
+        self._rest = np.hstack([signals, outgoing.reshape(len(signals), -1, signals.shape[2])])
 
     def solve(self, penalties: Array, right_sides: Array) -> Array:
         """(M, W), (M, W) -> (M, W)."""
         free = right_sides / penalties
-        moved = np.vecdot(free[:, self._from_inputs] @ self._inputs, self._signals, axis=1)
-        moved += np.vecmat(free[:, self._others], self._rest)
-        by_row = _solve_each(self._kernels(penalties), moved)
-        back = np.empty_like(free)
-        back[:, self._from_inputs] = (self._signals * by_row[:, None]) @ self._inputs.T
-        back[:, self._others] = np.matvec(self._rest, by_row)
-        return (free - back / penalties).astype(right_sides.dtype)
+        by_row = _solve_each(self._kernels(penalties), self._jacobian.times(free))
+        solutions = free - self._jacobian.transposed_times(by_row) / penalties
+        return solutions.astype(right_sides.dtype)
 
     def determined(self, penalties: Array) -> Determined:
         """The weights from the inputs to one unit are each given the mean of their shares."""
@@ -113,11 +114,11 @@ class InRows:
         sums[:, self._others] = np.vecdot(self._rest @ inverses, self._rest)
         inverses *= self._products
         by_unit = np.vecdot(self._signals @ inverses, self._signals)
-        sums[:, self._from_inputs] = by_unit[..., None] / len(self._inputs)
+        sums[:, self._from_inputs] = by_unit[..., None] / self._jacobian.network.inputs
         return Determined(sums / penalties, np.log(np.einsum("mii->mi", roots)).sum(axis=1))
 
     def covariance(self, penalties: Array) -> Covariance:
-        roots = dense(self._layers) @ self._roots(penalties)
+        roots = self._jacobian.dense() @ self._roots(penalties)
         return Covariance(roots / penalties[..., None], 1 / penalties)
 
     def _roots(self, penalties: Array) -> Array:

@@ -49,7 +49,7 @@ class Stack:
         if validation is not None:
             shares = validation / np.maximum(validation.sum(axis=1, keepdims=True), 1e-30)
             self._validation = shares.astype(dtype)
-        self._sample = self._sample_rows()
+        self._sample = self._sample_rows(alike=row_weights is None)
         self._curvature: Curvature | None = None  # at the present weights, if it was asked for
         self._guide, self._guide_age = np.empty((members, 0)), GUIDE_STEPS
         self.member, self.weights = np.arange(members), start.astype(dtype)
@@ -124,14 +124,19 @@ class Stack:
             rough = cast(InWeights, self.curvature())
             self._guide, self._guide_age = rough.factors(penalties + GUIDE_DAMPING * damping), 0
         self._guide_age += 1
-        layers = self.problem.jacobian(self.weights, self._sample)
+        jacobian = self.problem.jacobian(self.weights, self._sample)
         return conjugate_gradients(
-            layers, penalties + damping, downhill, self._guide, GUIDED_ROUNDS
+            jacobian, penalties + damping, downhill, self._guide, GUIDED_ROUNDS
         )
 
-    def _sample_rows(self) -> Rows:
+    def _sample_rows(self, alike: bool) -> Rows:
         """The rows that shape each member's steps."""
         problem, count = self.problem, self.problem.step_rows
+        if alike:
+            every_row = Rows(
+                problem.columns, problem.observed, np.ones_like(self._counts[:, None, :1])
+            )
+            return every_row.thinned(count)
         if count == problem.rows:
             return Rows(problem.columns, problem.observed, np.sqrt(self._counts[:, None]))
         # Rows are drawn in proportion to their weights, and then count alike.

@@ -20,29 +20,12 @@ def as_columns(inputs: Array, dtype: type = np.float32) -> Array:
     return columns
 
 
-@dataclass(frozen=True)
-class Layer:
-    """One layer's part of the Jacobian: ∂y/∂w for the weight from i to u is signal_u × input_i."""
-
-    signals: Array  # (M, U, N)
-    inputs: Array  # (M, I, N), or (I, N) where the members share them
-
-    @property
-    def size(self) -> int:
-        return int(self.signals.shape[1] * self.inputs.shape[-2])
-
-
-def dense(layers: list[Layer]) -> Array:
-    """The Jacobian written out. -> (M, W, N)."""
-    members, _, rows = layers[0].signals.shape
-    size = sum(layer.size for layer in layers)
-    jacobian, first = np.empty((members, size, rows), layers[0].signals.dtype), 0
-    for layer in layers:
-        part = jacobian[:, first : first + layer.size]
-        shape = (members, layer.signals.shape[1], layer.inputs.shape[-2], rows)
-        np.einsum("...un,...in->...uin", layer.signals, layer.inputs, out=part.reshape(shape))
-        first += layer.size
-    return jacobian
+def _product(stack: Array, other: Array) -> Array:
+    """stack @ other. Where the members share `other`, one tall product reads it only once."""
+    if other.ndim == 3:
+        return stack @ other
+    members, units, inner = stack.shape
+    return (stack.reshape(members * units, inner) @ other).reshape(members, units, other.shape[1])
 
 
 @dataclass(frozen=True)
@@ -102,14 +85,15 @@ class Architecture:
 
     def activity(self, weights: Array, columns: Array) -> Array:
         """The hidden units' outputs. (M, W) and (D + 1, N), or (M, D + 1, N) -> (M, H, N)."""
-        sums = self.layers(weights)[0] @ columns
+        sums = _product(self.layers(weights)[0], columns)
         return np.tanh(sums, out=sums)
 
     def forward(self, weights: Array, columns: Array) -> tuple[Array, Array]:
         """(M, W), (D + 1, N) -> hidden activity (M, H, N) and outputs (M, K, N)."""
         activity, second = self.activity(weights, columns), self.layers(weights)[1]
         outputs = second[..., : self.hidden] @ activity
-        outputs += second[..., self.hidden :] @ columns if self.linear else second[..., -1:]
+        direct = second[..., self.hidden :]
+        outputs += _product(direct, columns) if self.linear else direct
         return activity, outputs
 
     def gradient(self, weights: Array, columns: Array, activity: Array, errors: Array) -> Array:
@@ -117,39 +101,22 @@ class Architecture:
         gradient = np.empty_like(weights)
         first, second = self.layers(gradient)
         second[..., : self.hidden] = errors @ activity.mT
-        second[..., self.hidden :] = errors @ columns[-self.direct :].T
+        second[..., self.hidden :] = _product(errors, columns[-self.direct :].T)
         outgoing = self.layers(weights)[1][..., : self.hidden].mT
         backward = activity * activity
         np.subtract(1, backward, out=backward)
         if self.outputs == 1:
             backward *= errors
-            first[:] = outgoing * (backward @ columns.T)
+            first[:] = outgoing * _product(backward, columns.T)
         else:
             backward *= outgoing @ errors
-            first[:] = backward @ columns.T
+            first[:] = _product(backward, columns.T)
         return gradient
-
-    def factors(
-        self, weights: Array, columns: Array, activity: Array, directions: Array
-    ) -> list[Layer]:
-        """∂(c·y)/∂w, layer by layer, where each row has its own direction c (M, K, N)."""
-        members, hidden, rows = activity.shape
-        features = np.empty((members, hidden + self.direct, rows), activity.dtype)
-        features[:, :hidden] = activity
-        features[:, hidden:] = columns[..., -self.direct :, :]
-        signals = self._signals(weights, activity, directions)
-        return [Layer(signals, columns), Layer(directions, features)]
 
     def jacobian(self, weights: Array, columns: Array, activity: Array) -> Array:
         """∂y/∂w of a network with one output. -> (M, W, N)."""
         ones = np.ones((len(weights), 1, activity.shape[2]), activity.dtype)
-        return dense(self.factors(weights, columns, activity, ones))
-
-    def input_slopes(self, weights: Array, activity: Array, directions: Array) -> Array:
-        """∂(c·y)/∂x at each row, for directions c (M, K, N). -> (M, D, N)."""
-        first = self.layers(weights)[0][..., :-1]
-        slopes = first.mT @ self._signals(weights, activity, directions)
-        return slopes + self.slopes(weights).mT @ directions if self.linear else slopes
+        return Jacobian.of(self, weights, columns, activity, ones).dense()
 
     def groups(self, each_input: bool = False) -> Array:
         """Which weights share a penalty under the evidence, numbered from 0. -> (W,).
@@ -164,9 +131,69 @@ class Architecture:
             self.slopes(groups)[:] = np.arange(self.inputs) if each_input else 0
         return groups[0]
 
-    def _signals(self, weights: Array, activity: Array, directions: Array) -> Array:
-        """∂(c·y) over each hidden unit's summed input. -> (M, H, N)."""
-        outgoing = self.layers(weights)[1][..., : self.hidden].mT
-        signals = 1 - activity * activity
-        signals *= outgoing * directions if self.outputs == 1 else outgoing @ directions
-        return signals
+
+@dataclass(frozen=True)
+class Jacobian:
+    """J = ∂(c·y)/∂w, where each row has its own direction c among the outputs.
+
+    It is kept in factors: the entry for a weight is its unit's signal times its input.
+    """
+
+    network: Architecture
+    columns: Array  # (D + 1, N), or (M, D + 1, N)
+    activity: Array  # (M, H, N)
+    signals: Array  # (M, H + K, N): ∂(c·y) over each hidden unit's summed input, and then c
+
+    @classmethod
+    def of(
+        cls,
+        network: Architecture,
+        weights: Array,
+        columns: Array,
+        activity: Array,
+        directions: Array,
+    ) -> "Jacobian":
+        """`directions` is c, (M, K, N)."""
+        members, hidden, rows = activity.shape
+        signals = np.empty((members, hidden + network.outputs, rows), activity.dtype)
+        of_hidden, signals[:, hidden:] = signals[:, :hidden], directions
+        outgoing = network.layers(weights)[1][..., :hidden].mT
+        np.subtract(1, activity * activity, out=of_hidden)
+        of_hidden *= outgoing * directions if network.outputs == 1 else outgoing @ directions
+        return cls(network, columns, activity, signals)
+
+    def dense(self) -> Array:
+        """Jᵀ written out. -> (M, W, N)."""
+        network, (members, hidden, rows) = self.network, self.activity.shape
+        written = np.empty((members, network.size, rows), self.activity.dtype)
+        split = network.first_layer_size
+        first = written[:, :split].reshape(members, hidden, network.inputs + 1, rows)
+        second = written[:, split:].reshape(members, network.outputs, -1, rows)
+        np.einsum("...hn,...dn->...hdn", self.signals[:, :hidden], self.columns, out=first)
+        directions, direct = self.signals[:, hidden:, None], slice(-network.direct, None)
+        np.multiply(directions, self.activity[:, None], out=second[:, :, :hidden])
+        np.multiply(directions, self.columns[..., None, direct, :], out=second[:, :, hidden:])
+        return written
+
+    def times(self, vectors: Array) -> Array:
+        """J v. (M, W) -> (M, N)."""
+        network, hidden = self.network, self.network.hidden
+        first, second = network.layers(vectors)
+        from_columns = np.zeros((*self.signals.shape[:2], network.inputs + 1), vectors.dtype)
+        from_columns[:, :hidden] = first
+        from_columns[:, hidden:, -network.direct :] = second[..., hidden:]
+        sums = _product(from_columns, self.columns)
+        sums[:, hidden:] += second[..., :hidden] @ self.activity
+        return np.einsum("mun,mun->mn", sums, self.signals)
+
+    def transposed_times(self, by_row: Array) -> Array:
+        """Jᵀ u. (M, N) -> (M, W)."""
+        network, hidden = self.network, self.network.hidden
+        signals = self.signals * by_row[:, None]
+        from_columns = _product(signals, self.columns.mT)
+        result = np.empty((len(by_row), network.size), signals.dtype)
+        first, second = network.layers(result)
+        first[:] = from_columns[:, :hidden]
+        second[..., :hidden] = signals[:, hidden:] @ self.activity.mT
+        second[..., hidden:] = from_columns[:, hidden:, -network.direct :]
+        return result

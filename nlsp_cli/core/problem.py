@@ -9,11 +9,11 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.core.curvature import Curvature, InRows, InWeights
 from nlsp_cli.core.likelihoods import Likelihood, even_marks
-from nlsp_cli.core.network import Architecture, Layer
+from nlsp_cli.core.network import Architecture, Jacobian
 
 BLOCK_ROWS = 8192
 COSTLY_PRODUCTS = 2e6  # past this many in JᵀJ, a step by conjugate gradients is the faster
-GUIDE_ROWS = 2.5  # for each weight: enough for a matrix that only guides conjugate gradients
+GUIDE_ROWS = 2.0  # for each weight: enough for a matrix that only guides conjugate gradients
 FEWEST_SAMPLED = 400
 
 
@@ -84,7 +84,7 @@ class Problem:
         products = self.step_rows * self.roots_each * self.architecture.size**2
         return not self.in_rows and products > COSTLY_PRODUCTS
 
-    def jacobian(self, weights: Array, rows: Rows) -> list[Layer]:
+    def jacobian(self, weights: Array, rows: Rows) -> Jacobian:
         """J at these rows, each times its scale and the roots of its information."""
         columns = rows.columns
         activity, outputs = self.architecture.forward(weights, columns)
@@ -93,14 +93,14 @@ class Problem:
         if len(roots) > 1:
             directions = np.concatenate([root * rows.scale for root in roots], axis=2)
             columns, activity = np.tile(columns, len(roots)), np.tile(activity, len(roots))
-        return self.architecture.factors(weights, columns, activity, directions)
+        return Jacobian.of(self.architecture, weights, columns, activity, directions)
 
     def curvature(self, weights: Array, rows: Rows) -> Curvature:
         """JᵀJ over these rows. If it is held in the rows, they must be all of them."""
-        layers = self.jacobian(weights, rows)
+        jacobian = self.jacobian(weights, rows)
         if self.in_rows:
-            return InRows(self.architecture, layers, self._input_products)
-        return InWeights.of(layers)
+            return InRows(jacobian, self._input_products)
+        return InWeights.of(jacobian)
 
     @cached_property
     def _input_products(self) -> Array:

@@ -1,6 +1,6 @@
 """Ensembles of networks in the user's units, trained in chunks on every core."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -19,10 +19,10 @@ from nlsp_cli.core.scaling import Scaler, is_constant
 from nlsp_cli.core.stored import stored
 from nlsp_cli.core.training import Trained, train
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Fit, MembersFit, Model, Sample, row_blocks
+from nlsp_cli.models.base import Fit, MembersFit, Model, Sample
 from nlsp_cli.models.ensemble import Ensemble
 
-CHUNK_NUMBERS = 3_000_000
+CHUNK_NUMBERS = 6_000_000
 MOST_WEIGHTS = 2_000
 MOST_MEMBER_ROWS = 500_000_000
 # Light enough to leave the fit alone; it keeps weights that the rows do not fix from running off.
@@ -54,41 +54,15 @@ class Networks:
         inputs = len(self.input_scaler.mean)
         return Architecture.for_classes(inputs, self.hidden, self.classes, self.linear)
 
-    def columns(self, inputs: Array) -> Array:
-        # Double precision, so that a row's prediction does not depend on the rows beside it.
-        return as_columns(self.input_scaler.apply(inputs), np.float64)
-
     def member_outputs(self, inputs: Array) -> Array:
         """Each member's values, or its probability of each class. (N, D) -> (M, N, K)."""
-        return self._forward(self.columns(inputs))[1].mT
-
-    def mean_slopes(self, inputs: Array) -> Array:
-        """Each input's average effect on each output, in the user's units. (N, D) -> (M, K, D)."""
-        network, total = self.architecture, 0.0
-        for block in row_blocks(len(inputs), len(self.weights) * (self.hidden + network.inputs)):
-            activity, outputs = self._forward(self.columns(inputs[block]))
-            sums = [
-                network.input_slopes(self.weights, activity, directions).sum(axis=2)
-                for directions in self._output_slopes(outputs)
-            ]
-            total += np.stack(sums, axis=1)
-        return total / len(inputs) / self.input_scaler.scale
-
-    def _forward(self, columns: Array) -> tuple[Array, Array]:
-        """The hidden activity (M, H, N), and the values or probabilities (M, K, N)."""
-        activity, outputs = self.architecture.forward(self.weights.astype(float), columns)
-        outputs = self.target_scaler.undo(outputs.mT).mT
+        # Double precision, so that a row's prediction does not depend on the rows beside it.
+        columns = as_columns(self.input_scaler.apply(inputs), np.float64)
+        outputs = self.architecture.forward(self.weights.astype(float), columns)[1]
+        outputs = self.target_scaler.undo(outputs.mT)
         if self.classes == 2:
-            outputs = np.concatenate([np.zeros_like(outputs), outputs], axis=1)
-        return activity, softmax(outputs, axis=1) if self.classes else outputs
-
-    def _output_slopes(self, outputs: Array) -> Iterator[Array]:
-        """For each value or probability, its derivative over the network's own outputs."""
-        if not self.classes:
-            yield np.full_like(outputs, self.target_scaler.scale[0])
-        for k, unit in enumerate(np.eye(self.classes)):
-            slopes = outputs[:, [k]] * (unit[:, None] - outputs)
-            yield slopes[:, -self.architecture.outputs :]
+            outputs = np.concatenate([np.zeros_like(outputs), outputs], axis=2)
+        return softmax(outputs, axis=2) if self.classes else outputs
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from nlsp_cli.core.curvature import InRows, InWeights
 from nlsp_cli.core.evidence import reestimate
 from nlsp_cli.core.likelihoods import Gaussian, Logistic, Softmax, Varying
 from nlsp_cli.core.linear_start import LinearStart
-from nlsp_cli.core.network import Architecture, as_columns, dense
+from nlsp_cli.core.network import Architecture, Jacobian, as_columns
 from nlsp_cli.core.problem import Problem, Rows
 from nlsp_cli.core.training import Stop, train
 
@@ -51,13 +51,12 @@ def test_every_derivative_matches_finite_differences(outputs, linear, rng):
 
     gradient = network.gradient(weights, columns, activity, directions)
     assert_allclose(gradient[0], along.sum(axis=1), atol=1e-7)
-    layers = network.factors(weights, columns, activity, directions)
-    assert_allclose(dense(layers)[0], along, atol=1e-7)
-    slopes = differences(
-        lambda shift: network.forward(weights, as_columns(inputs + shift, float))[1][0], np.zeros(3)
+    factors = Jacobian.of(network, weights, columns, activity, directions)
+    assert_allclose(factors.dense()[0], along, atol=1e-7)
+    assert_allclose(factors.times(weights), weights @ along, atol=1e-7)
+    assert_allclose(
+        factors.transposed_times(directions[:, 0])[0], along @ directions[0, 0], atol=1e-7
     )
-    found = network.input_slopes(weights, activity, directions)
-    assert_allclose(found[0], (slopes * directions).sum(axis=1), atol=1e-7)
     if outputs == 1:
         assert_allclose(network.jacobian(weights, columns, activity)[0], jacobian[:, 0], atol=1e-7)
 
@@ -94,12 +93,12 @@ def test_the_rows_the_weights_and_conjugate_gradients_agree_with_the_inverse(nam
     weights, sides = 0.3 * rng.normal(size=(2, 2, network.size))
     rows = Rows(problem.columns, observed, rng.uniform(0.5, 2, (2, 1, 12)))
     penalties = rng.uniform(0.1, 2, (2, 2))[:, problem.groups]
-    layers = problem.jacobian(weights, rows)
-    jacobian, new = dense(layers), rng.normal(size=(2, network.size, 4))
+    factors = problem.jacobian(weights, rows)
+    jacobian, new = factors.dense(), rng.normal(size=(2, network.size, 4))
     inverse = np.linalg.inv(jacobian @ jacobian.mT + penalties[:, None] * np.eye(network.size))
     members = np.eye(2)[problem.groups]
 
-    forms = problem.curvature(weights, rows), InWeights.of(layers)
+    forms = problem.curvature(weights, rows), InWeights.of(factors)
     assert isinstance(forms[0], InRows)
     for form in forms:
         assert_allclose(form.solve(penalties, sides), np.matvec(inverse, sides), atol=1e-9)
@@ -111,7 +110,7 @@ def test_the_rows_the_weights_and_conjugate_gradients_agree_with_the_inverse(nam
         variances = np.einsum("mvn,mvw,mwn->mn", new, inverse, new)
         assert_allclose(form.covariance(penalties).along(new), variances, rtol=1e-5)
     guide = forms[1].factors(3 * penalties)
-    steps = conjugate_gradients(layers, penalties, sides, guide, rounds=12)
+    steps = conjugate_gradients(factors, penalties, sides, guide, rounds=12)
     assert_allclose(steps, np.matvec(inverse, sides), atol=1e-5)
 
 
