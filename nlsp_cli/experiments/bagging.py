@@ -83,6 +83,7 @@ def compute(data: Dataset, params: Params) -> Study:
         effects = measure_effects(
             sample, fit.ensemble.members, fit.counts, fit.block_length, params.level, params.seed
         )
+    overrun_shown = member.stops_early and fit.trained and not params.no_figures
     return Study(
         fit,
         Assessment.of(data, "bagging", model, level=params.level, seed=params.seed),
@@ -91,7 +92,7 @@ def compute(data: Dataset, params: Params) -> Study:
         errors_by_size(fit.ensemble, data.test.sample),
         errors_by_size(fit.ensemble, sample, fit.scoring),
         effects,
-        _overrun(fit, params.hidden, rng) if member.stops_early and fit.trained else None,
+        _overrun(fit, params.hidden, rng) if overrun_shown else None,
     )
 
 
