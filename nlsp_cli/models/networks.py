@@ -240,6 +240,14 @@ def member_rows(members: int, rows: int, dtype: type) -> Array:
     return np.zeros((members, rows), dtype)
 
 
+def spare_rows(sample: Sample, members: int, rng: np.random.Generator) -> Array:
+    """Masks of the rows that each member does not train on. -> (M, N)."""
+    spare = member_rows(members, len(sample), bool)
+    for mask in spare:
+        mask[:] = sample.scattered_hold_out(STOPPING_SHARE, rng)
+    return spare
+
+
 def fit_ensemble(
     sample: Sample, hidden: int, members: int, rng: np.random.Generator, alpha: float | None = None
 ) -> NetworkFit:
@@ -255,9 +263,7 @@ def fit_ensemble(
         return trainer.fit(
             members, rng, penalty=alpha, tolerance=None if alpha else 1e-4, steep=True
         )
-    validation = member_rows(members, len(sample), bool)
-    for mask in validation:
-        mask[:] = sample.scattered_hold_out(STOPPING_SHARE, rng)
+    validation = spare_rows(sample, members, rng)
     return trainer.fit(members, rng, row_weights=~validation, validation=validation)
 
 

@@ -16,7 +16,7 @@ from nlsp_cli.models.bayesian import BayesianEnsemble
 from nlsp_cli.models.calibration import calibrated, held_out_outputs
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.fold_ensemble import checked_for_folds, fit_fold_ensemble
-from nlsp_cli.models.networks import STOPPING_SHARE, NetworkEnsemble, member_rows
+from nlsp_cli.models.networks import NetworkEnsemble, spare_rows
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 
 FOLDS = 3  # every member is trained again for each
@@ -86,7 +86,7 @@ class Stacking(Model):
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> StackingFit:
         sample = self._checked(sample)
-        spare = _spare_rows(sample, self.members, rng)
+        spare = spare_rows(sample, self.members, rng)
         panel = _Panel(self.member, self.members, deepcopy(rng))
         members = panel.fit_without(spare, sample)
         average = Ensemble(members.members, np.ones(self.members))
@@ -148,20 +148,12 @@ class _Panel(Model):
     takes_weights: ClassVar[bool] = True
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Ensemble[Members]]:
-        fit = self.fit_without(_spare_rows(sample, self.members, rng), sample)
+        fit = self.fit_without(spare_rows(sample, self.members, rng), sample)
         return Fit(Ensemble(fit.members, np.ones(self.members)), fit.networks)
 
     def fit_without(self, spare: Array, sample: Sample) -> MembersFit:
         stopping = spare if self.member.stops_early else None
         return self.member.fit_members(sample, ~spare, deepcopy(self.starts), stopping)
-
-
-def _spare_rows(sample: Sample, members: int, rng: np.random.Generator) -> Array:
-    """Masks of the rows that each member does not train on. -> (M, N)."""
-    spare = member_rows(members, len(sample), bool)
-    for mask in spare:
-        mask[:] = sample.scattered_hold_out(STOPPING_SHARE, rng)
-    return spare
 
 
 def stacked_networks(hidden: int = 8, members: int = 10) -> Stacking:
