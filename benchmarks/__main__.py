@@ -9,6 +9,7 @@ GROUPS = (
     "runner",
     "linear",
     "networks",
+    "bayesian",
     "ensembles",
     "estimators",
     "batches",

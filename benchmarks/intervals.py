@@ -18,7 +18,7 @@ from nlsp_cli.models.calibration import Calibrating
 
 TABLES = {100: 40, 1_000: 8}  # of each number of rows
 TEST_ROWS = 1_500
-USUAL_MODELS = ("bagging", "linear")
+USUAL_MODELS = ("bnn", "bagging", "linear")
 # From the signal and the first input, which sets the level of any noise that has one, to targets.
 NOISES: dict[str, Callable[[Array, Array, np.random.Generator], Array]] = {
     "constant": lambda f, x, rng: f + 0.5 * rng.standard_normal(len(f)),
@@ -101,7 +101,7 @@ def report(names: tuple[str, ...] = USUAL_MODELS) -> None:
             held = np.mean([related_coverage(name, related, rng) for _ in range(TABLES[100])])
             print(f"    240 rows, {'related ' + related:22}{held:.1%}")
     print("\nclass probabilities, 500 rows: Brier and mean chance, each beside the truth's")
-    for name in ("bagging", "boosting"):
+    for name in ("bnn", "bagging", "boosting"):
         for intercept in (0, -3.6):
             rng = np.random.default_rng(2)
             found = np.mean([class_scores(name, intercept, rng) for _ in range(10)], axis=0)

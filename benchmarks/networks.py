@@ -104,15 +104,18 @@ def ten_times_the_members() -> Score:
 
 def our_gigaflop() -> Score:
     """Seconds for each 10⁹ operations of the products and factorisations that training needs."""
-    from nlsp_cli.core.levenberg import curvature_rows
+    from nlsp_cli.core.levenberg import GUIDE_STEPS, GUIDED_ROUNDS
     from nlsp_cli.models.base import Sample
-    from nlsp_cli.models.bayesian import fit_evidence
+    from nlsp_cli.models.trainer import Trainer
 
     split, began = next(splits("friedman", 1, 5_000)), time.perf_counter()
-    fit = fit_evidence(Sample(split.inputs, split.targets), 8, 30, np.random.default_rng(0))
-    seconds, network = time.perf_counter() - began, fit.model.members.architecture
-    size, sampled = network.size, curvature_rows(network, 5_000)
-    each_step = sampled * size * (size + 1) + size**3 / 3 + 2 * size * (2 * 5_000 + sampled)
+    trainer = Trainer(Sample(split.inputs, split.targets), 8)
+    fit = trainer.fit_by_evidence(30, np.random.default_rng(0))
+    seconds, problem, size = time.perf_counter() - began, trainer.problem, trainer.architecture.size
+    each_guide = problem.guide_rows * size * (size + 1) + 5 * size**3 / 3
+    each_round = 4 * size * problem.step_rows + 2 * size**2
+    passes = 2 * size * (2 * problem.rows + problem.step_rows)
+    each_step = passes + GUIDED_ROUNDS * each_round + each_guide / GUIDE_STEPS
     return seconds / (each_step * (fit.trained.iterations + 1).sum() / 1e9), None
 
 

@@ -1,10 +1,11 @@
 """Levenberg-Marquardt steps for a whole stack of networks at once.
 
-Each member minimises S = Σ r_n d_n + Σ λw², the deviances d with its own row weights r, by steps
+Each member minimises S = Σ r_n d_n + Σ λ(w - a)², the deviances d with its own row weights r, and
+an anchor a that is 0 but for the slopes of a linear part. Its steps are
 
-    Δw = -(JᵀJ + diag λ + μI)⁻¹ (Jᵀe + λw)
+    Δw = -(JᵀJ + diag λ + μI)⁻¹ (Jᵀe + λ(w - a))
 
-that are kept only if S falls. JᵀJ weighs each row by its Fisher information. The damping μ shrinks
+and are kept only if S falls. JᵀJ weighs each row by its Fisher information. The damping μ shrinks
 after a kept step and grows after a refused one.
 
 JᵀJ only shapes the step, while the gradient and the test of each step use every row. So it can
@@ -39,6 +40,7 @@ class Stack:
         row_weights: Array | None,
         validation: Array | None,
         damping: float,
+        anchor: Array | float,
     ) -> None:
         """Shapes as in `training.train`; `damping` is the first μ for each row."""
         self.problem, dtype, members = problem, problem.columns.dtype, len(start)
@@ -53,10 +55,7 @@ class Stack:
         self._curvature: Curvature | None = None  # at the present weights, if it was asked for
         self._guide, self._guide_age = np.empty((members, 0)), GUIDE_STEPS
         self.member, self.weights = np.arange(members), start.astype(dtype)
-        self._anchor = np.zeros_like(self.weights)  # what the penalty pulls towards
-        if validation is not None:
-            # The light penalty on the hidden units would let them take the trend from the slopes.
-            problem.architecture.slopes(self._anchor)[:] = problem.architecture.slopes(self.weights)
+        self._anchor = np.broadcast_to(anchor, start.shape).astype(dtype)
         self.damping = damping * self.rows
         self.deviance, self.gradient, self.validation_error = self.measure(self.weights)
 

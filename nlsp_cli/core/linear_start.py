@@ -9,6 +9,7 @@ from nlsp_cli.core.network import Architecture
 from nlsp_cli.core.problem import BLOCK_ROWS, Problem
 
 PENALTIES = np.geomspace(1e-6, 1e3, 28)  # for each row
+FIRM = 8  # this power of the share that ridge leaves of a slope is near 1 only if all is left
 ROUNDING = 1e-6  # the share of a sum of squares that single precision cannot be trusted with
 
 
@@ -21,6 +22,7 @@ class LinearStart:
     """
 
     slopes: Array  # (M, K, D)
+    firm: Array  # (M, K, D), the part of them that the rows fix, whatever the penalty
     centre: Array  # (M, D), the inputs' means
     varies: Array  # (M, D), false for an input that is constant in the member's rows
     penalty: Array  # (M,), λ
@@ -51,8 +53,22 @@ class LinearStart:
         # prior that is uniform in the noise's share of the variance keeps λ away from there.
         prior = -np.log1p(inputs / (PENALTIES * rows[:, None]))
         best = np.arange(len(rows)), (gains + prior).argmax(axis=1)
-        slopes = (axes @ (along / shrunk[best][..., None])).mT * varies[:, None]
-        return cls(slopes, means[:, x], varies, PENALTIES[best[1]] * rows, left[best], gains[best])
+        fitted, fixed = along / shrunk[best][..., None], (sizes / shrunk[best])[..., None]
+        slopes, firm = (
+            (axes @ each).mT * varies[:, None] for each in (fitted, fitted * fixed**FIRM)
+        )
+        penalty = PENALTIES[best[1]] * rows
+        return cls(slopes, firm, means[:, x], varies, penalty, left[best], gains[best])
+
+    def anchor(self, architecture: Architecture) -> Array:
+        """What the penalty pulls towards: the firm slopes, and otherwise 0. -> (M, W).
+
+        Pulled to 0, the slopes would hand the trend to hidden units under a lighter penalty.
+        """
+        weights = np.zeros((len(self.firm), architecture.size))
+        if architecture.linear:
+            architecture.slopes(weights)[:] = self.firm
+        return weights
 
     def applied(self, architecture: Architecture, weights: Array) -> Array:
         """Random weights (M, W) with this linear part, and with no weight on a constant input.

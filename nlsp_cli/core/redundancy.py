@@ -42,4 +42,4 @@ def in_groups(inputs: Array, targets: Array, units: Array) -> float:
 
     design = with_intercept(varying)
     residuals = targets - design @ least_squares(design, targets)
-    return 1 + pairs / len(units) * within(residuals) * min(map(within, varying.T))
+    return 1 + float(pairs) / len(units) * within(residuals) * min(map(within, varying.T))

@@ -91,6 +91,7 @@ def train(
     *,
     row_weights: Array | None = None,
     penalty: Array | float = 0.0,
+    anchor: Array | float = 0.0,
     evidence_to_beat: Array | float | None = None,
     validation: Array | None = None,
     iterations: int = MOST_STEPS,
@@ -101,6 +102,7 @@ def train(
 
     row_weights (M, N): a bootstrap sample, a fold or a boosting round. 2 is a row given twice.
     penalty: λ, for all or (M, G) for each group of weights; under the evidence, its first value.
+    anchor: the weights that the penalty pulls towards, (W,) or (M, W).
     evidence_to_beat: if given, the evidence sets λ. This is a simpler model's log evidence less
         the mean's, for all or (M,). A member that falls short of it has learnt the noise.
     validation (M, N): the rows that each member stops early on, as a mask or as weights.
@@ -111,7 +113,7 @@ def train(
     """
     members, groups = len(start), problem.groups
     damping = FIRST_DAMPING if validation is None else CAUTIOUS_DAMPING
-    stack = Stack(problem, start, row_weights, validation, damping)
+    stack = Stack(problem, start, row_weights, validation, damping, anchor)
     finest = FINEST_TOLERANCE if validation is None else FINEST_STOPPING_TOLERANCE
     if problem.guided:
         finest = np.clip(finest * (start.shape[1] / SMALL_NETWORK) ** 1.5, finest, LARGE_TOLERANCE)

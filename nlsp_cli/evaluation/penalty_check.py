@@ -12,7 +12,7 @@ from nlsp_cli.models.base import Fitted, Model, Sample, decide, error
 from nlsp_cli.models.bayesian import BayesianFit, fit_evidence
 from nlsp_cli.models.bayesian_fitted import BayesianAmounts
 from nlsp_cli.models.ensemble import Ensemble
-from nlsp_cli.models.networks import NetworkFit, Trainer
+from nlsp_cli.models.trainer import NetworkFit, Trainer
 
 PENALTIES = np.geomspace(1e-3, 1e3, 13)
 FOLDS, STARTS = 5, 2

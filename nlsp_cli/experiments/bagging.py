@@ -20,7 +20,7 @@ from nlsp_cli.models import registry
 from nlsp_cli.models.bagging import Bagging, BaggingFit
 from nlsp_cli.models.base import decide, r_squared
 from nlsp_cli.models.calibration import require_possible
-from nlsp_cli.models.networks import Trainer
+from nlsp_cli.models.trainer import Trainer
 from nlsp_cli.outputs import model_tables
 from nlsp_cli.outputs.effects import add_effects
 from nlsp_cli.outputs.members import member_table, stop_warnings

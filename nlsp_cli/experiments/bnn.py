@@ -18,7 +18,8 @@ from nlsp_cli.evaluation.predictions import require_values
 from nlsp_cli.models.base import Fitted
 from nlsp_cli.models.bayesian import BayesianFit, fit_bayesian
 from nlsp_cli.models.bayesian_fitted import BayesianAmounts
-from nlsp_cli.models.networks import check_size, fit_ensemble
+from nlsp_cli.models.networks import fit_ensemble
+from nlsp_cli.models.trainer import check_size
 from nlsp_cli.outputs import evidence_figures, model_tables
 from nlsp_cli.outputs.members import member_table, stop_warnings
 from nlsp_cli.outputs.model_figures import fit_plot

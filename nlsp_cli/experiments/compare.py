@@ -35,9 +35,9 @@ from nlsp_cli.models.base import Fitted, Model, error
 from nlsp_cli.models.calibration import CalibratesItself, calibrated, require_possible
 from nlsp_cli.models.foreign import as_model
 from nlsp_cli.models.logistic import PlainLinear, needs_penalty
-from nlsp_cli.models.networks import check_size
 from nlsp_cli.models.registry import MODELS, ModelName
 from nlsp_cli.models.storage import SavedModel
+from nlsp_cli.models.trainer import check_size
 from nlsp_cli.outputs import comparison
 from nlsp_cli.outputs.learned import add_learned
 from nlsp_cli.outputs.result import Result

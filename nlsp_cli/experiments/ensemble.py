@@ -19,7 +19,8 @@ from nlsp_cli.evaluation.ensemble_size import errors_by_size
 from nlsp_cli.evaluation.predictions import error_unit, require_values, scored_part
 from nlsp_cli.models.base import Fitted, error
 from nlsp_cli.models.calibration import calibrated, require_possible
-from nlsp_cli.models.networks import NetworkEnsemble, NetworkFit, check_size
+from nlsp_cli.models.networks import NetworkEnsemble
+from nlsp_cli.models.trainer import NetworkFit, check_size
 from nlsp_cli.outputs import model_tables
 from nlsp_cli.outputs.averaging import add_size_advice, add_variance
 from nlsp_cli.outputs.members import member_table, size_plot, stop_warnings

@@ -15,7 +15,7 @@ from nlsp_cli.models.base import row_blocks
 from nlsp_cli.models.calibration import WithNoise
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.error_bars import ErrorBars
-from nlsp_cli.models.networks import Networks
+from nlsp_cli.models.trainer import Networks
 
 
 @stored("bayesian-networks", "committee", "error_bars", "noise", "extent", "level")

@@ -13,7 +13,7 @@ from nlsp_cli.core.problem import Rows
 from nlsp_cli.core.stored import stored
 from nlsp_cli.core.training import Trained
 from nlsp_cli.models.base import row_blocks
-from nlsp_cli.models.networks import Networks, Trainer
+from nlsp_cli.models.trainer import Networks, Trainer
 
 # Members differ in their outputs, and little in their error bars, which cost W² for each row.
 WITH_ERROR_BARS = 3

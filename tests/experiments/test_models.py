@@ -89,7 +89,7 @@ def test_the_evidence_matches_cross_validation_in_fewer_fits():
 
 
 def test_a_network_too_large_is_refused_with_a_size_that_would_do():
-    with pytest.raises(InputError, match=r"limit.*2,000.*--hidden 165"):
+    with pytest.raises(InputError, match=r"limit.*2,000.*--hidden 166"):
         compute("bnn", data="friedman", hidden=500)
 
 
