@@ -50,20 +50,24 @@ def find_time(table: Table, options: Reading, excluded: Collection[str] = ()) ->
         return FoundTime()
     if asked := table.time or options.time:
         timeline = timeline_of(table, table.several(asked, "--time"))
+        if not timeline.present.any():
+            raise InputError(f"--time: no row of {table.name} has all of {listed(asked)}.")
         return FoundTime(timeline, repeat=_repeat(table, timeline))
     columns = [column for column in table.columns if column.name not in excluded]
     repeating, rejection = [], None
     for candidate in _candidates(replace(table, columns=columns)) if columns else ():
         timeline = timeline_of(table, candidate)
+        if not timeline.present.any():
+            continue
         found = FoundTime(timeline, repeat=_repeat(table, timeline))
         if not found.repeat:
             return found
         # Dates repeat in a file of several stations. A `year` that repeats is an ordinary column.
         if len(candidate) > 1 or candidate[0].kind == "date":
-            repeating.append(found)
+            repeating.append((len(np.unique(timeline.values)), found))
         rejection = rejection or found.repeat
     if repeating:
-        return max(repeating, key=lambda each: len(np.unique(each.timeline.values)))  # type: ignore[union-attr]
+        return max(repeating, key=lambda each: each[0])[1]  # the finest
     unread = next(
         (c for c in columns if c.kind == "text" and re.fullmatch(DATE_NAMES, folded(c.name))), None
     )

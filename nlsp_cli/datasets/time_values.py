@@ -105,7 +105,7 @@ def time_of_day(column: Column) -> Array | None:
     hours, minutes = np.divmod(column.values, 100)
     return (
         3600 * hours + 60 * minutes
-        if is_within(column, 0, 2400) and np.nanmax(minutes) < 60
+        if is_within(column, 0, 2400) and np.fmax.reduce(minutes) < 60
         else None
     )
 
