@@ -48,9 +48,16 @@ def on_cluster(address: str) -> Iterator[Spread]:
         except Exception as error:  # Dask has a different one for each call that was under way
             if client.status == "running" and not isinstance(error, OSError):
                 raise
-            raise SchedulerLost(f"The scheduler at {address} stopped answering.") from None
+            message = f"The scheduler at {address} stopped answering."
+            if theirs != distributed.__version__:
+                message += (
+                    f" It has Dask {theirs} and this machine has {distributed.__version__}: "
+                    "install the same version on every machine."
+                )
+            raise SchedulerLost(message) from None
 
     with client:
+        theirs = client.get_versions()["scheduler"]["packages"]["distributed"]
         yield spread
 
 

@@ -137,7 +137,9 @@ def _numbers(strings: pd.Series, mark: str | None) -> Column:
     grouped = bare.str.fullmatch(rf"[-+]?\d{{1,3}}([{group}]\d{{3}})+([{point}]\d*)?")
     bare = bare.mask(grouped, bare.str.replace(group, ""))
     bare = bare.mask(bare.str.contains(group, regex=False)).str.replace(point, ".")
-    values = pd.to_numeric(bare.str.replace("[dD]", "e", regex=True), errors="coerce")
+    bare = bare.str.replace("[dD]", "e", regex=True)
+    # Before 3.1, pandas' own conversion loses digits, so it only says which cells are numbers.
+    values = bare.where(pd.to_numeric(bare, errors="coerce").notna()).astype(float)
     return Column("", "number", values.to_numpy(float), form=mark)
 
 

@@ -23,6 +23,9 @@ from nlsp_cli.reading.text import Lines
 MOST_LINE_BYTES = 2_000_000
 COMMENT_LINE = re.compile(rb"^[ \t]*[#%].*$", re.MULTILINE)
 DOUBLE_SPACED = 0.55  # at most this share of such a file's lines have content
+# Before 3.1, pandas keeps 17 digits, leading zeros included: 0.000000000000000001234 becomes 0.
+PANDAS_VERSION = tuple(int(part) for part in pd.__version__.split(".")[:2])
+EXACT_NUMBERS = {"float_precision": "round_trip"} if PANDAS_VERSION < (3, 1) else {}
 
 
 def read_text(
@@ -84,6 +87,7 @@ def _parse(
             na_values=cells.MISSING,
             skip_blank_lines=False,
             skipinitialspace=body.find(b" ", start) >= 0,  # it costs a sixth of the time
+            **EXACT_NUMBERS,
         )
 
     # pandas would take the surplus fields of a first row for an index, and shift the rest.
