@@ -212,7 +212,7 @@ class Page:
         shape, row = self.shape, self.row(number)
         longest = max(len(example[0].split()) for example in shape.examples)
         named = 0 not in shape.value_columns and 0 < len(row[0].split()) <= longest
-        follows = self._is_familiar(row) or (number > 0 and not self._is_filler(number - 1))
+        follows = self._is_familiar(row) or (number > 0 and any(self.row(number - 1)))
         return named and follows and shape.fits(row) and not (shape.words(row) or is_label(row[0]))
 
     def _names_with_numbers(self, number: int) -> bool:
