@@ -104,5 +104,7 @@ runs:
   - name: forecast
     title: A week ahead at one station
     experiment: forecast
+    models: [climatology, ridge, bnn]
+    lags: 2
     horizon: 7
     figures: [forecast, skill]

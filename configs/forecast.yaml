@@ -10,4 +10,4 @@ members: 6
 
 demonstration:  # used only on these data
   data: seattle-weather
-  target: temp_max
+  target: temp_min  # the afternoon's warmth and the wind bear on the next night

@@ -12,7 +12,7 @@ from nlsp_cli.datasets.options import RelationParams, SeriesParams
 from nlsp_cli.datasets.record import Record, Series, series_of
 from nlsp_cli.datasets.selection import Predictor, Schema
 from nlsp_cli.datasets.sources import open_data
-from nlsp_cli.datasets.timeline import Calendar
+from nlsp_cli.datasets.timeline import Calendar, label
 from nlsp_cli.errors import InputError, limit_work, listed
 from nlsp_cli.phrases import counted
 from nlsp_cli.reading.options import Reading
@@ -90,6 +90,23 @@ def record_like(table: Table, options: Reading, step_name: str) -> Record:
             f"{record.calendar.step_name}."
         )
     return record
+
+
+def on_days(record: Record, weekdays: str, lacking: tuple[str, ...]) -> Record:
+    """On the days that a model was fitted to. A short file cannot show which its calendar has."""
+    own = record.calendar
+    if own.step_name != "day" or (own.weekdays, own.lacking) == (weekdays, lacking):
+        return record
+    times = own.times[own.places]
+    calendar = replace(own, weekdays=weekdays, lacking=lacking)
+    places = calendar.steps_before(times)
+    following = calendar.steps_before(times + np.timedelta64(1, "D"))
+    if (foreign := following == places).any():
+        raise InputError(
+            f"{record.table.name} has a row for {label(times[foreign][0])}, and the model was "
+            "fitted to a calendar without such days."
+        )
+    return replace(record, calendar=replace(calendar, places=places))
 
 
 def cycles_of(calendar: Calendar) -> dict[str, float]:

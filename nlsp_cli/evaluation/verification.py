@@ -1,6 +1,6 @@
 """Forecasts at every lead from every origin of the test period, beside the two baselines."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from nlsp_cli.evaluation.baselines import skill
 from nlsp_cli.evaluation.paired import Advantage, Pairing
 from nlsp_cli.models.forecasters import Climatology, DampedPersistence, Training
 from nlsp_cli.models.outlook import Forecasts, Outlook
+
+ROUNDING = 1e-12  # of the variance: a loss below it is none, or one exact fit would beat another
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,13 @@ class LeadScore:
         return skill(self.error, self.baseline_error)
 
     @property
-    def skill_interval(self) -> Advantage:
-        """On the better baseline. No skill is above 1, which is that of a perfect forecast."""
-        found = self.on_climatology if self.baseline == "climatology" else self.on_persistence
-        return replace(found, high=min(found.high, 1.0))
+    def skill_interval(self) -> tuple[float, float]:
+        """Which baseline is the better is itself in doubt, so each bound is the lesser of two.
+
+        No skill is above 1, which is that of a perfect forecast.
+        """
+        one, other = self.on_climatology, self.on_persistence
+        return min(one.low, other.low), min(one.high, other.high, 1.0)
 
     @property
     def skilful(self) -> bool:
@@ -62,7 +67,7 @@ class LeadScore:
 
     @property
     def testable(self) -> bool:
-        return not np.isinf(self.skill_interval.se)
+        return not (np.isinf(self.on_climatology.se) or np.isinf(self.on_persistence.se))
 
 
 def verify(
@@ -85,6 +90,7 @@ def verify(
     leads = np.arange(1, min(horizon, present[-1] - origins[0]) + 1)
     baselines = Climatology.fit(training), DampedPersistence(training)
     usual_chance = None if threshold is None else _usual_chance(training, threshold)
+    rounding = ROUNDING * np.nanvar(training.history.values)
 
     def score(lead: int, made: Forecasts) -> LeadScore | None:
         one = np.array([lead])
@@ -94,7 +100,8 @@ def verify(
             return None
         observed, outcomes = outcomes[known], np.where(known, outcomes, made.predicted)
         plain = (each.forecast(history, origins, one)[:, 0] for each in baselines)
-        own, *rivals = ((each[known] - observed) ** 2 for each in (made.predicted, *plain))
+        losses = ((each[known] - observed) ** 2 for each in (made.predicted, *plain))
+        own, *rivals = (np.where(each < rounding, 0.0, each) for each in losses)
         low, high = made.interval(level)
         event = None
         if usual_chance and threshold is not None:

@@ -156,7 +156,7 @@ def _answers(found: TradeOff) -> list[str]:
 def _figure(found: TradeOff) -> Figure:
     panels = [
         decay_plot(
-            f"Subsets of {found.sizes[n]:,}; α = {rounded(found.alphas[found.best[n]])} is best",
+            f"Subsets of {found.sizes[n]:,}; α = {rounded(found.alphas[found.best][n])} is best",
             "Mean square error / variance",
             found.alphas,
             found.total[n],

@@ -14,16 +14,16 @@ from nlsp_cli.datasets.lagged import MOST_LAGGED_VALUES
 from nlsp_cli.datasets.options import RelationParams, SeriesParams
 from nlsp_cli.datasets.record import Series
 from nlsp_cli.datasets.station import Station, load_station
-from nlsp_cli.errors import InputError, limit_work
+from nlsp_cli.errors import InputError, limit_work, listed
 from nlsp_cli.evaluation.forecast_study import Issued, OneStep, Study
 from nlsp_cli.evaluation.forecasting import choose, one_step_pairs
 from nlsp_cli.evaluation.verification import verify
 from nlsp_cli.models import candidates
 from nlsp_cli.models.candidates import FEWEST_REGRESSION_ROWS, Candidate, Settings
 from nlsp_cli.models.forecasters import Training
-from nlsp_cli.models.networks import check_size
 from nlsp_cli.models.outlook import SavedForecaster
 from nlsp_cli.models.storage import SavedModel
+from nlsp_cli.models.trainer import check_size
 from nlsp_cli.outputs import lagged
 from nlsp_cli.outputs.forecast_choice import add_choice
 from nlsp_cli.outputs.forecast_skill import add_skill, quoted_leads
@@ -118,6 +118,8 @@ def bare_result(study: Study, series: Series, params: StudyParams) -> Result:
         choice.tested,
         choice.refitted,
         bool(series.schema.predictors),
+        series.calendar.weekdays,
+        series.calendar.lacking,
         max(params.horizon, 1),
         params.threshold,
         tuple(params.quantiles or ()),
@@ -129,6 +131,12 @@ def bare_result(study: Study, series: Series, params: StudyParams) -> Result:
         source=series.source,
         model=SavedModel(series.schema, saved, lags, step, level=params.level),
     )
+    tried = {candidate.method for candidate in study.field}
+    if untried := [name for name in params.models or () if name not in tried]:
+        result.warnings.append(
+            f"The training period is too short or too broken for {listed(untried)}. Without "
+            "--models, methods that suit it are tried."
+        )
     if (verified := study.scores[-1].lead) < params.horizon:
         result.warnings.append(
             f"The test period is too short to verify more than {counted(verified, 'lead')} of "

@@ -6,7 +6,7 @@ from nlsp_cli.config.uncertainty import Asked
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.readout import coded_missing, source_of
 from nlsp_cli.datasets.selection import matching
-from nlsp_cli.datasets.station import Station, record_like
+from nlsp_cli.datasets.station import Station, on_days, record_like
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.evaluation.forecast_study import ONE_STEP, Issued
 from nlsp_cli.evaluation.predictions import Predictions
@@ -29,7 +29,7 @@ def forecast_from(
             "--horizon needs a run of `nlsp forecast` or `nlsp sunspots`, made by this version "
             "of nlsp. Without --horizon, this model predicts each row of the file."
         )
-    station = _station(saved, table, options)
+    station = _station(saved, forecaster, table, options)
     issued = Issued.of(forecaster.refitted, station.history, station.last_place, horizon)
 
     target, predictors = saved.schema.target, [each.name for each in saved.schema.predictors]
@@ -43,7 +43,7 @@ def forecast_from(
         findings={"rows": len(table), "predicted": horizon},
         source=source_of(table, [line], target=target, predictors=predictors, rows_used=known),
     )
-    add_forecast(result, station, issued, level, remembered(forecaster, asked))
+    add_forecast(result, station, issued, level, _remembered(forecaster, asked))
     if horizon > forecaster.horizon:
         result.warnings.append(
             f"The run verified {counted(forecaster.horizon, 'lead')}. For better forecasts past "
@@ -65,7 +65,7 @@ def one_step_ahead(
     saved: SavedModel, forecaster: SavedForecaster, table: Table, options: Reading, level: float
 ) -> tuple[Array, Predictions]:
     """A mask of the rows that have a past, and their predictions by the training period's fit."""
-    station = _station(saved, table, options)
+    station = _station(saved, forecaster, table, options)
     record, history = station.record, station.history
     places = np.full(len(table), -1)
     places[record.rows] = record.calendar.places
@@ -80,7 +80,7 @@ def one_step_ahead(
     return usable, Predictions(means, means[:, None], made.interval(level), made.distribution)
 
 
-def remembered(forecaster: SavedForecaster, asked: Asked) -> Asked:
+def _remembered(forecaster: SavedForecaster, asked: Asked) -> Asked:
     """The run's --threshold and --quantiles, unless they are given again."""
     return Asked(
         threshold=forecaster.threshold if asked.threshold is None else asked.threshold,
@@ -88,7 +88,10 @@ def remembered(forecaster: SavedForecaster, asked: Asked) -> Asked:
     )
 
 
-def _station(saved: SavedModel, table: Table, options: Reading) -> Station:
+def _station(
+    saved: SavedModel, forecaster: SavedForecaster, table: Table, options: Reading
+) -> Station:
     if not matching(table, saved.schema.target, "--data").present.any():
         raise InputError(f"{table.name} has no value of {saved.schema.target!r} to forecast from.")
-    return Station.of(record_like(table, options, saved.step), saved.schema)
+    record = record_like(table, options, saved.step)
+    return Station.of(on_days(record, forecaster.weekdays, forecaster.lacking), saved.schema)

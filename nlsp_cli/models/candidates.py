@@ -25,7 +25,9 @@ from nlsp_cli.models.forecasters import (
 )
 from nlsp_cli.models.lag_inputs import LagInputs
 from nlsp_cli.models.lag_regression import LagRegression, Stage
-from nlsp_cli.models.networks import Trainer
+from nlsp_cli.models.networks import LIGHT_PENALTY
+from nlsp_cli.models.penalised import Ridge
+from nlsp_cli.models.trainer import Trainer
 
 WITHOUT_LAGS: dict[str, Callable[[Training], Forecaster]] = {
     "persistence": Persistence.fit,
@@ -34,8 +36,7 @@ WITHOUT_LAGS: dict[str, Callable[[Training], Forecaster]] = {
     "theta": partial(Smoothing.fit, drift_share=0.5),
     "damped": partial(Smoothing.fit, damped=True),
 }
-# Regressions that are made of the registry's models: each is fitted to what those before it leave.
-COMPOSED = {"differenced": ("ridge",), "hybrid": ("ridge", "bnn")}
+OWN_REGRESSIONS = ("differenced", "hybrid", "ard")  # beside the models of the registry
 
 FEWEST_REGRESSION_ROWS = 12
 ROWS_FOR_EACH_LAG = 4
@@ -59,6 +60,18 @@ class RelevanceNetworks(Model):
 
 
 @dataclass(frozen=True)
+class ResidualNetworks(Model):
+    """For what a line leaves. Under the usual first penalty they would shrink to nothing."""
+
+    hidden: int
+    members: int
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+        trainer = Trainer(sample, self.hidden, linear=False)
+        return trainer.fit_by_evidence(self.members, rng, LIGHT_PENALTY)
+
+
+@dataclass(frozen=True)
 class Settings:
     hidden: int
     members: int
@@ -79,13 +92,17 @@ class Candidate:
         """Its regression's models; none for a method without lags."""
         if not self.lags:
             return ()
-        if self.method == "ard":
-            return (Stage(RelevanceNetworks(settings.hidden, settings.members), linear=False),)
-        size = {"hidden": settings.hidden, "members": settings.members}
-        return tuple(
-            Stage(registry.build(name, **size, distribution=None), registry.MODELS[name].linear)
-            for name in COMPOSED.get(self.method, (self.method,))
-        )
+        hidden, members = settings.hidden, settings.members
+        match self.method:
+            case "differenced":
+                return (Stage(Ridge(), linear=True),)
+            case "hybrid":
+                networks = ResidualNetworks(hidden, members)
+                return Stage(Ridge(), linear=True), Stage(networks, linear=False)
+            case "ard":
+                return (Stage(RelevanceNetworks(hidden, members), linear=False),)
+        model = registry.build(self.method, hidden=hidden, members=members, distribution=None)
+        return (Stage(model, registry.MODELS[self.method].linear),)
 
     def fit(self, training: Training, settings: Settings) -> OnScale:
         """A regression is fitted at the first lead only."""
@@ -111,7 +128,7 @@ class Candidate:
 
 def known_method(name: str) -> str:
     """The name itself, if a candidate can have it."""
-    methods = [*WITHOUT_LAGS, *COMPOSED, "ard", *registry.names()]
+    methods = [*WITHOUT_LAGS, *OWN_REGRESSIONS, *registry.names()]
     if name not in methods:
         raise ValueError(f"there is no model {name!r}. {suggestion(name, methods).rstrip('.')}")
     return name

@@ -122,6 +122,8 @@ class Outlook:
     "tested",
     "refitted",
     "takes_predictors",
+    "weekdays",
+    "lacking",
     "horizon",
     "threshold",
     "quantiles",
@@ -133,6 +135,8 @@ class SavedForecaster:
     tested: Outlook  # chosen and fitted on the training period
     refitted: Outlook  # on the whole record
     takes_predictors: bool
+    weekdays: str  # with `lacking`, the days of its calendar
+    lacking: tuple[str, ...]
     horizon: int  # the leads that were verified
     threshold: float | None
     quantiles: tuple[float, ...]

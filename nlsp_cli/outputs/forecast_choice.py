@@ -34,7 +34,7 @@ def add_choice(result: Result, study: Study, series: Series, in_full: bool) -> N
         errors = {column: losses[rows].mean() for column, rows in periods.items() if rows.any()}
         return first | {"validation_error": validation_error / series.variance} | errors
 
-    rows = [
+    rows: list[Row] = [
         row(str(study.field[n]), one_step.by_candidate[n], choice.errors[n])
         | {
             "chosen": n in members,

@@ -9,6 +9,8 @@ from nlsp_cli.outputs.result import Columns, Result, table_of
 from nlsp_cli.phrases import counted, rounded
 
 MOST_MARKED_LEADS = 30
+# A skill this large that fails its test has not been shown to be gone, only too thinly tested.
+SIZEABLE_SKILL = 0.1
 
 
 def add_skill(
@@ -40,7 +42,7 @@ def quoted_leads(scores: list[LeadScore]) -> list[LeadScore]:
 
 
 def _row(score: LeadScore) -> dict[str, float | None]:
-    interval = score.skill_interval
+    low, high = score.skill_interval
     row = {
         "lead": score.lead,
         "error": score.error,
@@ -49,8 +51,8 @@ def _row(score: LeadScore) -> dict[str, float | None]:
         "skill": score.skill,
         "coverage": score.coverage,
         "crps": score.crps,
-        "skill_low": interval.low if score.testable else None,
-        "skill_high": interval.high if score.testable else None,
+        "skill_low": low if score.testable else None,
+        "skill_high": high if score.testable else None,
         "forecasts": score.cases,
     }
     if score.event:
@@ -66,10 +68,14 @@ def _span(lead: int, step: str) -> str:
 
 def _measured(score: LeadScore, step: str) -> str:
     if not np.isfinite(score.skill):
-        return f"{_span(score.lead, step)} ahead, {score.baseline} makes no error"
-    interval = score.skill_interval
-    bounds = f"{interval.low:.2f} to {interval.high:.2f}" if score.testable else "untested"
+        return f"none at {_span(score.lead, step)}, where {score.baseline} makes no error"
+    low, high = score.skill_interval
+    bounds = f"{low:.2f} to {high:.2f}" if score.testable else "untested"
     return f"{score.skill:z.2f} over {score.baseline} at {_span(score.lead, step)} ({bounds})"
+
+
+def _open(score: LeadScore) -> bool:
+    return not score.testable or score.skill >= SIZEABLE_SKILL
 
 
 def _verdict(scores: list[LeadScore], skilful: int, step: str) -> str:
@@ -82,16 +88,21 @@ def _verdict(scores: list[LeadScore], skilful: int, step: str) -> str:
     if not beyond:
         claim = "It has skill" if skilful == 1 else "It has skill at every lead up to"
         verdict = f"{claim} {_span(skilful, step)} ahead, beating both climatology and persistence."
-    elif not skilful:
-        verdict = (
-            f"The test period shows no skill {_span(first.lead, step)} ahead: the forecast does "
-            "not beat both climatology and persistence by more than chance could."
-        )
-    else:
-        end = "the skill runs out" if beyond[0].testable else "the test period is too short to tell"
+    elif skilful:
+        end = "the test period is too short to tell" if _open(beyond[0]) else "the skill runs out"
         verdict = (
             f"It beats both climatology and persistence up to {_span(skilful, step)} ahead, and "
             f"{end} at {_span(beyond[0].lead, step)}."
+        )
+    elif _open(first):
+        verdict = (
+            f"The test period shows no skill for certain: {_span(first.lead, step)} ahead the "
+            "forecast leads both climatology and persistence, but over so few steps chance could."
+        )
+    else:
+        verdict = (
+            f"The test period shows no skill {_span(first.lead, step)} ahead: the forecast does "
+            "not beat both climatology and persistence by more than chance could."
         )
     measured = "; ".join(_measured(score, step) for score in quoted_leads(scores))
     verdict += f" Skill, with its 95% interval: {measured}."

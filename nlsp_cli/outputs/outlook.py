@@ -58,7 +58,7 @@ def _sentence(table: Columns, target: str, level: float, threshold: float | None
 
 def _to_resolve(value: float, width: float) -> str:
     """Three digits, or as many more as a narrow interval needs: 1013.2, not 1,013."""
-    if not 0 < width < abs(value) / 10:
+    if not (1e-9 < width / max(abs(value), 1e-300) < 0.1 and 1e-3 < abs(value) < 1e12):
         return rounded(value)
     return f"{value:,.{int(np.clip(np.ceil(-np.log10(width)) + 1, 0, 6))}f}"
 
@@ -81,8 +81,8 @@ def _warnings(station: Station, issued: Issued) -> list[str]:
         )
     if lacking := station.lacking(origin):
         warnings.append(
-            f"No value of {listed(lacking)} for {last}. The forecast uses the last one known, "
-            "faded towards the usual."
+            f"Predictors missing for {last}: {listed(lacking)}. The forecast takes the last value "
+            "that is known, faded towards the usual."
         )
     return warnings
 

@@ -59,3 +59,13 @@ def test_a_saved_forecaster_predicts_each_year_from_those_before():
     made = pd.DataFrame(compute("predict", run=run.folder, data="sunspots").tables["predictions"])
     assert_allclose(made.predicted[6:280], run.result.tables["predictions"]["predicted"])
     assert made.predicted[:3].isna().all()
+
+
+def test_the_sentence_on_hindsight_is_true_of_its_run():
+    agreed = compute("sunspots", models="persistence,linear", lags=9, transform="none")
+    assert agreed.findings["hindsight_model"] == agreed.findings["best_single_model"]
+    assert "is the best on the test period too" in agreed.answers[1]
+    differed = compute("sunspots", models="linear", lags="1:12", choose="best")
+    rank = differed.tables["errors"]["model"].index(differed.findings["hindsight_model"]) + 1
+    assert rank > 1
+    assert f"validation ranked it number {rank}." in differed.answers[1]

@@ -1,0 +1,111 @@
+"""The mathematics of forecasts, against closed forms and statsmodels."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from nlsp_cli.core.autoregression import Autoregression, bridged, recent_mean
+from nlsp_cli.core.climate import Climate
+from nlsp_cli.core.distributions import Normal
+from nlsp_cli.core.lead_errors import guarded_mean, variances_by_lead, weights_by_lead
+from nlsp_cli.core.scales import Scale
+from nlsp_cli.core.smoothing import Smoother
+
+YEAR = 365.2425
+
+
+def test_the_climate_finds_two_cycles_and_a_trend_through_gaps(rng, autoregressive):
+    def truth(t):
+        return 5 * np.cos(2 * np.pi * t / YEAR + 1) + (t % 7 == 3) * 2 + 0.002 * t
+
+    steps = 11_000 + np.arange(3_000)
+    values = np.where(rng.random(3_000) < 0.2, np.nan, truth(steps) + autoregressive(3_000, 0.5))
+    climate = Climate.of(values, 11_000, (7.0, YEAR))
+    later = steps[-1] + np.arange(400)
+    assert_allclose(climate.at(later), truth(later), atol=0.45)
+
+
+def test_memory_alone_seldom_passes_for_a_cycle_or_a_trend(autoregressive):
+    found = [Climate.of(each, 0, (12.0,)) for each in autoregressive((240, 400), 0.8).T]
+    assert np.mean([bool(each.periods) for each in found]) < 0.03
+    assert np.mean([bool(each.slope) for each in found]) < 0.05
+
+
+def test_a_record_of_summers_has_a_cycle_where_it_was_measured(rng):
+    steps = np.arange(3_650)
+    cycle = -10 * np.cos(2 * np.pi * steps / YEAR)
+    values = np.where(cycle > 7, cycle + rng.normal(size=3_650), np.nan)
+    assert_allclose(Climate.of(values, 0, (YEAR,)).at(steps)[cycle > 7], cycle[cycle > 7], atol=0.4)
+
+
+def test_smoothing_agrees_with_statsmodels(rng):
+    import pandas as pd
+    from statsmodels.tsa.exponential_smoothing.ets import ETSModel
+
+    values = rng.normal(size=300).cumsum() + np.tile([3, -1, 0, -2], 75)
+    peer = ETSModel(
+        pd.Series(values), trend="add", damped_trend=True, seasonal="add", seasonal_periods=4
+    )
+    made = peer.smooth([0.5, 0.1, 0.2, 0.9, 0, 0, 0, 0, 0, 0]).get_prediction(300, 308)
+    smoother, leads = Smoother(0.5, 0.9 * 0.1, 0.2, 0.9, 0.0, 4), np.arange(1, 10)
+    assert_allclose(
+        smoother.forecast(values, np.array([299]), leads)[0], made.predicted_mean, atol=1e-3
+    )
+    variances = np.asarray(made.var_pred_mean)
+    assert_allclose(smoother.growth(leads), variances / variances[0])
+
+
+def test_smoothing_learns_its_gain(rng):
+    shocks = rng.normal(size=900)
+    values = 0.35 * np.r_[0, shocks[:-1]].cumsum() + shocks
+    assert Smoother.fit(values, 1, 0.0, damped=False).alpha == pytest.approx(0.35, abs=0.06)
+
+
+@given(st.lists(st.floats(-0.6, 0.6), min_size=2, max_size=6))
+def test_weights_ahead_give_what_feeding_forecasts_back_gives(weights):
+    past = list(np.arange(1.0, len(weights)))
+    ahead = Autoregression(np.array(weights)).ahead(8) @ [1, *past]
+    for expected in ahead:
+        past = [np.dot(weights, [1, *past]), *past[:-1]]
+        assert past[0] == pytest.approx(expected, abs=1e-9)
+
+
+def test_an_explosive_autoregression_is_drawn_in():
+    values = 1.1 ** np.arange(30)
+    assert Autoregression.fit(values[:-1, None], values[1:]).weights[1] == pytest.approx(1)
+
+
+def test_a_gap_is_filled_from_before_it_alone():
+    filled = bridged(np.array([[np.nan, 8, np.nan, np.nan, 100]]).T, np.array([0.5]))
+    assert_allclose(filled[:, 0], [np.nan, 8, 4, 2, 100])
+    means = recent_mean(np.arange(1.0, 9)[:, None], np.array([1, 5]), 4)
+    assert_allclose(means[:, 0], [3 / 4, 4.5])
+
+
+def test_scales_give_the_mean_and_not_the_median():
+    latent, peer = Normal(np.array([2.0]), 0.5), stats.lognorm(0.5, scale=np.exp(2))
+    assert_allclose(Scale("log").mean(latent.location, np.array([0.25])), peer.mean())
+    assert_allclose(Scale("log").undo(latent).quantile(0.9), peer.ppf(0.9))
+    assert_allclose(Scale("log").undo(latent).above(9.0), peer.sf(9))
+    assert_allclose(Scale("sqrt").mean(latent.location, np.array([0.25])), 4.25)
+
+
+def test_weights_follow_the_evidence_and_the_priors():
+    errors, leads = np.array([[1.0, 1.0], [1.2, 1.2]]), np.array([1, 8])
+    weights = weights_by_lead(errors, np.array([80, 80]), leads, np.array([1, 0.5]))
+    assert_allclose(weights[1] / weights[0], 0.5 * 1.2 ** (-np.array([80, 10 + 10]) / 8))
+
+
+def test_a_member_that_runs_away_does_not_take_the_mean_with_it():
+    forecasts = np.array([1.0, 2.0, 3.0, 1e9])[:, None, None]
+    assert guarded_mean(forecasts, np.full((4, 1), 0.25), np.array([4.0])) == 3
+
+
+def test_a_lead_with_few_errors_leans_on_the_first(rng):
+    errors = np.column_stack([rng.normal(size=400), np.r_[0.0, np.full(399, np.nan)]])
+    variances, freedom = variances_by_lead(errors, np.array([1.0, 9.0]))
+    assert_allclose(variances, [1, 9], rtol=0.15)
+    assert_allclose(freedom, [400, 6 + 1 / 6])
