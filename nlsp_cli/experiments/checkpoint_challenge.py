@@ -154,9 +154,10 @@ def _answers(found: TradeOff) -> list[str]:
 
 
 def _figure(found: TradeOff) -> Figure:
+    chosen = found.alphas[found.best].tolist()
     panels = [
         decay_plot(
-            f"Subsets of {found.sizes[n]:,}; α = {rounded(found.alphas[found.best][n])} is best",
+            f"Subsets of {found.sizes[n]:,}; α = {rounded(chosen[n])} is best",
             "Mean square error / variance",
             found.alphas,
             found.total[n],

@@ -25,9 +25,8 @@ from nlsp_cli.models.forecasters import (
 )
 from nlsp_cli.models.lag_inputs import LagInputs
 from nlsp_cli.models.lag_regression import LagRegression, Stage
-from nlsp_cli.models.networks import LIGHT_PENALTY
 from nlsp_cli.models.penalised import Ridge
-from nlsp_cli.models.trainer import Trainer
+from nlsp_cli.models.trainer import LIGHT_PENALTY, Trainer
 
 WITHOUT_LAGS: dict[str, Callable[[Training], Forecaster]] = {
     "persistence": Persistence.fit,
