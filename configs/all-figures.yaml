@@ -10,6 +10,13 @@ runs:
     experiment: checkpoint challenge
     subset_size: [15, 30, 60, 200]
   - {name: sunspots, title: Sunspot forecasts with every method, experiment: sunspots, horizon: 15}
+  - name: forecast
+    title: A week ahead at one station
+    experiment: forecast
+    models: [climatology, ridge, bnn]
+    lags: 2
+    horizon: 7
+    figures: [forecast, skill]
 
   - name: bnn
     title: Bayesian networks
@@ -101,10 +108,3 @@ runs:
     title: A committee of different models
     experiment: committee
     figures: [members, response]
-  - name: forecast
-    title: A week ahead at one station
-    experiment: forecast
-    models: [climatology, ridge, bnn]
-    lags: 2
-    horizon: 7
-    figures: [forecast, skill]
