@@ -14,7 +14,7 @@ MOST_STEPS = 100
 FINEST_TOLERANCE, FINEST_STOPPING_TOLERANCE = 2e-4, 5e-4  # more buys nothing on held-out rows
 # Past this many weights, the finest tolerance grows with their number: a large network creeps on
 # long after its held-out error has stopped falling.
-SMALL_NETWORK, LARGE_TOLERANCE = 80, 2.5e-3
+SMALL_NETWORK, LARGE_TOLERANCE = 80, 2e-3
 # Dampings are for each row. Early stopping needs a path of short steps to stop on.
 FIRST_DAMPING, CAUTIOUS_DAMPING, HOPELESS_DAMPING = 0.01, 0.3, 1e4
 CAUTIOUS_STEPS = 10  # until the damping has eased, a small gain is no sign of a minimum
@@ -114,9 +114,7 @@ def train(
     members, groups = len(start), problem.groups
     damping = FIRST_DAMPING if validation is None else CAUTIOUS_DAMPING
     stack = Stack(problem, start, row_weights, validation, damping, anchor)
-    finest = FINEST_TOLERANCE if validation is None else FINEST_STOPPING_TOLERANCE
-    if problem.guided:
-        finest = np.clip(finest * (start.shape[1] / SMALL_NETWORK) ** 1.5, finest, LARGE_TOLERANCE)
+    finest = _finest_tolerance(problem, stops_early=validation is not None)
     enough = np.broadcast_to(tolerance or np.clip(0.5 / stack.rows, finest, 1e-2), members)
     result = Trained(
         stack.weights.copy(),
@@ -150,6 +148,13 @@ def train(
     result.stop[stack.member] = Stop.ITERATION_LIMIT
     result.weights[result.stop == Stop.NUMERICAL_TROUBLE] = 0
     return result
+
+
+def _finest_tolerance(problem: Problem, stops_early: bool) -> float:
+    if not problem.guided:
+        return FINEST_STOPPING_TOLERANCE if stops_early else FINEST_TOLERANCE
+    growth = max(problem.architecture.size / SMALL_NETWORK, 1) ** 1.5
+    return LARGE_TOLERANCE if stops_early else min(FINEST_TOLERANCE * growth, LARGE_TOLERANCE)
 
 
 class _EarlyStopping:

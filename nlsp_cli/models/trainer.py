@@ -31,7 +31,7 @@ LIGHT_PENALTY = 0.05
 LIGHTENING = 0.75
 # How far a network's log evidence may fall short of the line's. It is taken at one minimum of
 # many, so it is too low, and without this weak curves are lost.
-ALLOWANCE = 5.0
+ALLOWANCE, ALLOWANCE_PER_ROW = 5.0, 0.01  # whichever is more
 ABSENT_CLASS = 0.1  # a class with no training rows starts from the share of this much of a row
 
 
@@ -126,6 +126,7 @@ class Trainer:
         """
         network, penalties = self.architecture, np.full(members, penalty, float)
         start = network.random_weights(members, rng, steep)
+        allowance = max(ALLOWANCE, ALLOWANCE_PER_ROW * self.rows)
 
         def train_chunk(chunk: slice) -> Trained:
             counts = self._counts(chunk, row_weights)
@@ -135,7 +136,7 @@ class Trainer:
                 first *= line.unexplained[:, None] ** LIGHTENING
             if network.linear and not self.problem.each_input:
                 first[:, 0] = line.penalty
-            to_beat = np.maximum(line.log_gain - ALLOWANCE, 0) if network.linear else 0.0
+            to_beat = np.maximum(line.log_gain - allowance, 0) if network.linear else 0.0
             return train(
                 self.problem,
                 line.applied(network, start[chunk]),

@@ -118,7 +118,7 @@ def test_the_guard_keeps_the_evidence_from_settling_on_noise(slope, rng):
 
 def test_more_inputs_than_rows_do_not_give_an_exact_fit_and_no_width(rng):
     held = []
-    for _ in range(5):
+    for _ in range(16):
         x = rng.normal(size=(330, 100))
         y = x[:, 0] + 0.7 * rng.normal(size=330)
         fit = fitted(x[:30], y[:30], rng)
