@@ -32,6 +32,7 @@ LIGHTENING = 0.75
 # How far a network's log evidence may fall short of the line's. It is taken at one minimum of
 # many, so it is too low, and without this weak curves are lost.
 ALLOWANCE, ALLOWANCE_PER_ROW = 5.0, 0.01  # whichever is more
+TRENDING = 0.7  # an input's correlation with time, past which a trend is half its variance
 ABSENT_CLASS = 0.1  # a class with no training rows starts from the share of this much of a row
 
 
@@ -97,6 +98,7 @@ class Trainer:
             np.ascontiguousarray(observed.T, np.float32),
             ard,
         )
+        self._allowance = _allowance(sample, self.problem.columns)
 
     def under(self, likelihood: Likelihood, observed: Array) -> "Trainer":
         """The same networks and rows under another likelihood. `observed` is (T, N)."""
@@ -126,7 +128,6 @@ class Trainer:
         """
         network, penalties = self.architecture, np.full(members, penalty, float)
         start = network.random_weights(members, rng, steep)
-        allowance = max(ALLOWANCE, ALLOWANCE_PER_ROW * self.rows)
 
         def train_chunk(chunk: slice) -> Trained:
             counts = self._counts(chunk, row_weights)
@@ -136,7 +137,7 @@ class Trainer:
                 first *= line.unexplained[:, None] ** LIGHTENING
             if network.linear and not self.problem.each_input:
                 first[:, 0] = line.penalty
-            to_beat = np.maximum(line.log_gain - allowance, 0) if network.linear else 0.0
+            to_beat = np.maximum(line.log_gain - self._allowance, 0) if network.linear else 0.0
             return train(
                 self.problem,
                 line.applied(network, start[chunk]),
@@ -199,6 +200,15 @@ class Trainer:
         count = -(-members * (matrices + activity + problem.rows // 4) // CHUNK_NUMBERS)
         count = min(members, count + count % 2 if count > 1 else 1)  # even, to suit two cores
         return [slice(members * i // count, members * (i + 1) // count) for i in range(count)]
+
+
+def _allowance(sample: Sample, columns: Array) -> float:
+    """A record with a trending input gets none, as a spurious curve would be extrapolated."""
+    if sample.ordered:
+        time = np.linspace(-np.sqrt(3), np.sqrt(3), len(sample), dtype=columns.dtype)  # variance 1
+        if np.abs(columns @ time).max() > TRENDING * len(sample):
+            return 0.0
+    return max(ALLOWANCE, ALLOWANCE_PER_ROW * float(sample.counts.sum()))
 
 
 def _likelihood_of(sample: Sample) -> tuple[Likelihood, Scaler, Array]:
