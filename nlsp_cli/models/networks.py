@@ -11,7 +11,6 @@ from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import MembersFit, Model, Sample
 from nlsp_cli.models.trainer import LIGHT_PENALTY, NetworkFit, Networks, Trainer
-from nlsp_cli.models.trainer import check_size as check_size
 
 MOST_MEMBER_ROWS = 500_000_000
 STOPPING_SHARE = 0.2
