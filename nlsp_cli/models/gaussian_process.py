@@ -1,6 +1,5 @@
 """A Gaussian process in the user's units, with its kernel set by the evidence."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -16,11 +15,11 @@ from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.skew import RankedInputs, UnskewedInputs
 from nlsp_cli.core.stored import stored
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Fit, Fitted, Model, Sample, row_blocks
+from nlsp_cli.models.base import Fit, Fitted, Model, Sample
 from nlsp_cli.models.calibration import FOLDS, calibrated
 from nlsp_cli.models.fold_ensemble import checked_for_folds
 
-MOST_PREDICTORS = 5_000  # the low-rank form holds a square of this side for each fold
+MOST_PREDICTORS = 5_000  # the local form holds a square of this side for each fold
 
 
 @stored("gaussian-process", "view", "posterior", "level", "spread", "optimism")
@@ -33,17 +32,13 @@ class Process:
     optimism: float  # the factor on errors, for a kernel that was chosen on the training rows
 
     def outputs(self, inputs: Array) -> Array:
-        return self.level + self.spread * self._in_blocks(self.posterior.mean, inputs)[:, None]
+        return self.level + self.spread * self.posterior.mean(self.view.apply(inputs))[:, None]
 
     def deviation(self, inputs: Array) -> Array:
         """Of new observations: the doubt about the function, and the noise. (N, D) -> (N,)."""
-        variance = self._in_blocks(self.posterior.variance, inputs)
+        variance = self.posterior.variance(self.view.apply(inputs))
         variance += self.posterior.kernel.row_noise(1.0)
         return self.optimism * self.spread * np.sqrt(variance)
-
-    def _in_blocks(self, function: Callable[[Array], Array], inputs: Array) -> Array:
-        blocks = row_blocks(len(inputs), len(self.posterior.centres))
-        return np.concatenate([function(self.view.apply(inputs[block])) for block in blocks])
 
 
 @stored("normal-process", "process")

@@ -12,8 +12,10 @@ from sklearn.gaussian_process.kernels import DotProduct, Matern, WhiteKernel
 from sklearn.metrics.pairwise import laplacian_kernel
 
 from nlsp_cli.core import averaging, gaussian_process
+from nlsp_cli.core.cells import Cells
 from nlsp_cli.core.kernel import LEAST_NOISE, Kernel, StepKernel, log_evidence
 from nlsp_cli.core.kernel_search import choose_kernel
+from nlsp_cli.core.local_process import Centres, local
 from nlsp_cli.core.skew import RankedInputs, Root, UnskewedInputs, typical_residuals
 
 KERNEL = Kernel(np.array([0.8, 2.0, 5.0]), 0.9, 0.7, 0.3, 0.4, 0.0)
@@ -96,27 +98,56 @@ def test_a_chosen_kernel_predicts_as_well_as_scikit_learns(rng):
     assert errors[0] < 1.1 * errors[1]
 
 
-@pytest.mark.parametrize("form", ["exact", "low rank"])
-def test_out_of_fold_predictions_are_those_of_refitting(form, rows, rng):
+def test_out_of_fold_predictions_are_those_of_refitting(rows, rng):
     (inputs, targets), folds, noise = rows, rng.integers(4, size=80), rng.uniform(0.1, 0.3, 80)
-
-    def fit(kept, folds):
-        arguments = KERNEL, inputs[kept], targets[kept], noise[kept], folds
-        if form == "exact":
-            return gaussian_process.exact(*arguments)
-        return gaussian_process.low_rank(*arguments, inputs[:15])
-
-    _, held_out = fit(slice(None), folds)
+    _, held_out = gaussian_process.exact(KERNEL, inputs, targets, noise, folds)
     for held in folds == np.arange(4)[:, None]:
-        assert_allclose(held_out[held], fit(~held, None)[0].mean(inputs[held]), atol=1e-6)
+        refit, _ = gaussian_process.exact(KERNEL, inputs[~held], targets[~held], noise[~held], None)
+        assert_allclose(held_out[held], refit.mean(inputs[held]), atol=1e-6)
 
 
-def test_the_low_rank_form_is_exact_with_every_row_as_a_centre(rows, rng):
-    arguments, new = (KERNEL, *rows, np.full(80, 0.1), None), 2 * rng.normal(size=(20, 3))
-    exact, _ = gaussian_process.exact(*arguments)
-    low_rank, _ = gaussian_process.low_rank(*arguments, rows[0])
-    assert_allclose(low_rank.mean(new), exact.mean(new), atol=1e-4)
-    assert_allclose(low_rank.variance(new), exact.variance(new), atol=1e-4)
+@pytest.mark.parametrize("cells", [2, 5, 30])
+def test_the_local_form_is_the_process_of_its_covariance_written_out(cells, rows, rng):
+    (inputs, targets), folds, noise = rows, rng.integers(4, size=80), rng.uniform(0.1, 0.3, 80)
+    new, points = 2 * rng.normal(size=(20, 3)), inputs[:15]
+    ours, held_out = local(Centres.at(KERNEL, points), inputs, targets, noise, folds, cells)
+    every = np.vstack([inputs, new])
+    cross, homes = KERNEL.curved(every, points), ours.cells.find(every)
+    missed = KERNEL.curved(every, every) - cross @ np.linalg.solve(cross[:15], cross.T)
+    prior = KERNEL.covariance(every, every) - missed * (homes[:, None] != homes)
+
+    def given(known, asked):
+        between = prior[np.ix_(known, asked)]
+        gain = np.linalg.solve(prior[np.ix_(known, known)] + np.diag(noise[known]), between)
+        return targets[known] @ gain, prior.diagonal()[asked] - (gain * between).sum(axis=0)
+
+    mean, variance = given(np.arange(80), np.arange(80, 100))
+    assert_allclose(ours.mean(new), mean, atol=1e-4)
+    assert_allclose(ours.variance(new), variance, atol=1e-4)
+    for held in folds == np.arange(4)[:, None]:
+        refit, _ = given(np.flatnonzero(~held), np.flatnonzero(held))
+        assert_allclose(held_out[held], refit, atol=1e-4)
+
+
+@pytest.mark.parametrize(("centres", "cells"), [(80, 4), (5, 1)])
+def test_the_local_form_is_exact_with_every_row_as_a_centre_or_one_cell(centres, cells, rows, rng):
+    arguments, new = (*rows, np.full(80, 0.1), None), 2 * rng.normal(size=(20, 3))
+    exact, _ = gaussian_process.exact(KERNEL, *arguments)
+    ours, _ = local(Centres.at(KERNEL, rows[0][:centres]), *arguments, cells)
+    assert_allclose(ours.mean(new), exact.mean(new), atol=1e-4)
+    assert_allclose(ours.variance(new), exact.variance(new), atol=1e-4)
+
+
+@given(st.integers(1, 12), st.integers(1, 50), st.integers(0, 10_000))
+def test_cells_hold_equally_many_rows_even_if_the_rows_repeat(count, values, seed):
+    points = np.random.default_rng(seed).integers(values, size=(240, 2)).astype(float)
+    assert np.ptp(np.bincount(Cells.of(points, count)[1], minlength=count)) <= 2
+
+
+def test_cells_cut_across_the_greatest_spread(rng):
+    along = rng.normal(size=400)
+    _, homes = Cells.of(np.outer(along, [1, -2]) + 1e-6 * rng.normal(size=(400, 2)), 8)
+    assert np.count_nonzero(np.diff(homes[along.argsort()])) == 7
 
 
 def test_noise_that_a_group_shares_is_not_averaged_away(rng):

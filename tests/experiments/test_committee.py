@@ -136,13 +136,13 @@ def test_two_groups_are_enough(name, rng):
     assert error(fitted, test) < 0.25
 
 
-def test_a_long_table_takes_the_low_rank_form_and_little_memory(rng):
+def test_a_long_table_takes_the_local_form_and_little_memory(rng):
     train, test = draw(rng, 12_000, 2, lambda x: np.sin(2 * x[0]) * x[1], 0.3)
     tracemalloc.start()
     process = fit_process(train, rng).model
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert isinstance(process.posterior, gaussian_process.LowRankPosterior)
+    assert isinstance(process.posterior, gaussian_process.LocalPosterior)
     assert peak < 60e6  # the exact form would need 1,150 MB
     assert error(process, test) < 1.25 * 0.3**2
 
