@@ -8,7 +8,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.account import Account
-from nlsp_cli.datasets.gaps import Filling
+from nlsp_cli.datasets.gaps import MOST_DROPPED, Filling, marks_of
 from nlsp_cli.datasets.generated import Generator, generator_of
 from nlsp_cli.datasets.groups import Groups
 from nlsp_cli.datasets.options import TableParams
@@ -24,7 +24,6 @@ from nlsp_cli.errors import InputError
 from nlsp_cli.reading.table import Table
 
 FEWEST_ROWS = 3
-MOST_DROPPED = 0.1  # the share of rows that `--gaps auto` gives up before it fills
 FRESH_TEST_ROWS = 2_000
 FRESH_STREAM = 3  # of random numbers, apart from those of the training rows
 
@@ -148,10 +147,9 @@ def _schema(table: Table, roles: Roles, split: Split, fill: bool) -> Schema:
     filling = None
     if fill:
         gapped = np.array([not column.present[training].all() for column in roles.predictors])
-        marks = np.where(gapped, np.cumsum(gapped) - 1, -1)
         widths = [len(predictor.terms) for predictor in predictors]
         inputs = selection.design(table, predictors, split.training)
-        filling = Filling.of(inputs, marks.repeat(widths))
+        filling = Filling.of(inputs, marks_of(gapped).repeat(widths))
     return Schema(
         target.name, classes, tuple(predictors), reading=selection.settled(table), filling=filling
     )

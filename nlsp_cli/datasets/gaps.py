@@ -8,6 +8,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.scaling import require_width
 from nlsp_cli.core.stored import stored
 
+MOST_DROPPED = 0.1  # the share of rows that `--gaps auto` gives up before it fills
 # Past this many inputs their correlations are poorly known and dear to use, so gaps get the mean.
 MOST_RELATED = 200
 MOST_FITTING_ROWS = 50_000
@@ -68,6 +69,11 @@ class Filling:
         if marked.size:
             inputs = np.where((self.marks >= 0) & (marked[:, self.marks] == 1), np.nan, inputs)
         return Filling.of(inputs[training], self.marks).apply(inputs)
+
+
+def marks_of(gapped: Array) -> Array:
+    """Number the predictors that have gaps (a mask) from 0, and give the others -1."""
+    return np.where(gapped, np.cumsum(gapped) - 1, -1)
 
 
 def _precision(scores: Array, known: Array) -> Array:

@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 from nlsp_cli.config.fields import Choice, Common, Label, Noise, Repeated, Several, Text, Whole
 from nlsp_cli.reading.options import Reading
 
+Gaps = Choice[Literal["auto", "drop", "fill"]]
+
 
 class DataParams(Reading, Common):
     data: Text = Field(description="A file, or the name of a bundled set.")
@@ -32,6 +34,11 @@ class RelationParams(DataParams):
         None, description="Columns to predict from. By default, the numeric ones."
     )
     exclude: Several[Text] | None = Field(None, description="Columns to leave out.")
+    gaps: Gaps = Field(
+        "auto",
+        description="Steps that lack a predictor: fill, or drop. auto drops, since filled values "
+        "can make a line look curved.",
+    )
 
 
 class TableParams(RelationParams):
@@ -53,7 +60,7 @@ class TableParams(RelationParams):
         description="A column whose rows stay on one side of every split, or none. By default, "
         "subjects, sites, dates and duplicates are found.",
     )
-    gaps: Choice[Literal["auto", "drop", "fill"]] = Field(
+    gaps: Gaps = Field(
         "auto",
         description="Rows that lack a predictor: drop, fill, or auto to fill if over a tenth do.",
     )

@@ -1,6 +1,7 @@
 """Columns laid out on their calendar, with NaN in the gaps, for the time-series commands."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.datasets.sources import open_data
 from nlsp_cli.datasets.time_columns import counted_steps, find_time
 from nlsp_cli.datasets.timeline import YEAR_SECONDS, Calendar, Timeline, label
-from nlsp_cli.errors import InputError
+from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import Column, Table
 
@@ -45,6 +46,15 @@ class Record:
             table, timeline, Calendar.of(timeline[rows], table.lines[rows], table.name), rows
         )
 
+    def complete_in(self, columns: list[Column]) -> "Record":
+        """With only the rows that have all these values. The other steps become gaps."""
+        kept = np.all([column.present[self.rows] for column in columns], axis=0)
+        if not kept.any():
+            names = listed(column.name for column in columns)
+            raise InputError(f"--gaps drop leaves no row of {self.table.name} with all of {names}.")
+        calendar = replace(self.calendar, places=self.calendar.places[kept])
+        return replace(self, calendar=calendar, rows=self.rows[kept])
+
     def on_calendar(self, column: Column, flag: str) -> Array:
         values = np.full(len(self.calendar), np.nan)
         values[self.calendar.places] = selection.require_numbers(column, self.table, flag).values[
@@ -62,9 +72,15 @@ class Record:
         others = (c for c in self.table.columns if c.name not in self.timeline.columns)
         return [column for column in others if not selection.why_not_predictor(column)]
 
-    def source(self, columns: list[Column], roles: str, targeted: bool = True) -> Source:
-        """`columns` are those that are used. If `targeted`, the last is the target."""
-        complete, used = complete_rows(self.table, columns, self.timeline.present)
+    def source(
+        self, columns: list[Column], roles: str, targeted: bool = True, filled: bool = False
+    ) -> Source:
+        """`columns` are those that are used. If `targeted`, the last is the target.
+
+        filled: a row needs only the target, since gaps in the other columns are filled.
+        """
+        needed = columns[-1:] if filled else columns
+        complete, used = complete_rows(self.table, needed, self.timeline.present)
         calendar, order = self.calendar, "no time column, so rows are taken as even steps in time"
         if self.timeline.columns:
             order = f"{self.timeline.span()}, ordered in time, one row each {calendar.step_name}"
@@ -72,7 +88,7 @@ class Record:
             days = round(YEAR_SECONDS / calendar.step_seconds)
             week = f"{calendar.weekdays.count('1')}-day week"
             order += f" of a {days}-day year" if calendar.lacking else f" of a {week}"
-        if absent := len(calendar) - len(self.rows):
+        if (absent := len(calendar) - np.count_nonzero(self.timeline.present)) > 0:
             order += f", {absent:,} absent"
         if self.timeline.padding:
             order += f"; {self.timeline.padding:,} of the rows are for dates that do not exist"
@@ -119,16 +135,23 @@ def load_series(params: SeriesParams, sheet_split: bool) -> Series:
     return series_of(Record.of(open_data(params), params, needs_time=False), params, sheet_split)
 
 
-def series_of(record: Record, params: SeriesParams, sheet_split: bool) -> Series:
+def series_column(record: Record, params: SeriesParams) -> Column:
+    return selection.target_of(record.table, params) or _only_series(record)
+
+
+def series_of(
+    record: Record, params: SeriesParams, sheet_split: bool, needed: Sequence[Column] = ()
+) -> Series:
+    """`needed` are other columns, without which a row was dropped from the record."""
     table, calendar = record.table, record.calendar
-    target = selection.target_of(table, params) or _only_series(record)
+    target = series_column(record, params)
     values = record.on_calendar(target, "--target")
     train_end, test_end = _split(values, calendar, params, sheet_split)
     training = values[:train_end]
     selection.require_variation(training[np.isfinite(training)], target.name)
     edges = (label(calendar.times[end - 1]) for end in (train_end, test_end))
     source = record.source(
-        [target], "Target: {}. Training to {}, testing to {}.".format(target.name, *edges)
+        [*needed, target], "Target: {}. Training to {}, testing to {}.".format(target.name, *edges)
     )
     schema = Schema(target.name, (), (), reading=selection.settled(table))
     return Series(target.name, values, calendar, train_end, test_end, source, schema)

@@ -9,7 +9,7 @@ from nlsp_cli.core.seasons import DAY, YEAR, seconds_of
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.history import History
 from nlsp_cli.datasets.options import RelationParams, SeriesParams
-from nlsp_cli.datasets.record import Record, Series, series_of
+from nlsp_cli.datasets.record import Record, Series, series_column, series_of
 from nlsp_cli.datasets.selection import Predictor, Schema
 from nlsp_cli.datasets.sources import open_data
 from nlsp_cli.datasets.timeline import Calendar, label
@@ -55,17 +55,22 @@ class Station:
 def load_station(params: SeriesParams, sheet_split: bool) -> tuple[Station, Series]:
     """The record that the flags name, and its series split into training and test periods."""
     record = Record.of(open_data(params), params, needs_time=False)
-    series = series_of(record, params, sheet_split)
     if not isinstance(params, RelationParams):
+        series = series_of(record, params, sheet_split)
         return Station.of(record, series.schema), series
 
-    columns, left_out = _predictor_columns(record, params, series.name)
+    target = series_column(record, params)
+    columns, left_out = _predictor_columns(record, params, target.name)
+    needed = columns if params.gaps == "drop" else []
+    if needed:
+        record = record.complete_in([target, *needed])
+    series = series_of(record, params, sheet_split, needed)
     training_rows = record.rows[record.calendar.places < series.train_end]
     predictors = tuple(
         Predictor.of(column, training_rows[column.present[training_rows]]) for column in columns
     )
     names = [column.name for column in columns]
-    shown = listed(_with_gaps(column) for column in columns)
+    shown = listed(names if needed else map(_with_gaps, columns))
     line = f"Predictors, as known when each forecast is issued: {shown or 'none'}."
     if left_out:
         line += f" Left out: {listed(f'{name} ({why})' for name, why in left_out.items())}."

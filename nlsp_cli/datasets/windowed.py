@@ -1,7 +1,7 @@
 """A target and its predictors on a calendar, and samples made from windows of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from nlsp_cli.core import Array, time_averaging
 from nlsp_cli.core.least_squares import least_squares
 from nlsp_cli.core.seasons import TimeTerms
 from nlsp_cli.datasets import selection
+from nlsp_cli.datasets.gaps import MOST_DROPPED, Filling, marks_of
 from nlsp_cli.datasets.options import RelationParams
 from nlsp_cli.datasets.readout import Source
 from nlsp_cli.datasets.record import Record
@@ -53,6 +54,10 @@ class Relation:
     values: Array  # (T, D + 1), NaN in the gaps
     calendar: Calendar
     source: Source | None = None
+    # (T, D), the predictors' values that were filled. In `values` they are filled from the whole
+    # record, to describe it; each fold fills them afresh.
+    filled: Array | None = None
+    gap_notes: tuple[str, ...] = ()
 
     @classmethod
     def load(cls, params: RelationParams) -> "Relation":
@@ -75,12 +80,25 @@ class Relation:
         roles = (
             f"Target: {target.name}. Predictors: {listed(column.name for column in predictors)}."
         )
-        return cls(
-            [column.name for column in columns],
-            values,
-            record.calendar,
-            record.source(columns, roles),
-        )
+        known = np.isfinite(values[:, -1])
+        gaps = np.isnan(values[:, :-1]) & known[:, None]
+        incomplete = int(gaps.any(axis=1).sum())
+        fills = params.gaps == "fill" and incomplete > 0
+        source, lines = record.source(columns, roles, filled=fills), []
+        if fills:
+            unmarked = np.full(len(predictors), -1)
+            inputs = values[known, :-1]
+            values[known, :-1] = Filling.of(inputs, unmarked).apply(inputs)
+            lines.append(
+                f"Gaps in the predictors of {counted(incomplete, 'row')} are filled from each "
+                "fold's training rows, and the model is told which they were. Part of a nonlinear "
+                "gain may be a better guess at the filled values."
+            )
+        elif params.gaps == "auto" and incomplete > MOST_DROPPED * known.sum():
+            lines.append(f"--gaps fill would keep the {incomplete:,} rows that lack a predictor.")
+        source = replace(source, lines=[*source.lines, *lines])
+        names = [column.name for column in columns]
+        return cls(names, values, record.calendar, source, gaps if fills else None, tuple(lines))
 
     @classmethod
     def notes_series(cls, days: int, persistence: float, noise: float, seed: int) -> "Relation":
@@ -93,6 +111,16 @@ class Relation:
     @cached_property
     def present(self) -> Array:
         return np.asarray(np.isfinite(self.values).all(axis=1))
+
+    @property
+    def fillable(self) -> bool:
+        """Whether some step has the target and lacks a predictor."""
+        return bool((np.isfinite(self.values[:, -1]) & ~self.present).any())
+
+    def unfilled(self, steps: Array | slice) -> Array:
+        """The predictors of some steps as they were measured, with NaN in the gaps."""
+        inputs = self.values[steps, :-1]
+        return inputs if self.filled is None else np.where(self.filled[steps], np.nan, inputs)
 
     def seasonal_terms(self) -> Array:
         """Harmonics of the year and of the day, where the record shows them twice. (T, B)."""
@@ -137,7 +165,7 @@ class Windowed:
 
     @cached_property
     def averaged(self) -> Array:
-        return self._mean(self.relation.values)
+        return self.windows.reduce(self.relation.values, self.relation.present)[self.kept]
 
     @property
     def times(self) -> Array | None:
@@ -146,13 +174,24 @@ class Windowed:
 
     def means(self, terms: Array | None) -> Study:
         """Each window's means, less the cycle made of `terms` (T, B) if there are any."""
-        if terms is None:
-            return Study(len(self.averaged), samples_of(self.averaged, self.times))
-        mean_terms, cycles = self._mean(terms), _Cycles(self, terms)
-        return Study(
-            len(self.averaged),
-            lambda held: samples_of(self.averaged - mean_terms @ cycles.without(held), self.times),
-        )
+        return self.reduced("mean", "mean", terms)
+
+    def reduced(self, of_predictors: str, of_target: str, terms: Array | None = None) -> Study:
+        """A statistic of each window. A mark of filled gaps becomes the share that was filled."""
+        present, width = self.relation.present, len(self.relation.names) - 1
+        statistics = (of_predictors, "mean", of_target)
+        folds = _Folds(self, terms)
+
+        def samples(held: Array) -> Sample:
+            parts = np.split(folds.values(held, slice(None)), [width, -1], axis=1)
+            reduced = [
+                self.windows.reduce(part, present, statistic)
+                for part, statistic in zip(parts, statistics)
+                if part.size
+            ]
+            return samples_of(np.hstack(reduced)[self.kept], self.times)
+
+        return folds.study(samples)
 
     def thinned(self, terms: Array | None) -> list[Study]:
         """One unaveraged step from each window: as many samples as the means, and no averaging.
@@ -164,36 +203,52 @@ class Windowed:
         counts = self.windows.counts(present)
         firsts, counts = (counts.cumsum() - counts)[self.kept], counts[self.kept]
         starts = min(round(self.length), MOST_STARTS)
-        cycles = None if terms is None else _Cycles(self, terms)
+        folds = _Folds(self, terms)
 
         def study(share: float) -> Study:
             steps = np.flatnonzero(present)[firsts + (share * counts).astype(int)]
-            values = self.relation.values[steps]
-            if cycles is None:
-                return Study(len(steps), samples_of(values))
-            return Study(
-                len(steps),
-                lambda held: samples_of(values - cycles.terms[steps] @ cycles.without(held)),
-            )
+            return folds.study(lambda held: samples_of(folds.values(held, steps)))
 
         return [study((start + 0.5) / starts) for start in range(starts)]
 
-    def _mean(self, values: Array) -> Array:
-        return self.windows.reduce(values, self.relation.present)[self.kept]
 
+class _Folds:
+    """Steps as a fold sees them: filled, and less their cycle, from its training windows alone."""
 
-class _Cycles:
-    """The seasonal cycle of each column, fitted once for each fold that asks for it."""
-
-    def __init__(self, cut: Windowed, terms: Array) -> None:
+    def __init__(self, cut: Windowed, terms: Array | None) -> None:
         self.cut, self.terms = cut, terms
-        self._weights: dict[bytes, Array] = {}
+        self._fitted: dict[bytes, tuple[Filling | None, Array | None]] = {}
 
-    def without(self, held: Array) -> Array:
-        """The terms' weights (B, D + 1), from the steps of the windows that are not `held`."""
-        key, cut = held.tobytes(), self.cut
-        if key not in self._weights:
-            training = np.isin(cut.windows.number, np.flatnonzero(cut.kept)[~held])
-            training &= cut.relation.present
-            self._weights[key] = least_squares(self.terms[training], cut.relation.values[training])
-        return self._weights[key]
+    def study(self, samples: Callable[[Array], Sample]) -> Study:
+        """Of samples that are made from a mask of held-out windows; once, if nothing is fitted."""
+        size = int(self.cut.kept.sum())
+        if self.terms is None and self.cut.relation.filled is None:
+            return Study(size, samples(np.zeros(size, bool)))
+        return Study(size, samples)
+
+    def values(self, held: Array, steps: Array | slice) -> Array:
+        """Some steps' predictors, any marks of filled gaps, and target. -> (steps, columns)."""
+        if (key := held.tobytes()) not in self._fitted:
+            self._fitted[key] = self._fit(held)
+        filling, weights = self._fitted[key]
+        values = self._filled(steps, filling)
+        return values if self.terms is None else values - self.terms[steps] @ weights
+
+    def _fit(self, held: Array) -> tuple[Filling | None, Array | None]:
+        """The filling, and the weights (B, columns) of the cycle's terms."""
+        cut, relation = self.cut, self.cut.relation
+        training = np.isin(cut.windows.number, np.flatnonzero(cut.kept)[~held]) & relation.present
+        filling = weights = None
+        if relation.filled is not None:
+            marks = marks_of(relation.filled.any(axis=0))
+            filling = Filling.of(relation.unfilled(training), marks)
+        if self.terms is not None:
+            weights = least_squares(self.terms[training], self._filled(training, filling))
+        return filling, weights
+
+    def _filled(self, steps: Array | slice, filling: Filling | None) -> Array:
+        relation = self.cut.relation
+        if filling is None:
+            return relation.values[steps]
+        inputs = filling.apply(relation.unfilled(steps))
+        return np.column_stack([inputs, relation.values[steps, -1]])

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from nlsp_cli.datasets.windowed import Study, Windowed, samples_of
+from nlsp_cli.datasets.windowed import Study, Windowed
 from nlsp_cli.evaluation.baselines import Baseline, fit_baseline
 from nlsp_cli.evaluation.gain import GainParams, Losses, any_skill, measure_losses
 from nlsp_cli.evaluation.paired import Advantage, Gain
@@ -67,8 +65,5 @@ def measure_period_gains(cut: Windowed, statistics: list[str], params: GainParam
 
 
 def _study(cut: Windowed, statistic: str) -> Study:
-    values, present = cut.relation.values, cut.relation.present
     # A threshold is in the target's units, so its counts are predicted from the predictors' means.
-    inputs = cut.windows.reduce(values[:, :-1], present, "mean" if ":" in statistic else statistic)
-    target = cut.windows.reduce(values[:, -1:], present, statistic)
-    return Study(int(cut.kept.sum()), samples_of(np.hstack([inputs, target])[cut.kept], cut.times))
+    return cut.reduced("mean" if ":" in statistic else statistic, statistic)

@@ -1,7 +1,7 @@
 """Indices of extremes, and whether they keep more nonlinearity than means do (notes, 8.8)."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -91,6 +91,7 @@ def compute(params: Params) -> Outcome:
     relation = _relation(record, columns, params)
     if relation is None:
         return Outcome(indices, None, [], source)
+    source = replace(source, lines=[*source.lines, *relation.gap_notes])
     cut = Windowed.of(relation, params.period, params.min_coverage)
     if cut.kept.sum() >= FEWEST_SAMPLES:
         return Outcome(indices, measure_period_gains(cut, params.statistics, params), [], source)
@@ -98,6 +99,8 @@ def compute(params: Params) -> Outcome:
         f"testing for nonlinearity needs {FEWEST_SAMPLES} complete periods, and the record has "
         f"{counted(int(cut.kept.sum()), params.period)}. Use a shorter --period or a longer record"
     )
+    if relation.fillable:
+        shortage += ", or --gaps fill"
     if params.target:
         raise InputError(f"--target: {shortage}, or leave --target out for the indices alone.")
     return Outcome(indices, None, [f"Indices only: {shortage}."], source)

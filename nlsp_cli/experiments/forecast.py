@@ -11,7 +11,7 @@ from nlsp_cli.core.lags import most_lags
 from nlsp_cli.core.network import Architecture
 from nlsp_cli.core.scales import SCALES, possible_scales
 from nlsp_cli.datasets.lagged import MOST_LAGGED_VALUES
-from nlsp_cli.datasets.options import RelationParams, SeriesParams
+from nlsp_cli.datasets.options import Gaps, RelationParams, SeriesParams
 from nlsp_cli.datasets.record import Series
 from nlsp_cli.datasets.station import Station, load_station
 from nlsp_cli.errors import InputError, limit_work, listed
@@ -70,6 +70,10 @@ class Params(StudyParams, RelationParams):
     predictors: Several[Text] | None = Field(
         None, description="Other columns to forecast from, or none. By default, the numeric ones."
     )
+    gaps: Gaps = Field(
+        "auto",
+        description="Steps that lack a predictor: drop, or fill from the steps before. auto fills.",
+    )
 
 
 def run(params: Params) -> Result:
@@ -123,6 +127,7 @@ def bare_result(study: Study, series: Series, params: StudyParams) -> Result:
         max(params.horizon, 1),
         params.threshold,
         tuple(params.quantiles or ()),
+        isinstance(params, RelationParams) and params.gaps == "drop",
     )
     lags = max(1, *(study.field[place].lags for place in study.members))
     step = series.calendar.step_name

@@ -94,4 +94,8 @@ def _station(
     if not matching(table, saved.schema.target, "--data").present.any():
         raise InputError(f"{table.name} has no value of {saved.schema.target!r} to forecast from.")
     record = record_like(table, options, saved.step)
-    return Station.of(on_days(record, forecaster.weekdays, forecaster.lacking), saved.schema)
+    record = on_days(record, forecaster.weekdays, forecaster.lacking)
+    if forecaster.drops_gaps:
+        names = [saved.schema.target, *saved.schema.columns]
+        record = record.complete_in([matching(table, name, "--data") for name in names])
+    return Station.of(record, saved.schema)

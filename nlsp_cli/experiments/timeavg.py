@@ -130,6 +130,8 @@ def _cut(record: Relation, params: Params) -> list[Windowed]:
     )
     if len(short.kept) > FEWEST_SAMPLES:
         remedy += ", or a lower --min-coverage"
+    if record.fillable:
+        remedy += ", or --gaps fill"
     raise InputError(
         f"--windows {short.name} leaves {counted(int(short.kept.sum()), 'complete window')}, and "
         f"{FEWEST_SAMPLES} are needed. {remedy}."

@@ -127,6 +127,7 @@ class Outlook:
     "horizon",
     "threshold",
     "quantiles",
+    "drops_gaps",
 )
 @dataclass(frozen=True)
 class SavedForecaster:
@@ -140,6 +141,7 @@ class SavedForecaster:
     horizon: int  # the leads that were verified
     threshold: float | None
     quantiles: tuple[float, ...]
+    drops_gaps: bool = False  # steps that lack a predictor are left out, and not filled
 
     def outputs(self, inputs: Array) -> Array:
         """The next value after each row of past values, the latest first. (N, lags) -> (N, 1)."""
