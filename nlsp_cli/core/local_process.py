@@ -23,7 +23,7 @@ from nlsp_cli.core.kernel import LEAST_NOISE, Kernel, cholesky, inverted
 from nlsp_cli.core.stored import stored
 
 BLOCK_ROWS = 256  # the kernel is formed a block at a time, which stays in the cache
-KEPT_CELLS = 24  # from the first pass for the second; the others are solved twice, to save memory
+KEPT_CELLS = 8  # from the first pass for the second; the others are solved twice, to save memory
 
 
 @stored("centres", "kernel", "points", "whitening")
