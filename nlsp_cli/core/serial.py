@@ -1,6 +1,7 @@
 """Serial correlation: time scales, block lengths, and whether rows are ordered in time."""
 
 from collections.abc import Iterable
+from itertools import combinations
 
 import numpy as np
 
@@ -78,7 +79,8 @@ def is_serial(target: Array, columns: Iterable[Array]) -> bool:
     """Whether a row's target resembles the one before, beyond what sorting or grouping explains.
 
     Each grouped column has its runs' means taken from the target, and each sorted column a
-    smooth curve. The rows are serial if the lag-one correlation survives all of these.
+    smooth curve. So have the factors of a design that is listed cell by cell. The rows are serial
+    if the lag-one correlation survives all of these.
     """
     rows = len(target)
 
@@ -91,10 +93,12 @@ def is_serial(target: Array, columns: Iterable[Array]) -> bool:
 
     if not correlated(target) or is_sorted(target, NEARLY_SORTED) or is_grouped(target):
         return False
+    columns = list(columns)
+    if not correlated(_beyond_design(target, columns)):
+        return False
     for column in columns:
         if is_grouped(column):
-            run = np.r_[0, np.cumsum(np.diff(column) != 0)]
-            explained = (np.bincount(run, target) / np.bincount(run))[run]
+            explained = _means(np.r_[0, np.cumsum(np.diff(column) != 0)], target)
         elif is_sorted(column) and np.ptp(column) > 0:
             position = 2 * (column - column.min()) / np.ptp(column) - 1
             degree = min(CURVE_DEGREE, rows // ROWS_PER_DEGREE)
@@ -105,3 +109,35 @@ def is_serial(target: Array, columns: Iterable[Array]) -> bool:
         if not correlated(target - explained):
             return False
     return True
+
+
+def _beyond_design(target: Array, columns: list[Array]) -> Array:
+    """What is left of the target by any crossed factors that the rows are listed by. -> (N,).
+
+    With replicates the cells' means are taken out, and without them each pair of factors' means.
+    """
+    factors: list[Array] = []
+    cell = np.zeros(len(target), int)
+    for column in sorted(columns, key=lambda each: np.count_nonzero(np.diff(each))):
+        levels, level = np.unique(column, return_inverse=True)
+        crossed, cells = cell * len(levels) + level, (cell.max() + 1) * len(levels)
+        in_turn = np.count_nonzero(np.diff(crossed)) + 1 == cells == len(np.unique(crossed))
+        if in_turn and 1 < len(levels) < len(target):
+            factors.append(level)
+            cell = crossed
+    if len(factors) < 2:
+        return target
+    if 2 * (cell.max() + 1) <= len(target):
+        return np.asarray(target - _means(cell, target))
+    if len(factors) > 2:
+        factors = [
+            first * (second.max() + 1) + second for first, second in combinations(factors, 2)
+        ]
+    for factor in factors:
+        target = target - _means(factor, target)
+    return target
+
+
+def _means(sets: Array, values: Array) -> Array:
+    """Each row's mean over its set. sets (N,), numbered from 0 with none left out."""
+    return np.asarray((np.bincount(sets, values) / np.bincount(sets))[sets])

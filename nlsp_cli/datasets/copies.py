@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations, islice
 
 import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.scaling import Scaler
+from nlsp_cli.core.serial import autocorrelation
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.reading.table import Column
 
@@ -17,9 +19,15 @@ FEWEST_SETS = 8
 
 # Near copies are sought in tables of up to this size, by a few of their continuous predictors.
 MOST_ROWS, MOST_COLUMNS, FEWEST_VALUES = 20_000, 10, 20
-PROBES, NEIGHBOURS = 60, 100
-# They show as a jump of this ratio in the distances from a typical row to its neighbours.
+PROBES, NEIGHBOURS = 100, 100
+# Clusters show as a gap after a row's kth neighbour that is this many times the usual one. Smooth
+# clouds of points, of any shape, stay under 1.5.
 JUMP = 2.5
+LARGEST_OVER_USUAL = 3  # among the sizes of clusters
+LARGEST_SHARE = 0.3  # of the rows; more have run together into one cloud
+# Two columns are one measurement if, sorted by either, the other has this lag-one correlation.
+SAME_MEASUREMENT = 0.5
+TRAITS_TIMES_CHANCE = 4
 
 
 def content_ranks(columns: Sequence[Column], rows: Array, ranks: Array | None = None) -> Array:
@@ -79,45 +87,113 @@ def exact_copies(columns: Sequence[Column], rows: Array, ranks: Array) -> Array 
     return None
 
 
-def near_copies(columns: Sequence[Column], rows: Array) -> Array | None:
-    """A number for each tight cluster of rows, if most rows lie in one. -> (N,).
+def shared_traits(columns: Sequence[Column], rows: Array) -> tuple[list[Column], Array] | None:
+    """Two unrelated measurements that recur together, as a subject's height and weight do.
+
+    -> the two, and a number for each set of rows that share them (N,).
+    """
+    recurring = [
+        column
+        for column in _measured(columns, rows)
+        if len(np.unique(column.values[rows])) <= len(rows) / 2
+    ]
+    for pair in combinations(recurring, 2):
+        ranks = content_ranks(pair, rows)
+        distinct = rows[np.unique(ranks, return_index=True)[1]]
+        if len(distinct) > len(rows) / 2 or np.bincount(ranks).max() > LARGEST_SHARE * len(rows):
+            continue
+        first, second = (column.values[distinct] for column in pair)
+        follows = (second[np.argsort(first)], first[np.argsort(second)])
+        if max(autocorrelation(each, 1)[1] for each in follows) >= SAME_MEASUREMENT:
+            continue
+        by_chance = np.prod([_share_equal(column.values[rows]) for column in pair])
+        if _share_equal(ranks) > TRAITS_TIMES_CHANCE * by_chance:
+            return list(pair), ranks
+    return None
+
+
+def _share_equal(values: Array) -> float:
+    """The share of all pairs of rows that have the same value."""
+    sizes = np.unique(values, return_counts=True)[1]
+    return float(sizes @ (sizes - 1) / (len(values) * (len(values) - 1)))
+
+
+def near_copies(
+    columns: Sequence[Column], rows: Array, categories: Sequence[Array] = ()
+) -> Array | None:
+    """A number for each tight cluster of rows, if many rows lie in one. -> (N,).
 
     Repeated measurements of one subject look like this in a file that does not name the subject.
+
+    categories: each (N,), numbered from 0. Their own clusters do not count.
     """
-    if len(rows) > MOST_ROWS:
-        return None
-    measured = [column.values[rows] for column in columns[:MOST_COLUMNS] if column.kind == "number"]
-    measured = [v for v in measured if len(np.unique(v)) >= FEWEST_VALUES and np.isfinite(v).all()]
+    measured = [column.values[rows] for column in _measured(columns, rows)]
     if len(measured) < 2:
         return None
-    points = np.column_stack(measured)
+    points, first, same = np.unique(
+        np.column_stack(measured), axis=0, return_index=True, return_inverse=True
+    )
+    # Rounding puts points on a lattice, whose gaps would pass for those between clusters.
+    rng = np.random.default_rng(0)
+    steps = [np.diff(np.unique(values)).min() for values in measured]
+    points = points + steps * rng.random(points.shape)
+    for category in categories:
+        level = category[first]
+        sums = np.column_stack([np.bincount(level, values) for values in points.T])
+        points -= sums[level] / np.bincount(level)[level, None]
     points = Scaler.of(points).apply(points)
-    radius = _cluster_radius(points)
-    if radius is None:
-        return None
 
+    squares = (np.sum((points - point) ** 2, axis=1) for point in rng.permutation(points)[:PROBES])
+    gaps = _gaps(np.sqrt([np.sort(each)[: NEIGHBOURS + 1] for each in squares]))
+    by_size = gaps[:, : len(points) // FEWEST_SETS].mean(axis=0)
+    if by_size.max() < JUMP:
+        return None
+    usual = int(by_size.argmax()) + 1
+    for most in (LARGEST_OVER_USUAL * usual, usual):
+        clusters = _clusters(points, usual, most)[same.ravel()]
+        if np.bincount(clusters).max() <= LARGEST_SHARE * len(rows):
+            return clusters
+    return None
+
+
+def _measured(columns: Sequence[Column], rows: Array) -> list[Column]:
+    """The first few columns that hold many different numbers, and no gap."""
+    if len(rows) > MOST_ROWS:
+        return []
+    numbers = (column for column in columns if column.kind == "number")
+    return [
+        column
+        for column in islice(numbers, MOST_COLUMNS)
+        if column.present[rows].all() and len(np.unique(column.values[rows])) >= FEWEST_VALUES
+    ]
+
+
+def _gaps(distances: Array) -> Array:
+    """k·log(d[k+1] / d[k]) for each point's kth neighbour, over the mean of them all.
+
+    In a smooth cloud of any density, these are exponential with the same mean for every k.
+    distances: (P, K + 1), each point's own 0 first. -> (P, K - 1).
+    """
+    gaps = np.diff(np.log(distances[:, 1:])) * np.arange(1, distances.shape[1] - 1)
+    return np.asarray(gaps / gaps.mean())
+
+
+def _clusters(points: Array, usual: int, most: int) -> Array:
+    """Join points that each lie inside the other's widest gap. (N, D) -> (N,).
+
+    usual, most: how many neighbours lie inside that gap.
+    """
     from scipy.sparse import coo_array, csgraph  # slow to import, and seldom needed
     from scipy.spatial import KDTree
 
-    points, same = np.unique(points, axis=0, return_inverse=True)
-    distances, near = KDTree(points).query(points, min(NEIGHBOURS, len(points)))
-    first, place = np.nonzero(distances <= radius)
-    links = coo_array((np.ones(len(first)), (first, near[first, place])), (len(points),) * 2)
-    clusters = csgraph.connected_components(links, directed=False)[1][same.ravel()]
-    return clusters if np.bincount(clusters).max() <= len(rows) / FEWEST_SETS else None
-
-
-def _cluster_radius(points: Array) -> float | None:
-    """A distance within the jump from a row's own cluster to the next, if most rows show one."""
-    jumps, radii = [], []
-    for point in points[:PROBES]:
-        offsets = points - point
-        squares = np.einsum("nd,nd->n", offsets, offsets)
-        nearest = np.sqrt(np.sort(squares[squares > 0])[:NEIGHBOURS])
-        place = int(np.argmax(nearest[1:] / nearest[:-1]))
-        jumps.append(nearest[place + 1] / nearest[place])
-        radii.append(np.sqrt(nearest[place + 1] * nearest[place]))
-    return float(np.median(radii)) if np.median(jumps) >= JUMP else None
+    distances, near = KDTree(points).query(points, min(NEIGHBOURS + 1, len(points)))
+    gaps = _gaps(distances)[:, : min(most, len(points) // FEWEST_SETS)]
+    clear = gaps.max(axis=1) >= JUMP
+    # Where most points are in clusters, the rest are in clusters that touch.
+    inside = np.where(clear, gaps.argmax(axis=1) + 1, usual if clear.mean() > 0.5 else 0)
+    point, place = np.nonzero(np.arange(near.shape[1]) <= inside[:, None])
+    links = coo_array((np.ones(len(point)), (point, near[point, place])), (len(points),) * 2)
+    return np.asarray(csgraph.connected_components(links.multiply(links.T), directed=False)[1])
 
 
 def merged_copies(sample: Sample) -> Sample:

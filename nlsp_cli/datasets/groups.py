@@ -6,8 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.copies import content_ranks, exact_copies, near_copies
-from nlsp_cli.datasets.identifiers import MANY_VALUES, likeness, numbered, repeats, value_count
+from nlsp_cli.datasets.copies import content_ranks, exact_copies, near_copies, shared_traits
+from nlsp_cli.datasets.identifiers import (
+    MANY_VALUES,
+    TELLING_LIKENESS,
+    is_category,
+    likeness,
+    numbered,
+    occasion_of,
+    repeats,
+    value_count,
+)
 from nlsp_cli.datasets.timeline import Timeline
 from nlsp_cli.errors import listed
 from nlsp_cli.phrases import counted
@@ -16,6 +25,7 @@ from nlsp_cli.reading.table import Column
 FEWEST_GROUPS = 5  # one for each of the usual folds
 # With fewer, to hold out a group would be to hold out a class.
 GROUPS_PER_CLASS = 3
+MANY_OCCASIONS = 15  # a few visits are the steps of a design, and none can be spared
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,7 @@ class Groups:
 
 
 def find_groups(
+    columns: Sequence[Column],
     labels: Sequence[Column],
     predictors: Sequence[Column],
     target: Column,
@@ -58,32 +69,50 @@ def find_groups(
 ) -> Groups | None:
     """The rows of one subject or site, or of one date, or else those that repeat each other.
 
-    labels: the table's `identifiers`.
+    columns: all the table's. labels: its `identifiers`.
     rows: in order of time, if there is one. ranks: their `content_ranks` by the predictors.
     """
-    compared = [target, *predictors]
     fewest = MANY_VALUES if timeline else FEWEST_GROUPS
     if target.kind == "text":
         fewest = max(fewest, GROUPS_PER_CLASS * len(target.levels))
-    labels = [label for label in labels if value_count(label) >= fewest and repeats(label)]
-    choices = [Groups.by_column(label, rows) for label in labels]
-    best = max(choices, key=lambda each: likeness(each.numbers, compared, rows), default=None)
-    if not timeline:
-        return best or _copies(predictors, target, rows, ranks, fewest)
+    labels = [label for label in labels if repeats(label)]
+    others = [column for column in columns if column is not target]
+    occasions = [] if timeline else [occasion_of(label, others) for label in labels]
+    compared = [target, *(column for column in predictors if column not in occasions)]
 
-    # A split cannot keep both subjects and dates whole, so it keeps those that are more alike.
+    def alike(numbers: Array) -> float:
+        return likeness(numbers, compared, rows)
+
+    # A split cannot keep both subjects and times whole, so it keeps those that are more alike.
+    choices = [Groups.by_column(each, rows) for each in labels if value_count(each) >= fewest]
+    for occasion in filter(None, occasions):
+        same_time = Groups.by_column(occasion, rows)
+        if value_count(occasion) >= MANY_OCCASIONS and alike(same_time.numbers) >= TELLING_LIKENESS:
+            choices.append(same_time)
+    best = max(choices, key=lambda each: alike(each.numbers), default=None)
+    if not timeline:
+        categories = [numbered(each.values[rows]) for each in others if is_category(each)]
+        categories = [each for each in categories if alike(each) >= TELLING_LIKENESS]
+        return best or _copies(predictors, target, rows, ranks, fewest, categories)
     dates = Groups.by_time(timeline, rows)
-    if best:
-        moments = dates.numbers if dates else np.arange(len(rows)) // 2
-        if likeness(best.numbers, compared, rows) > likeness(moments, compared, rows):
-            return best
-    return dates
+    moments = dates.numbers if dates else np.arange(len(rows)) // 2
+    return best if best and alike(best.numbers) > alike(moments) else dates
 
 
 def _copies(
-    predictors: Sequence[Column], target: Column, rows: Array, ranks: Array, fewest: int
+    predictors: Sequence[Column],
+    target: Column,
+    rows: Array,
+    ranks: Array,
+    fewest: int,
+    categories: Sequence[Array],
 ) -> Groups | None:
-    clusters = near_copies(predictors, rows)
+    if traits := shared_traits(predictors, rows):
+        names, numbers = [column.name for column in traits[0]], numbered(traits[1])
+        # Rows that are equal in everything else too are better called duplicates.
+        if fewest <= numbers.max() + 1 <= len(np.unique(ranks)) / 2:
+            return Groups(",".join(names), f"share their {' and '.join(names)}", numbers)
+    clusters = near_copies(predictors, rows, categories)
     if clusters is not None and clusters.max() + 1 >= fewest:
         return Groups("similar rows", "have nearly the same predictors", clusters)
     whole_ranks = content_ranks([target], rows, ranks)

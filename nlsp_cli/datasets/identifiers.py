@@ -10,15 +10,22 @@ from nlsp_cli.datasets.timeline import Timeline
 from nlsp_cli.reading.table import Column, folded
 
 _SUFFIX = r"[ _.-]?(id|no|nr|num|number|code|name|key)"
+# Alone, these could also name a count or a reading.
+_THINGS = (
+    "mouse|rat|chick|pig|cow|sheep|horse|dog|bird|fish|tree|plant|seed|well|lake|farm|school|firm|"
+    "company|store|child|student|worker|player|user|customer|location|gauge|sensor|device"
+)
 NAMES = re.compile(
     r"(subj(ect)?|participant|patient|person|respondent|speaker|individual|animal|specimen|donor|"
-    r"school|hospital|clinic|site|plot|transect|station|stn|sta|wmo|wban|usaf|buoy|borehole|"
-    rf"catchment)({_SUFFIX})?|(.*[ _.-])?[psu]?id|"
-    # Alone, these could name a count or a reading.
-    rf"(mouse|rat|bird|tree|well|lake|farm|user|customer|location|gauge|sensor|device){_SUFFIX}"
+    r"hospital|clinic|site|plot|transect|station|stn|sta|wmo|wban|usaf|buoy|borehole|"
+    rf"catchment)({_SUFFIX})?|(.*[ _.-])?[psu]?id|nr|({_THINGS}){_SUFFIX}"
 )
+CAMEL_CASE_ID = re.compile(r".*[a-z]I[dD]")
 # These may as well name a few treatments, so they count only with many values.
-LOOSE_NAMES = re.compile(rf"(group|cluster|batch|unit|family|household)({_SUFFIX})?")
+LOOSE_NAMES = re.compile(rf"(group|cluster|batch|unit|family|household)({_SUFFIX})?|{_THINGS}")
+OCCASIONS = re.compile(
+    rf"(time|year|yr|month|week|day|visit|wave|period|session|occasion|age)s?({_SUFFIX})?"
+)
 KINDS = re.compile(
     r"(.*[ _.-])?(species|genus|taxon|breed|variety|cultivar|class|category|type|kind|label|"
     rf"colou?r|sex|gender|treatment|condition|grade|season|month|weekday)({_SUFFIX})?"
@@ -32,7 +39,14 @@ LEADING_COLUMNS = 3  # a number with no telling name is taken for a label only a
 MOST_COMPARED = 20  # predictors
 # The intraclass correlation from which the predictors give away a row's group.
 TELLING_LIKENESS = 0.5
+# Two predictors with this much belong to the subject, as its height and its year of birth do.
+FIXED_LIKENESS = 0.95
+FEWEST_REPEATS = 20  # rows, to measure a likeness by where most values occur once
 UNRELATED = 0.4  # a correlation between neighbouring numbers' rows, below which they are labels
+# The commonest label has at most this many times the rows of a typical one. Counts and readings
+# pile up on a few values.
+MOST_UNEVEN = 2.0
+SOME_LIKENESS = 0.2  # enough, where the name speaks for an identifier too
 
 
 def identifiers(
@@ -40,22 +54,43 @@ def identifiers(
 ) -> list[Column]:
     """Those of the candidates, in the file's order, whose values identify something.
 
-    A name can say so. Otherwise, in a dated table it is the column that tells apart the rows of
-    one date, and in any other it is one whose rows are much alike in the predictors.
+    A name can say so. Otherwise it is the column that tells apart the rows of one date or
+    occasion, or else one whose rows are much alike in the predictors.
     """
     labels = [
         column
         for place, column in enumerate(candidates)
         if (place < LEADING_COLUMNS or column.kind == "text" or _has_telling_name(column))
-        and not KINDS.fullmatch(folded(column.name))
+        and not is_category(column)
+        and not OCCASIONS.fullmatch(folded(column.name))
         and _holds_labels(column)
     ]
-    named = [column for column in labels if _is_named(column)]
+    named = [column for column in labels if _is_named(column, candidates, predictors)]
     if any(repeats(column) for column in named):
         return named
+    texts = [column for column in labels if column.kind == "text"]
     if timeline:
-        return named + [column for column in labels if _tells_rows_apart(column, timeline)][:1]
-    return named + [column for column in labels if _rows_are_alike(column, predictors)]
+        in_panel = [column for column in labels if _tells_rows_apart(column, timeline.values)]
+        labels = texts  # a number in a series, such as its week, is alike in anything seasonal
+    else:
+        # A number that is crossed with the occasions may be a factor of a design.
+        in_panel = [
+            column for column in texts if repeats(column) and occasion_of(column, candidates)
+        ]
+    return named + (in_panel[:1] or [each for each in labels if _rows_are_alike(each, predictors)])
+
+
+def occasion_of(label: Column, columns: Sequence[Column]) -> Column | None:
+    """A column such as `year` or `visit`, at each value of which a subject has one row at most."""
+    for column in columns:
+        is_named = OCCASIONS.fullmatch(folded(column.name))
+        if is_named and not column.fault and _tells_rows_apart(label, column.values):
+            return column
+    return None
+
+
+def is_category(column: Column) -> bool:
+    return bool(KINDS.fullmatch(folded(column.name)))
 
 
 def repeats(column: Column) -> bool:
@@ -74,8 +109,15 @@ def numbered(values: Array) -> Array:
 def likeness(groups: Array, columns: Sequence[Column], rows: Array | slice) -> float:
     """The columns' mean intraclass correlation: 0 where a group's rows are no more alike than any.
 
-    It is 1 - (variance within groups) / (variance of all rows). groups (N,), numbered from 0.
+    groups: (N,), numbered from 0.
     """
+    return float(np.mean(_intraclass_correlations(groups, columns, rows) or 0.0))
+
+
+def _intraclass_correlations(
+    groups: Array, columns: Sequence[Column], rows: Array | slice
+) -> list[float]:
+    """1 - (variance within groups) / (variance of all rows), for each column that varies."""
     found = []
     for column in columns[:MOST_COMPARED]:
         known = column.present[rows]
@@ -85,11 +127,15 @@ def likeness(groups: Array, columns: Sequence[Column], rows: Array | slice) -> f
         if freedom and np.ptp(values):
             within = values - (np.bincount(group, values) / np.maximum(sizes, 1))[group]
             found.append(1 - within @ within / freedom / values.var(ddof=1))
-    return float(np.mean(found)) if found else 0.0
+    return found
 
 
 def _has_telling_name(column: Column) -> bool:
-    return any(names.fullmatch(folded(column.name)) for names in (NAMES, LOOSE_NAMES))
+    return _has_certain_name(column) or bool(LOOSE_NAMES.fullmatch(folded(column.name)))
+
+
+def _has_certain_name(column: Column) -> bool:
+    return bool(NAMES.fullmatch(folded(column.name)) or CAMEL_CASE_ID.fullmatch(column.name))
 
 
 def _holds_labels(column: Column) -> bool:
@@ -99,27 +145,38 @@ def _holds_labels(column: Column) -> bool:
     return not (column.values % 1 > 0).any() and value_count(column) > 1
 
 
-def _is_named(column: Column) -> bool:
-    if NAMES.fullmatch(folded(column.name)):
+def _is_named(column: Column, columns: Sequence[Column], predictors: Sequence[Column]) -> bool:
+    if _has_certain_name(column):
         return True
-    return _has_telling_name(column) and value_count(column) >= MANY_VALUES
+    if not _has_telling_name(column) or value_count(column) < MANY_VALUES:
+        return False
+    if column.kind == "text" or not re.fullmatch(_THINGS, folded(column.name)):
+        return True
+    # Which bird, or how many birds?
+    sizes = np.unique(column.values[column.present], return_counts=True)[1]
+    if not 1 < np.median(sizes) >= sizes.max() / MOST_UNEVEN:
+        return False
+    others = [each for each in predictors if each is not column]
+    alike = likeness(numbered(column.values), others, slice(None))
+    return alike >= SOME_LIKENESS or occasion_of(column, columns) is not None
 
 
-def _tells_rows_apart(column: Column, timeline: Timeline) -> bool:
+def _tells_rows_apart(column: Column, times: Array) -> bool:
     if COORDINATES.fullmatch(folded(column.name)):
         return False
-    times, labels = numbered(timeline.values), numbered(column.values)
+    times, labels = numbered(times), numbered(column.values)
     if value_count(column) > 2 * np.bincount(times).max() or times.max() + 1 == len(times):
         return False
     return len(np.unique(times * (labels.max() + 1) + labels)) == len(times)
 
 
 def _rows_are_alike(column: Column, predictors: Sequence[Column]) -> bool:
-    count, others = value_count(column), [each for each in predictors if each is not column]
-    if not MANY_VALUES <= count <= column.present.sum() / 2:
+    count, rows = value_count(column), column.present.sum()
+    if not MANY_VALUES <= count <= max(rows / 2, rows - FEWEST_REPEATS):
         return False
-    groups = numbered(column.values)
-    if likeness(groups, others, slice(None)) < TELLING_LIKENESS:
+    groups, others = numbered(column.values), [each for each in predictors if each is not column]
+    found = np.array(_intraclass_correlations(groups, others, slice(None)) or [0.0])
+    if found.mean() < TELLING_LIKENESS and np.sum(found >= FIXED_LIKENESS) < 2:
         return False
     return column.kind == "text" or _counts_without_measuring(column, groups, others)
 

@@ -37,7 +37,7 @@ def split_rows(
 ) -> Split:
     """By `--split-column` if there is one, or else by holding out `fraction` of the rows."""
     rows, ranks = _arranged(roles, rows)
-    groups = _groups(params, roles, rows, ranks)
+    groups = _groups(table, params, roles, rows, ranks)
     group_of_row = None
     if groups:  # numbered by appearance, so that their names play no part
         group_of_row = np.zeros(len(table), int)
@@ -78,12 +78,16 @@ def _arranged(roles: Roles, rows: Array) -> tuple[Array, Array]:
     return rows[order], ranks[order]
 
 
-def _groups(params: TableParams, roles: Roles, rows: Array, ranks: Array) -> Groups | None:
+def _groups(
+    table: Table, params: TableParams, roles: Roles, rows: Array, ranks: Array
+) -> Groups | None:
     if roles.group:
         return Groups.by_column(roles.group, rows)
     if params.group:  # it is "none"
         return None
-    return find_groups(roles.labels, roles.predictors, roles.target, roles.timeline, rows, ranks)
+    return find_groups(
+        table.columns, roles.labels, roles.predictors, roles.target, roles.timeline, rows, ranks
+    )
 
 
 def _order(

@@ -153,3 +153,63 @@ def test_a_rank_counts_the_rows_that_sort_before(rows):
     columns = [Column("", "number", values) for values in np.array(rows, float).T]
     expected = [sum(other < row for other in rows) for row in rows]
     assert content_ranks(columns, np.arange(len(rows))).tolist() == expected
+
+
+@pytest.mark.parametrize(("count", "visits", "scatter"), [(25, 8, 0.12), (80, 2, 0.05)])
+def test_loose_clusters_are_found_without_a_column(loaded, rng, count, visits, scatter):
+    who = rng.permutation(np.arange(count).repeat(visits))
+    values = rng.normal(size=(count, 5))[who] + scatter * rng.normal(size=(len(who), 5))
+    assert straddling(loaded(pd.DataFrame(values, columns=[*"abcdy"])), who) <= 1
+
+
+def test_some_rows_measured_twice_are_found(loaded, rng):
+    which = np.r_[np.arange(200), np.arange(60)]
+    values = rng.normal(size=(200, 5))[which] + 0.005 * rng.normal(size=(260, 5))
+    assert straddling(loaded(pd.DataFrame(values, columns=[*"abcdy"])), which) == 0
+
+
+def test_subjects_are_found_by_the_traits_that_they_keep(loaded, rng):
+    who = rng.permutation(np.arange(40).repeat(6))
+    traits = {"height": rng.normal(170, 10, 40).round(), "weight": rng.normal(70, 9, 40).round(1)}
+    table = {name: values[who] for name, values in traits.items()}
+    data = loaded(table | {name: rng.normal(size=240) for name in "abcy"})
+    assert straddling(data, who) == 0 and data.source.data["group"] == "height,weight"
+
+
+def test_rounding_squares_counts_and_species_make_no_groups(loaded, rng):
+    noise = {name: rng.normal(size=600) for name in "aby"}
+    age, kind = rng.integers(50, size=600), rng.integers(12, size=600)
+    apart = {name: 20 * rng.normal(size=12)[kind] + noise[name] for name in "ab"}
+    for table in (
+        {name: (5 * values).round() for name, values in noise.items()},
+        noise | {"c": age, "square": (age - 20) ** 2},
+        noise | {"c": age, "wage": rng.integers(40, size=600) * (rng.random(600) < 0.2)},
+        noise | {"bird": rng.poisson(5, 600), "school": rng.integers(8, 18, 600)},
+        noise | apart | {"species": [f"k{number}" for number in kind]},
+    ):
+        data = loaded(table)
+        assert data.source.data["group"] is None
+        assert "identifier" not in data.source.data["left_out"].values()
+
+
+@pytest.mark.parametrize(("name", "label"), [("Chick", "{}"), ("land", "c{}"), ("SampleID", "{}3")])
+def test_a_panel_is_found_though_its_predictors_are_not_alike(loaded, rng, name, label):
+    who, time = np.divmod(np.arange(200), 10)
+    table = {name: [label.format(number) for number in who], "Time": time}
+    data = loaded(table | {"a": rng.normal(size=200), "y": time + rng.normal(size=20)[who]})
+    assert straddling(data, who) == 0 and data.schema.terms == ["Time", "a"]
+
+
+def test_stations_under_the_same_weather_have_whole_years_held_out(loaded, rng):
+    table = stations(rng, days=50).drop(columns="date").assign(year=1950 + np.arange(300) % 50)
+    assert straddling(loaded(table), table.year) == 0
+
+
+@pytest.mark.parametrize(("levels", "replicates"), [((4, 3), 10), ((5, 5, 5), 2), ((6, 6, 6), 1)])
+def test_a_design_in_standard_order_is_not_a_series(loaded, rng, levels, replicates):
+    factors = np.indices(levels).reshape(len(levels), -1).repeat(replicates, axis=1)
+    table = pd.DataFrame(factors.T, columns=[*"abc"[: len(levels)]])
+    table["y"] = table.a + table.a * table.b + factors[-1] + 0.3 * rng.normal(size=len(table))
+    assert not loaded(table).train.sample.ordered
+    if replicates == 1:  # the same layout, with a drift from row to row
+        assert loaded(table.assign(y=rng.normal(size=len(table)).cumsum())).train.sample.ordered
