@@ -31,7 +31,7 @@ class Evidence:
 
     @property
     def penalty(self) -> Array:
-        return np.minimum(self.alpha / self.beta[:, None], LARGEST_PENALTY)
+        return self.alpha / self.beta[:, None]
 
 
 def log_fit(likelihood: Likelihood, objective: Array, rows: Array) -> Array:
@@ -63,9 +63,10 @@ def reestimate(
     if likelihood.has_noise_level:
         freedom = np.maximum(rows - gamma.sum(axis=1), 1.0)
         beta = freedom / np.maximum(deviance, LEAST_DEVIANCE * rows)
+    alpha = gamma / np.maximum(weights**2 @ membership, 1e-30)
     objective = deviance + np.vecdot(penalties * weights, weights)
     return Evidence(
-        alpha=gamma / np.maximum(weights**2 @ membership, 1e-30),
+        alpha=np.minimum(alpha, LARGEST_PENALTY * beta[:, None]),
         beta=beta,
         gamma=gamma,
         log_evidence=determined.log_occam + log_fit(likelihood, objective, rows),

@@ -118,6 +118,8 @@ def describe(study: Study, data: Dataset, params: Params) -> Result:
     has_signal = summary["effective_parameters"] >= NO_SIGNAL
     if not has_signal and not isinstance(found.model, BayesianAmounts):
         result.answers.append("The evidence finds no signal, so all rows get about one prediction.")
+    elif not params.ard and np.median(best.fit.evidence.gamma[:, -1]) < NO_SIGNAL and has_signal:
+        result.answers.append("Most members switch their hidden units off, and are linear fits.")
     add_uncertainty(result, data, found.model, found.scored, params)
     _add_settling(result, best)
     if len(study.sizes) > 1:

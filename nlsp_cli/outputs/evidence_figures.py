@@ -60,9 +60,12 @@ def by_size(hidden: Array, log_evidence: Array) -> Figure:
 
 def relevance(importances: list[Importance], rows: str) -> Figure:
     shown = importances[:MOST_INPUTS]
-    bars = Estimates([each.predictors[0] for each in shown], [each.rise.mean for each in shown])
+    rises = np.array([(each.rise.mean, each.rise.low, each.rise.high) for each in shown])
+    means, lows, highs = np.where(np.isfinite(rises), rises, np.nan).T
+    names = [each.predictors[0] for each in shown]
+    marks: list[Mark] = [Estimates(names, means, lows, highs), Rule("No rise", x=0)]
     return Figure(
-        Plot("Relevance of the inputs", f"Rise in {rows} error without it", "Input", [bars]),
+        Plot("Relevance of the inputs", f"Rise in {rows} error without it", "Input", marks),
         "Each input has a penalty of its own, so that the evidence can switch it off. One near 0 "
         "adds nothing to what the others say.",
     )

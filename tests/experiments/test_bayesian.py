@@ -186,6 +186,19 @@ def test_relevance_is_ranked_by_held_out_importance(write, rng):
         assert result.answers[0].startswith("Inputs by the rise in held-out error")
 
 
+def test_a_run_says_when_it_is_a_line_or_the_mean(write, rng):
+    def times_said(signal):
+        tables = ({"x": x, "y": signal(x) + noise} for x, noise in rng.normal(size=(5, 2, 200)))
+        runs = (api.compute("bnn", data=write(each), target="y", members=3) for each in tables)
+        said = " ".join(answer for run in runs for answer in run.answers)
+        return said.count("are linear fits"), said.count("finds no signal")
+
+    assert times_said(np.square) == (0, 0)
+    lines, means = times_said(lambda x: x)
+    assert lines >= 3 > means == 0
+    assert times_said(np.zeros_like)[1] >= 3
+
+
 @pytest.mark.parametrize(
     ("data", "column"), [("penguins", "probability_Adelie"), ("seattle-weather", "high")]
 )
