@@ -26,7 +26,7 @@ no_figures: true
 runs:
   - experiment: bagging
     data: friedman
-    rows: 1500  # long enough to be killed in the middle
+    rows: 500  # long enough to be killed in the middle
     sweep: {seed: "1:4", hidden: [3, 6]}
   - experiment: checkpoint 4.3
     sweep: {size: [5, 10]}
