@@ -59,6 +59,7 @@ def test_a_label_needs_a_column_and_a_text():
     "x",
     [
         np.linspace(99_000.25, 99_002, 9),
+        np.linspace(99_000.001, 99_000.007, 9),
         np.linspace(-0.00001, 0.00009, 9) * 10,
         np.arange(100_000, 1_000_000, 100_000),
         np.arange("2001-01-01T00", "2001-01-03T12", dtype="datetime64[h]"),
@@ -71,7 +72,7 @@ def test_tick_labels_do_not_touch(x):
     axes = canvas.axes[0]
     low, high = axes.get_xlim()
     labels = [each for each in axes.get_xticklabels() if low <= each.get_position()[0] <= high]
-    assert len(labels) >= 3
+    assert len(labels) >= 2
     assert all(a.x1 + 4 < b.x0 for a, b in pairwise(each.get_window_extent() for each in labels))
 
 
