@@ -9,6 +9,9 @@ from nlsp_cli.core import Array
 EPS = np.finfo(float).eps
 # Going through XᵀX squares the condition number, so it is used only where ten digits survive.
 GRAM_CONDITION = 1e6
+# Up to this condition number, X V / s is as good as U, and one refinement makes a solution exact.
+IMPLICIT_CONDITION = 1e5
+BLOCK_CELLS = 2_000_000  # a design larger than this is factored a block of rows at a time
 
 
 def with_intercept(inputs: Array) -> Array:
@@ -23,7 +26,12 @@ def weighted_rows(values: Array, counts: Array | None) -> Array:
 
 def triangular_factor(rows: Array) -> Array:
     """R of X = QR, which can stand in for X since ‖Rw‖ = ‖Xw‖. (N, D) -> (min(N, D), D)."""
-    return np.asarray(np.linalg.qr(rows, mode="r"))
+    width = rows.shape[1]
+    length = max(BLOCK_CELLS // max(width, 1), 4 * width)
+    factor = np.linalg.qr(rows[:length], mode="r")
+    for start in range(length, len(rows), length):
+        factor = np.linalg.qr(np.vstack([factor, rows[start : start + length]]), mode="r")
+    return np.asarray(factor)
 
 
 def least_squares(design: Array, targets: Array) -> Array:
@@ -34,11 +42,11 @@ def least_squares(design: Array, targets: Array) -> Array:
     """
     lengths = np.sqrt(np.einsum("nd,nd->d", design, design))
     lengths[lengths == 0] = 1.0
-    scaled = Spectrum.of(design / lengths)
+    scaled = Spectrum.of(design, lengths)
     directions = scaled.right / lengths[:, None]
 
     def solve(right_side: Array) -> Array:
-        return (directions / scaled.values) @ (scaled.left.T @ right_side)
+        return (directions / scaled.values) @ scaled.project(right_side)
 
     weights = solve(targets)
     weights += solve(targets - design @ weights)  # one refinement wins back a digit or two
@@ -50,28 +58,53 @@ def least_squares(design: Array, targets: Array) -> Array:
 
 @dataclass(frozen=True)
 class Spectrum:
-    """X = U diag(s) Vᵀ without its null directions: one decomposition serves every penalty."""
+    """X = U diag(s) Vᵀ without its null directions: one decomposition serves every penalty.
 
-    left: Array  # U, (N, rank)
+    U is as large as X. So where X is tall and well conditioned, U is never formed: it is X V / s.
+    """
+
+    rows: Array  # U, (N, rank); or X, (N, D)
     values: Array  # s, (rank,)
     right: Array  # V, (D, rank)
+    to_left: Array | None = None  # (D, rank), which turns X into U; None if `rows` is U
 
     @classmethod
-    def of(cls, design: Array) -> "Spectrum":
-        rows, columns = design.shape
-        if rows >= 2 * columns > 0:
-            squares, right = np.linalg.eigh(design.T @ design)
+    def of(cls, design: Array, scales: Array | None = None) -> "Spectrum":
+        """Of the design (N, D), or of its columns divided by `scales` (D,)."""
+        count, width = design.shape
+        scales = np.ones(width) if scales is None else scales
+
+        def implicit(values: Array, right: Array) -> "Spectrum":
+            return cls(design, values, right, right / values / scales[:, None])
+
+        def decomposed(rows: Array) -> tuple[Array, Array, Array]:
+            left, values, right = np.linalg.svd(rows / scales, full_matrices=False)
+            rank = np.count_nonzero(values > values.max(initial=0) * EPS * max(count, width))
+            return left[:, :rank], values[:rank], right[:rank].T
+
+        if count >= 2 * width > 0:
+            squares, right = np.linalg.eigh(design.T @ design / scales / scales[:, None])
             if squares[0] * GRAM_CONDITION > squares[-1]:
-                values = np.sqrt(squares)
-                return cls(design @ (right / values), values, right)
-        left, values, right = np.linalg.svd(design, full_matrices=False)
-        rank = np.count_nonzero(values > values.max(initial=0) * EPS * max(rows, columns))
-        return cls(left[:, :rank], values[:rank], right[:rank].T)
+                return implicit(np.sqrt(squares), right)
+            if design.size > BLOCK_CELLS:
+                _, values, right = decomposed(triangular_factor(design))
+                if (values * IMPLICIT_CONDITION > values.max(initial=0)).all():
+                    return implicit(values, right)
+        return cls(*decomposed(design))
+
+    def left(self, rows: slice) -> Array:
+        """Some rows of U."""
+        return self.rows[rows] if self.to_left is None else self.rows[rows] @ self.to_left
+
+    def project(self, targets: Array) -> Array:
+        """Uᵀt. (N,) or (N, K) -> (rank,) or (rank, K)."""
+        products = self.rows.T @ targets
+        return products if self.to_left is None else self.to_left.T @ products
 
     def weights(self, targets: Array, alphas: Array) -> Array:
         """w(α) = (XᵀX + αI)⁻¹Xᵀt = V diag(s / (s² + α)) Uᵀt. (N,), (A,) -> (A, D)."""
         gains = self.values / (self.values**2 + alphas[:, None])
-        return (gains * (targets @ self.left)) @ self.right.T
+        return (gains * self.project(targets)) @ self.right.T
 
     def degrees_of_freedom(self, alphas: Array) -> Array:
         """Σ s² / (s² + α). (A,) -> (A,)."""

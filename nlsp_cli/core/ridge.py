@@ -13,7 +13,7 @@ BLOCK_ROWS = 512
 def default_alphas(spectrum: Spectrum, count: int = 100) -> Array:
     """Penalties from one that shrinks no direction to one that shrinks them all."""
     squares = spectrum.values**2 if len(spectrum.values) else np.ones(1)
-    rows = len(spectrum.left)
+    rows = len(spectrum.rows)
     return np.geomspace(
         max(squares.min() / rows, squares.max() * 1e-10) / 10, squares.max() * 1e3, count
     )
@@ -34,11 +34,11 @@ def leave_one_out(
     # At α = 0 a row of leverage 1 gives 0/0. Its limit is the minimum-norm fit's residual.
     alphas = np.maximum(alphas, 1e-14 * squares.min(initial=1.0))
     shrinkage = alphas / (squares[:, None] + alphas)
-    projections = targets @ spectrum.left
+    projections = spectrum.project(targets)
     lost = shrinkage * projections[:, None]
     total, total_of_squares = np.zeros((2, len(alphas)))
     for start in range(0, rows, BLOCK_ROWS):
-        left = spectrum.left[start : start + BLOCK_ROWS]
+        left = spectrum.left(slice(start, start + BLOCK_ROWS))
         left_squared = left * left
         slack = 1 - shares[start : start + BLOCK_ROWS] - left_squared.sum(axis=1)
         unexplained = targets[start : start + BLOCK_ROWS] - left @ projections
@@ -68,13 +68,14 @@ def cross_validate(
     for fold in range(folds.max() + 1):
         held = folds == fold
         kept_counts, held_counts = (None, None) if counts is None else (counts[~held], counts[held])
-        training = inputs[~held]
+        training = np.asarray(inputs[~held], float)
         scaler = Scaler.of(training, standardize, kept_counts)
+        training = scaler.weighted(training, kept_counts, out=training)
         centred = targets - np.average(targets[~held], weights=kept_counts)
-        spectrum = Spectrum.of(weighted_rows(scaler.apply(training), kept_counts))
-        weights = spectrum.weights(weighted_rows(centred[~held], kept_counts), alphas)
+        weights = Spectrum.of(training).weights(weighted_rows(centred[~held], kept_counts), alphas)
+        del training  # before the next fold's copy is made
         shares = None if held_counts is None else held_counts / held_counts.mean()
-        held_inputs = weighted_rows(scaler.apply(inputs[held]), shares)
+        held_inputs = scaler.weighted(inputs[held], shares)
         errors.append(path_errors(held_inputs, weighted_rows(centred[held], shares), weights))
     return Curve.of_folds(np.array(errors), np.bincount(folds, counts))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.least_squares import weighted_rows
+from nlsp_cli.core.least_squares import BLOCK_CELLS, weighted_rows
 from nlsp_cli.core.stored import stored
 
 
@@ -42,13 +42,17 @@ class Scaler:
         counts (N,): how many times each row counts.
         """
         constant = is_constant(values)
-        mean = np.where(constant, values[0], np.average(values, axis=0, weights=counts))
+        total = len(values) if counts is None else counts.sum()
+        mean = values.mean(axis=0) if counts is None else counts @ values / total
+        mean = np.where(constant, values[0], mean)
         if not standardize:
             return cls(mean, np.ones_like(mean))
-        centred = weighted_rows(values - mean, counts)
-        total = len(values) if counts is None else counts.sum()
-        variance = np.einsum("nd,nd->d", centred, centred) / total
-        return cls(mean, np.where(constant, 1.0, np.sqrt(variance)))
+        squares, length = np.zeros(len(mean)), max(BLOCK_CELLS // max(len(mean), 1), 1)
+        for start in range(0, len(values), length):
+            block = slice(start, start + length)
+            centred = weighted_rows(values[block] - mean, None if counts is None else counts[block])
+            squares += np.einsum("nd,nd->d", centred, centred)
+        return cls(mean, np.where(constant, 1.0, np.sqrt(squares / total)))
 
     def apply(self, values: Array) -> Array:
         if self.mean.ndim:
@@ -56,6 +60,14 @@ class Scaler:
         scaled = values - self.mean
         scaled /= self.scale
         return scaled
+
+    def weighted(self, values: Array, counts: Array | None, out: Array | None = None) -> Array:
+        """`weighted_rows` of the scaled values (N, D), in one new array, or else in `out`."""
+        scaled = np.subtract(values, self.mean, out=out)
+        scaled /= self.scale
+        if counts is not None:
+            scaled *= np.sqrt(counts)[:, None]
+        return np.asarray(scaled)
 
     def undo(self, values: Array) -> Array:
         return values * self.scale + self.mean

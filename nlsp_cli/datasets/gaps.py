@@ -39,29 +39,34 @@ class Filling:
         """From the training inputs (N, D), with NaN in the gaps. The target plays no part."""
         known = ~np.isnan(inputs)
         counts = np.maximum(known.sum(axis=0), 1)
-        mean = np.where(known, inputs, 0).sum(axis=0) / counts
-        centred = np.where(known, inputs - mean, 0)
+        mean = inputs.sum(axis=0, where=known) / counts
+        scores = np.subtract(inputs, mean, out=np.zeros(inputs.shape), where=known)
         low, high = np.fmin.reduce(inputs), np.fmax.reduce(inputs)
         varies = high > low
-        scale = np.where(varies, np.sqrt((centred**2).sum(axis=0) / counts), 1)
+        scale = np.where(varies, np.sqrt(np.einsum("nd,nd->d", scores, scores) / counts), 1)
         precision = None
         if inputs.shape[1] <= MOST_RELATED:
             rows = slice(None, None, -(-len(inputs) // MOST_FITTING_ROWS))
-            precision = _precision(centred[rows] * varies / scale, known[rows].astype(float))
+            precision = _precision(scores[rows] * varies / scale, known[rows].astype(float))
         return cls(mean, scale, precision, np.nan_to_num(low), np.nan_to_num(high), marks)
 
     def apply(self, inputs: Array) -> Array:
         """The inputs filled, then the marks. (N, D) -> (N, D + marks)."""
         require_width(inputs, len(self.mean))
+        numbers, first_columns = np.unique(self.marks, return_index=True)
+        filled = np.column_stack([inputs, np.isnan(inputs[:, first_columns[numbers >= 0]])])
+        width = len(self.mean)
+        length = max(BLOCK_NUMBERS // width, 1)
+        for start in range(0, len(inputs), length):
+            self._fill(filled[start : start + length, :width])
+        return filled
+
+    def _fill(self, inputs: Array) -> None:
         missing = np.isnan(inputs)
         scores = np.where(missing, 0, (inputs - self.mean) / self.scale)
         if self.precision is not None:
             _condition(scores, missing, self.precision)
-        filled = np.where(
-            missing, np.clip(self.mean + scores * self.scale, self.low, self.high), inputs
-        )
-        numbers, first_columns = np.unique(self.marks, return_index=True)
-        return np.column_stack([filled, missing[:, first_columns[numbers >= 0]]])
+        inputs[missing] = np.clip(self.mean + scores * self.scale, self.low, self.high)[missing]
 
     def refilled(self, filled: Array, training: Array) -> Array:
         """What `apply` gave, filled afresh from the `training` rows (a mask) alone."""

@@ -43,7 +43,7 @@ def interaction_rises(probe: Probe, columns: Mapping[str, Array]) -> dict[tuple[
 
     def by_curves(values: Array) -> Array:
         """The sum of curves nearest to values in the training rows, at all the rows."""
-        return curves @ ((spectrum.right / spectrum.values) @ (spectrum.left.T @ values[:count]))
+        return curves @ ((spectrum.right / spectrum.values) @ spectrum.project(values[:count]))
 
     def losses(copy: Array) -> Array:
         outputs = softmax(copy[count:], axis=1) if probe.rows.classes else copy[count:]

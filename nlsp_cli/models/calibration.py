@@ -69,7 +69,9 @@ class WithNoise:
     def distribution(self, inputs: Array) -> Distribution:
         """Outside the training range it widens, and more where the model drops its own trend."""
         inputs = np.asarray(inputs, float)
-        features, excess = self._features(inputs), self.extent.excesses(inputs).max(axis=1)
+        blocks = row_blocks(*inputs.shape)
+        excess = np.concatenate([self.extent.excesses(inputs[rows]).max(axis=1) for rows in blocks])
+        features = self._features(inputs)
         if not excess.any():
             return self.noise.distribution(features)
         rival = features[:, 0].copy()

@@ -73,7 +73,7 @@ def fit_linear(sample: Sample, standardize: bool = True) -> Fit[LinearModel]:
     scaler, targets = Scaler.of(sample.inputs, standardize, sample.weights), sample.encoded
     level = np.average(targets, axis=0, weights=sample.weights)
     weights = least_squares(
-        weighted_rows(scaler.apply(sample.inputs), sample.weights),
+        scaler.weighted(sample.inputs, sample.weights),
         weighted_rows(targets - level, sample.weights),
     )
     return Fit(LinearModel.unscaled(scaler, level, weights), 0)

@@ -37,10 +37,11 @@ class PathFit(Fit[LinearModel]):
 def fit_stepwise(sample: Sample) -> Fit[LinearModel]:
     """Least squares on the predictors that partial F tests add, and do not remove again."""
     sample = _checked(sample).repeated(np.random.default_rng(0))
-    scaler, inputs, level, targets = _centred(sample, True)
-    kept, weights = stepwise(inputs, targets), np.zeros(inputs.shape[1])
+    scaler, level, targets = _centred(sample, True)
+    kept, weights = stepwise(scaler.apply(sample.inputs), targets), np.zeros(len(scaler.mean))
     if len(kept):
-        weights[kept] = least_squares(inputs[:, kept], targets)
+        inputs, own = sample.inputs[:, kept], Scaler(scaler.mean[kept], scaler.scale[kept])
+        weights[kept] = least_squares(own.weighted(inputs, None, out=inputs), targets)
     return Fit(LinearModel.unscaled(scaler, level, weights), 0)
 
 
@@ -59,18 +60,19 @@ def fit_ridge(
     """
     sample = _checked(sample)
     counts = sample.weights
-    scaler, inputs, level, targets = _centred(sample, standardize)
-    spectrum = Spectrum.of(weighted_rows(inputs, counts))
+    scaler, level, targets = _centred(sample, standardize)
+    spectrum = Spectrum.of(scaler.weighted(sample.inputs, counts))
     alphas = ridge.default_alphas(spectrum) if alphas is None else _checked_alphas(alphas)
+    weights = spectrum.weights(weighted_rows(targets, counts), alphas)
+    freedom = spectrum.degrees_of_freedom(alphas)
     if folds is None and not sample.ordered and sample.groups is None:
         curve = ridge.leave_one_out(spectrum, targets, alphas, counts)
         validation = "leave-one-out"
     else:
+        del spectrum  # which holds a copy of the inputs, as each fold will
         fold = _folds(sample, folds, rng)
-        curve = ridge.cross_validate(inputs, targets, alphas, fold, standardize, counts)
+        curve = ridge.cross_validate(sample.inputs, targets, alphas, fold, standardize, counts)
         validation = _describe(sample, fold)
-    weights = spectrum.weights(weighted_rows(targets, counts), alphas)
-    freedom = spectrum.degrees_of_freedom(alphas)
     model = LinearModel.unscaled(scaler, level, weights[curve.best])
     return PathFit(model, 0, alphas, weights, freedom, curve, validation, scaler, level)
 
@@ -85,7 +87,8 @@ def fit_lasso(
     """Minimise ½RSS + α‖w‖₁, with α chosen on ten folds. The options are those of `fit_ridge`."""
     sample = _checked(sample)
     counts = sample.weights
-    scaler, inputs, level, targets = _centred(sample, standardize)
+    scaler, level, targets = _centred(sample, standardize)
+    inputs = scaler.apply(sample.inputs)
     if alphas is None:
         alphas = lasso.default_alphas(inputs, targets, counts=counts)
     alphas = _checked_alphas(alphas)
@@ -146,11 +149,11 @@ def _folds(sample: Sample, count: int | None, rng: np.random.Generator) -> Array
     return sample.folds(count or USUAL_FOLDS, rng)
 
 
-def _centred(sample: Sample, standardize: bool) -> tuple[Scaler, Array, float, Array]:
-    """The inputs' scaler, the scaled inputs, the targets' mean, and the targets less that."""
+def _centred(sample: Sample, standardize: bool) -> tuple[Scaler, float, Array]:
+    """The inputs' scaler, the targets' mean, and the targets less that."""
     scaler = Scaler.of(sample.inputs, standardize, sample.weights)
     level = float(np.average(sample.targets, weights=sample.weights))
-    return scaler, scaler.apply(sample.inputs), level, sample.targets - level
+    return scaler, level, sample.targets - level
 
 
 def _describe(sample: Sample, fold: Array) -> str:
