@@ -40,6 +40,7 @@ def peer_kernel(kernel):
 @pytest.mark.parametrize("grouped", [False, True])
 def test_the_gradient_of_the_evidence_matches_finite_differences(kind, grouped, rows, rng):
     inputs, targets = rows
+    inputs[:, 2] = inputs[:, 2] > 0.5
     inputs[1] = inputs[0]  # at no distance, the rough kernel has a corner
     others = inputs, targets, rng.uniform(0.5, 3, 80), np.arange(80) // 4 if grouped else None
     point = 0.5 * rng.normal(size=8)
@@ -71,6 +72,14 @@ def test_the_step_kernel_and_shared_noise_give_the_normal_density(rows):
     covariance += 0.09 * inputs @ inputs.T + 0.16 * np.eye(80) + 0.25 * (groups[:, None] == groups)
     evidence, _ = log_evidence(kernel, inputs, targets, np.ones(80), groups)
     assert_allclose(evidence, multivariate_normal(cov=covariance).logpdf(targets), rtol=1e-5)
+
+
+@given(st.lists(st.integers(1, 4), min_size=3, max_size=3), st.integers(0, 10_000))
+def test_step_distances_are_the_same_for_columns_of_few_values(values, seed):
+    rng, kernel = np.random.default_rng(seed), StepKernel(KERNEL.lengths, 0.9, 0.0, 0.3, 0.4, 0.0)
+    new, known = 2 * rng.normal(size=(7, 3)), 1.5 * rng.integers(values, size=(12, 3)) - 1
+    expected = (np.abs(new[:, None] - known) / kernel.lengths).sum(axis=2)
+    assert_allclose(kernel.distances(new, known), expected)
 
 
 def test_the_search_comes_near_the_most_evidence(rows, rng):
