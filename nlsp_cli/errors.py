@@ -1,11 +1,26 @@
 """The one error that users are meant to see."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# A flag, but not one inside quotes or a path, where it would be the user's own text.
+FLAG = re.compile(r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)")
+
 
 class InputError(Exception):
-    """A mistake in a flag, a config or a data file. The message says where, and what would work."""
+    """A mistake in a setting or a data file. The message says where, and what would work.
+
+    Messages are written with flags, for the terminal. Python users see arguments in their place:
+    `test_fraction` for --test-fraction.
+    """
+
+    @property
+    def with_flags(self) -> str:
+        return self.args[0]
+
+    def __str__(self) -> str:
+        return FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}`", self.with_flags)
 
 
 def suggestion(wrong: str, names: Iterable[str]) -> str:

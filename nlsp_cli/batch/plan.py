@@ -80,7 +80,7 @@ def read_batch(section: Section, flags: Layer) -> Batch:
                 raise InputError(f"{flags[both[0]].place} cannot override a sweep over {both[0]}.")
             jobs += _jobs(entry, number, [top, own], sweep, flags)
         except InputError as error:
-            raise InputError(f"Entry {number}: {error}") from None
+            raise InputError(f"Entry {number}: {error.with_flags}") from None
         saved.append(_saved_entry(entry, top | own | flags, sweep))
     name, count = Counter(job.name.lower() for job in jobs).most_common(1)[0]
     if count > 1:

@@ -51,7 +51,7 @@ def _execute(job: Job, cores: int | None) -> Reply:
     try:
         _, files = runner.execute(job.experiment, job.params.model_copy(update={"jobs": cores}))
     except InputError as error:
-        return Reply(job.name, reason=str(error))
+        return Reply(job.name, reason=error.with_flags)
     except Exception as error:
         return Reply(job.name, reason=f"{type(error).__name__}: {error}")
     return Reply(job.name, files)

@@ -101,7 +101,7 @@ def main() -> None:
     try:
         app(prog_name="nlsp")
     except InputError as error:
-        _fail(str(error), 2)
+        _fail(error.with_flags, 2)
     except MemoryError:
         _fail("Out of memory. Use fewer rows, columns or members.", 1)
     except OSError as error:

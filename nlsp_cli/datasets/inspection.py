@@ -27,7 +27,7 @@ def inspect(data: str, options: Reading) -> dict[str, Any]:
     except InputError as error:
         if options.time:
             raise
-        found = FoundTime(rejection=str(error))
+        found = FoundTime(rejection=error.with_flags)
     time = found.timeline.columns if found.timeline else ()
     about_time = [
         f"Time: {listed(time)}, {found.timeline.span()}." if found.timeline else "No time column."

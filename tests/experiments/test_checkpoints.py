@@ -106,9 +106,9 @@ def test_bootstrap_share():
 @pytest.mark.parametrize(
     ("experiment", "settings", "message"),
     [
-        ("checkpoint 4.2", {"lags": 300}, "--lags 219 or fewer"),
+        ("checkpoint 4.2", {"lags": 300}, "`lags` 219 or fewer"),
         ("checkpoint 4.2", {"train_end": 2050}, "1700 to 2008"),
-        ("checkpoint 4.2", {"train_end": "soon"}, "--train-end"),
+        ("checkpoint 4.2", {"train_end": "soon"}, "`train_end`"),
         ("checkpoint challenge", {"subset_size": 500}, "212 training rows"),
     ],
 )

@@ -89,7 +89,7 @@ def test_the_evidence_matches_cross_validation_in_fewer_fits():
 
 
 def test_a_network_too_large_is_refused_with_a_size_that_would_do():
-    with pytest.raises(InputError, match=r"limit.*2,000.*--hidden 166"):
+    with pytest.raises(InputError, match=r"limit.*2,000.*`hidden` 166"):
         compute("bnn", data="friedman", hidden=500)
 
 
@@ -127,7 +127,7 @@ def test_blocks_keep_neighbours_from_flattering_the_out_of_bag_error(write, auto
     assert blocks < 0.05
     assert single_rows > 0.2
     assert "independent blocks" in compute("bagging", data=data, target="y").warnings[-1]
-    with pytest.raises(InputError, match="--block-length"):
+    with pytest.raises(InputError, match="`block_length`"):
         compute("bagging", data=data, target="y", block_length=480)
 
 

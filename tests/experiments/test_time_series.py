@@ -45,7 +45,7 @@ def test_incomplete_windows_are_left_out_and_counted(write, rng):
 
 def test_a_target_that_averages_to_a_constant_is_refused(write, rng):
     data = write(daily("2000", 100, x=rng.normal(size=100), y=[1, -1] * 50))
-    with pytest.raises(InputError, match="--windows 2"):
+    with pytest.raises(InputError, match="`windows` 2"):
         compute("timeavg", data=data, target="y", windows="1,2")
 
 
@@ -90,10 +90,10 @@ def test_extremes_of_the_notes_series_keep_little_more_than_means():
     [
         ("timeavg", {"data": "seattle-weather", "windows": "1,365"}, "at most 73 steps"),
         ("timeavg", {"data": "seattle-weather", "windows": "hour"}, "shorter than"),
-        ("timeavg", {"data": "diabetes"}, "--time"),
-        ("timeavg", {"windows": "fortnight"}, "--windows"),
-        ("extremes", {"statistics": "p101"}, "--statistics"),
-        ("extremes", {"period": "year", "target": "wind"}, "shorter --period"),
+        ("timeavg", {"data": "diabetes"}, "`time`"),
+        ("timeavg", {"windows": "fortnight"}, "`windows`"),
+        ("extremes", {"statistics": "p101"}, "`statistics`"),
+        ("extremes", {"period": "year", "target": "wind"}, "shorter `period`"),
         ("sunspots", {"lags": 250}, "or fewer"),
         (
             "sunspots",

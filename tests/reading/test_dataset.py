@@ -75,8 +75,8 @@ def test_test_data_is_matched_by_name(write):
 @pytest.mark.parametrize(
     ("text", "settings", "message"),
     [
-        ("rain,wind\n1,2\n", {"target": "rian"}, "--target.*Did you mean 'rain'"),
-        ("rain,wind\n1,2\n", {}, "--target"),
+        ("rain,wind\n1,2\n", {"target": "rian"}, "`target`.*Did you mean 'rain'"),
+        ("rain,wind\n1,2\n", {}, "`target`"),
         ("x,y\n1,2\n5,2\n3,2\n9,2\n", {"target": "y"}, "constant"),
         ("x,y\n1,2\n5,3\n", {"target": "y"}, "Too few rows"),
         ("x,y\n1,2\n5,3\n4,1\n", {"target": "y", "predictors": "x,y"}, "is the target"),

@@ -93,7 +93,7 @@ def test_a_data_frame_keeps_its_types():
 
 def test_a_grid_lists_its_dimensions_and_takes_points(grid):
     grid.to_netcdf("grid.nc")
-    with pytest.raises(InputError, match=r"time \(60\), lat \(3\), lon \(2\).*--where lon="):
+    with pytest.raises(InputError, match=r"time \(60\), lat \(3\), lon \(2\).*`where` lon="):
         read_table("grid.nc", Reading(where="lat=52"))
     assert inspect("grid.nc", Reading())["variables"]["y"] == {
         "dimensions": ["time", "lat", "lon"],

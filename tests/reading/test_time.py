@@ -74,7 +74,7 @@ def test_a_year_with_its_day_and_a_date_with_its_clock(record):
 
 def test_day_and_month_are_never_guessed_apart(record):
     firsts = {"date": [f"01/{month:02}/2020" for month in range(1, 13)], "y": range(12)}
-    with pytest.raises(InputError, match="--date-format"):
+    with pytest.raises(InputError, match="`date_format`"):
         record(firsts)
     assert record(firsts, date_format="%d/%m/%Y").calendar.step_name == "month"
 
@@ -110,8 +110,8 @@ def test_rows_are_sorted_and_gaps_kept(record):
         ("date,y\n2020-01-01,1\n2020-01-02,2\n2020-01-02,3\n", "2020-01-02.*twice.*3 and 4"),
         ("date,y\n2020-01-01,1\n2020-01-08,2\n2020-01-15,3\n2020-01-18,3\n", "line 5.*irregular"),
         ("date,y\n2020-02-28,1\n2020-02-29,2\n2020-02-30,3\n", "line 4.*no such date"),
-        ("x,y\n1,2\n5,3\n", "--time"),
-        ("date,y\nweek one,2\nweek two,3\n", "--date-format"),
+        ("x,y\n1,2\n5,3\n", "`time`"),
+        ("date,y\nweek one,2\nweek two,3\n", "`date_format`"),
     ],
 )
 def test_faults_in_time_are_named(text, message, record):

@@ -47,7 +47,7 @@ def test_nines_are_missing_only_far_from_the_rest(
 
 def test_frequent_nines_near_the_rest_are_a_question(values, rng):
     columns = with_code(rng.uniform(30, 60, 90).round(1), 99.9, 4)
-    with pytest.raises(InputError, match=r"line 7.*--missing 'x=99.9'"):
+    with pytest.raises(InputError, match=r"line 7.*`missing` 'x=99.9'"):
         values(columns)
     assert values(columns, replace="x=99.9:99.9")["x"].count(99.9) == 4
 
@@ -56,7 +56,7 @@ def test_frequent_nines_near_the_rest_are_a_question(values, rng):
 def test_a_lone_frequent_minus_one_is_a_question(decimals, values, rng):
     rain = (rng.exponential(30, 200) * (rng.random(200) < 0.5)).round(decimals)
     columns = with_code(rain, -1, 12)
-    with pytest.raises(InputError, match=r"-1 .*--missing 'x=-1'.*--replace 'x=-1:0'"):
+    with pytest.raises(InputError, match=r"-1 .*`missing` 'x=-1'.*`replace` 'x=-1:0'"):
         values(columns)
     assert values(columns, missing="x=-1")["x"].count(None) == 12
     assert min(values(columns, replace="-1:0")["x"]) == 0
@@ -75,10 +75,10 @@ def test_ordinary_columns_are_read_as_they_are(table, rng):
 
 def test_a_mark_is_named_with_both_remedies(values):
     text = "day,rain\n1,0.5\n2,T\n3,2\n4,0\n"
-    with pytest.raises(InputError, match=r"line 3.*--missing 'T'.*--replace 'rain=T:0'"):
+    with pytest.raises(InputError, match=r"line 3.*`missing` 'T'.*`replace` 'rain=T:0'"):
         values(text)
     assert values(text, replace="rain=T:0.01")["rain"] == [0.5, 0.01, 2, 0]
-    with pytest.raises(InputError, match=r"--replace.*Did you mean 'rain'"):
+    with pytest.raises(InputError, match=r"`replace`.*Did you mean 'rain'"):
         values(text, replace="rian=T:0")
 
 

@@ -98,7 +98,7 @@ def test_a_three_month_index_is_known_a_month_after_its_middle(table, write):
     [
         ("x,z\n1,2\n5,4\n", "no time to match"),
         ("date,z\n1990-01-01,2\n1990-01-02,4\n", "no time of.*1990"),
-        (STATIONS, "twice.*--where"),
+        (STATIONS, "twice.*`where`"),
     ],
 )
 def test_what_cannot_be_joined_is_named(other, message, daily, table, write):
@@ -127,5 +127,5 @@ def test_predict_remembers_where_and_join(write, rng):
     assert_allclose(predicted({"date": DAYS[[47]], "note": "a"}), 2 * x[47], atol=0.05)
     Path(index).unlink()
     assert_allclose(predicted({"x": [1.5]}), 3, atol=0.05)
-    with pytest.raises(InputError, match="Give --join"):
+    with pytest.raises(InputError, match="Give `join`"):
         predicted(later)

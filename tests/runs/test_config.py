@@ -67,7 +67,7 @@ def test_any_grid_gives_points_or_one_message(pieces):
     try:
         grid = params("checkpoint 4.3", alpha_grid="".join(pieces)).alpha_grid
     except InputError as error:
-        assert str(error).startswith("--alpha-grid")
+        assert error.with_flags.startswith("--alpha-grid")
     else:
         assert grid and np.isfinite(grid).all() and min(grid) >= 0
 
@@ -107,7 +107,7 @@ def test_any_yaml_gives_runs_or_one_message(write, text):
     try:
         batch = read_batch(yaml_file.read(Path(write(text, "c.yaml"))), {})
     except InputError as error:
-        assert "c.yaml" in str(error) or "--data" in str(error)
+        assert "c.yaml" in str(error) or "--data" in error.with_flags
     else:
         assert {job.experiment for job in batch.jobs} == {"bnn"}
 

@@ -10,6 +10,7 @@ from nlsp_cli import api
 from nlsp_cli.models.format1 import SUCCESSORS
 from nlsp_cli.models.storage import load_model
 from nlsp_cli.outputs.report import write_report
+from nlsp_cli.reading.reader import data_path
 
 STORED = Path(__file__).with_name("format-1")
 MODELS = sorted(STORED.glob("*.npz"))
@@ -27,13 +28,16 @@ def test_every_storable_class_has_a_stored_example():
     assert [name for name in SUCCESSORS if f'"{name}"' not in descriptions] == []
 
 
-def test_a_stored_run_repeats_and_goes_into_a_report():
-    repeat = api.run("ridge", config=STORED / "run/config.yaml").folder
+def test_a_stored_run_repeats_on_the_rows_that_it_held_out(write):
+    table = pd.read_csv(data_path("diabetes"))
+    table["set"] = pd.read_csv(STORED / "run/predictions.csv").sort_values("row")["set"].to_numpy()
+    same_rows = {"data": write(table), "target": "progression", "split_column": "set"}
+    repeat = api.run("ridge", config=STORED / "run/config.yaml", **same_rows).folder
     before, after = (pd.read_csv(run / "errors.csv") for run in (STORED / "run", repeat))
-    # The held-out rows are drawn anew, so only the stored rows and columns must come first.
-    assert list(after.columns[: before.shape[1]]) == list(before.columns)
-    assert after.model[: len(before)].tolist() == before.model.tolist()
-    assert after.train_error[0] == pytest.approx(before.train_error[0], rel=0.1)
+    pd.testing.assert_frame_equal(after.iloc[: len(before), : before.shape[1]], before)
+
+
+def test_a_stored_run_goes_into_a_report():
     assert "nlsp ridge" in write_report([STORED / "run"], Path("outputs")).page.read_text("utf-8")
 
 
