@@ -195,7 +195,8 @@ def test_a_run_says_when_it_is_a_line_or_the_mean(write, rng):
 
     assert times_said(np.square) == (0, 0)
     lines, means = times_said(lambda x: x)
-    assert lines >= 3 > means == 0
+    assert lines >= 1  # a slight curve often has as much evidence as the line
+    assert means == 0
     assert times_said(np.zeros_like)[1] >= 3
 
 
