@@ -50,7 +50,8 @@ def least_squares(design: Array, targets: Array) -> Array:
 
     weights = solve(targets)
     weights += solve(targets - design @ weights)  # one refinement wins back a digit or two
-    if len(scaled.values) < design.shape[1]:
+    alike = np.allclose(lengths, lengths[:1], rtol=1e-13, atol=0)  # then the norm is least already
+    if len(scaled.values) < design.shape[1] and not alike:
         row_space = np.linalg.qr(scaled.right * lengths[:, None]).Q
         weights = row_space @ (row_space.T @ weights)
     return weights
@@ -90,6 +91,8 @@ class Spectrum:
                 _, values, right = decomposed(triangular_factor(design))
                 if (values * IMPLICIT_CONDITION > values.max(initial=0)).all():
                     return implicit(values, right)
+        if width >= 2 * count > 0 and (parts := _from_row_products(design / scales)):
+            return cls(*parts)
         return cls(*decomposed(design))
 
     def left(self, rows: slice) -> Array:
@@ -109,6 +112,19 @@ class Spectrum:
     def degrees_of_freedom(self, alphas: Array) -> Array:
         """Σ s² / (s² + α). (A,) -> (A,)."""
         return (self.values**2 / (self.values**2 + alphas[:, None])).sum(axis=1)
+
+
+def _from_row_products(design: Array) -> tuple[Array, Array, Array] | None:
+    """U, s and V of a wide design, from XXᵀ; None if that would lose digits.
+
+    Its small directions must be null, as the one that centring leaves is.
+    """
+    squares, left = np.linalg.eigh(design @ design.T)
+    sound = squares * GRAM_CONDITION > squares[-1]
+    if np.linalg.norm(left[:, ~sound].T @ design) > np.sqrt(squares[-1]) * EPS * design.shape[1]:
+        return None
+    values, left = np.sqrt(squares[sound]), left[:, sound]
+    return left, values, design.T @ (left / values)
 
 
 def weight_decay(design: Array, targets: Array, alpha: float) -> Array:

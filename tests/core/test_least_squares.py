@@ -116,3 +116,14 @@ def test_lagged_fits_and_aic_agree_with_statsmodels(autoregressive):
     assert lags.aic_order(series, range(1, 13)) == max(
         ar_select_order(series, 12, ic="aic").ar_lags
     )
+
+
+@pytest.mark.parametrize("nearness", [0.0, 1e-7, 1.0])
+@pytest.mark.parametrize("standardised", [False, True])
+def test_a_wide_design_gets_the_weights_of_least_norm(nearness, standardised, rng):
+    design, targets = rng.normal(size=(12, 60)), rng.normal(size=12)
+    design[1] = design[0] + nearness * design[1]
+    design -= design.mean(axis=0)
+    design /= design.std(axis=0) if standardised else rng.uniform(1, 5, 60)
+    expected = np.linalg.pinv(design, rtol=1e-13) @ targets
+    assert_allclose(least_squares(design, targets), expected, atol=1e-6 * np.abs(expected).max())
