@@ -186,7 +186,7 @@ def test_a_month_is_used_only_once_it_has_ended(write, rng):
 @pytest.mark.parametrize(
     ("values", "settings", "message"),
     [
-        (np.arange(40.0) % 7, {"transform": "log"}, "has zeros. Use `transform` sqrt"),
+        (np.arange(40.0) % 7, {"transform": "log"}, "has zeros. Use --transform sqrt"),
         (np.arange(40.0) % 7, {"lags": 30}, "lags 20 or fewer"),
         (np.arange(12.0) % 7, {"models": "linear"}, "too short"),
         (np.arange(40.0) % 7, {"models": "dampd"}, "Did you mean 'damped'"),
@@ -196,4 +196,4 @@ def test_a_month_is_used_only_once_it_has_ended(write, rng):
 def test_mistakes_say_what_would_work(values, settings, message, forecast):
     with pytest.raises(api.InputError) as raised:
         forecast(values, **settings)
-    assert message in raised.value.args[0]
+    assert message in raised.value.with_flags
