@@ -64,7 +64,8 @@ class Noise:
         return cls(log_width, Shape.student(float(np.sqrt(np.mean(scaled**2))), freedom), True)
 
     def distribution(self, features: Array, doubt: Doubt | None = None) -> Distribution:
-        return self.around(features[:, 0], features, doubt)
+        centres = features[:, 0].copy()  # a view would keep all the features in memory
+        return self.around(centres, features, doubt)
 
     def around(self, centres: Array, features: Array, doubt: Doubt | None) -> Shaped:
         width = np.exp(self.log_width.at(features))

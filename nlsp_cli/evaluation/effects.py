@@ -7,7 +7,7 @@ import numpy as np
 from nlsp_cli.core import Array, serial
 from nlsp_cli.core.intervals import t_multiplier
 from nlsp_cli.core.least_squares import least_squares
-from nlsp_cli.core.scaling import Scaler
+from nlsp_cli.core.scaling import Scaler, is_constant
 from nlsp_cli.core.seasons import USUAL_HARMONICS, TimeTerms, cycles_in
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.evaluation.probe import some_rows
@@ -18,6 +18,7 @@ from nlsp_cli.models.ensemble import TYPICAL_HIDDEN
 LONG_RECORD, SHORT_RECORD = 60, 12
 CURVED_TREND = 3
 DRAWN_SHARE = 0.6  # a bootstrap sample holds little more than this share of the rows
+COLUMNS_AT_ONCE = 16  # so that the inputs are copied once, and no more
 NEGLIGIBLE = 1e-10  # as a share of a variance: what rounding leaves
 MOST_QUERIES, FEWEST_ROWS = 20_000, 200  # for the slopes, over all inputs and for each
 STEP = 0.1  # of a difference, in standard deviations of the input
@@ -57,10 +58,9 @@ def measure_effects(
     """
     time_terms, allowed_for = _time_terms(sample)
     scaler = Scaler.of(sample.inputs)
-    inputs, spread = scaler.apply(sample.inputs), sample.inputs.std(axis=0)
-    anomalies = inputs - time_terms @ least_squares(time_terms, inputs)
-    free = anomalies.var(axis=0) > NEGLIGIBLE
-    design = np.column_stack([time_terms, anomalies[:, free]])
+    varies = ~is_constant(sample.inputs)
+    spread = scaler.scale * varies
+    design, free = _design(time_terms, sample.inputs, scaler)
     blocks, outputs = sample.unit_count / block_length, sample.classes or 1
     effects = np.zeros((len(counts), outputs, len(free)))
     reach = np.full(effects.shape[1:], np.nan)
@@ -85,7 +85,7 @@ def measure_effects(
     # An exact fit leaves effects of rounding size, with intervals narrower still.
     visible = (mean * spread) ** 2 > NEGLIGIBLE * sample.encoded.var()
     significant = (np.abs(mean) > reach) & visible
-    follows_time = ~free & inputs.any(axis=0)
+    follows_time = ~free & varies
     return Effects(
         effects,
         mean - reach,
@@ -97,6 +97,24 @@ def measure_effects(
         blocks,
         level,
     )
+
+
+def _design(time_terms: Array, inputs: Array, scaler: Scaler) -> tuple[Array, Array]:
+    """The time terms, then what they leave of each scaled input; and a mask of those inputs.
+
+    An input of which they leave nothing has no column. -> (N, B + free), (D,).
+    """
+    width = time_terms.shape[1]
+    design, free = np.empty((len(inputs), width + inputs.shape[1])), []
+    design[:, :width] = time_terms
+    for first in range(0, inputs.shape[1], COLUMNS_AT_ONCE):
+        columns = slice(first, first + COLUMNS_AT_ONCE)
+        scaled = (inputs[:, columns] - scaler.mean[columns]) / scaler.scale[columns]
+        anomalies = scaled - time_terms @ least_squares(time_terms, scaled)
+        free.append(anomalies.var(axis=0) > NEGLIGIBLE)
+        start, width = width, width + free[-1].sum()
+        design[:, start:width] = anomalies[:, free[-1]]
+    return design[:, :width], np.concatenate(free)
 
 
 def _time_terms(sample: Sample) -> tuple[Array, tuple[str, ...]]:
@@ -143,8 +161,7 @@ class _Lines:
 
         of_targets, of_outputs = np.empty_like(on_targets), np.empty_like(on_outputs)
         for member, drawn in enumerate(counts):
-            rows = design[drawn > 0] * np.sqrt(drawn[drawn > 0], dtype=float)[:, None]
-            inverse = np.linalg.pinv(rows.T @ rows, NEGLIGIBLE, hermitian=True)
+            inverse = np.linalg.pinv(_gram(design, drawn), NEGLIGIBLE, hermitian=True)
             of_targets[member] = inverse @ on_targets[member]
             of_outputs[member] = inverse @ on_outputs[member]
         curvature = squares - (of_outputs * on_outputs).sum(axis=1)
@@ -152,6 +169,15 @@ class _Lines:
         curved = curvature > NEGLIGIBLE * squares
         trust = np.divide(shared, curvature, out=np.zeros_like(shared), where=curved)
         return cls(of_targets, of_outputs, np.clip(trust, 0, 1), means)
+
+
+def _gram(design: Array, counts: Array) -> Array:
+    """XᵀX, with each row as often as it was drawn. (N, P), (N,) -> (P, P)."""
+    gram, drawn = np.zeros((design.shape[1],) * 2), np.flatnonzero(counts)
+    for block in row_blocks(len(drawn), design.shape[1]):
+        rows = design[drawn[block]] * np.sqrt(counts[drawn[block]], dtype=float)[:, None]
+        gram += rows.T @ rows
+    return gram
 
 
 def _mean_slopes(
