@@ -13,7 +13,7 @@ from nlsp_cli.phrases import counted
 from nlsp_cli.reading.table import Column, Table
 
 # Skipped lines that might have been taken for rows, and so are mentioned in every run.
-NOTABLE_SKIPS = ("below the table", "summary", "header again")
+NOTABLE_SKIPS = ("below the table", "summary", "header again", "comment")
 MOST_RANGES = 20
 
 

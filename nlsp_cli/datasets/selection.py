@@ -73,11 +73,12 @@ def why_not_predictor(column: Column, rows: Array | slice = slice(None)) -> str 
         return column.aside or "row counter"
     if column.kind != "number":
         return column.kind
-    if column.fault:  # which the run then raises, rather than drop a column in silence
-        return None
     present = column.present
     count = np.count_nonzero(present[rows])
-    if not count or (count < MOSTLY * len(present[rows]) and not column.joined):
+    sparse = not count or (count < MOSTLY * len(present[rows]) and not column.joined)
+    if column.fault and not (sparse and present.any()):
+        return None  # the run then raises the fault, rather than drop a full column
+    if sparse:
         return "mostly empty"
     return "constant" if is_constant(column.values[present]) else None
 

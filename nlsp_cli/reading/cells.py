@@ -15,8 +15,8 @@ ENOUGH_VOTES = 1_000
 COMMENT_MARKS = ("#", "%")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 SUMMARY = re.compile(
-    r"(?:(?P<total>(grand )?totals?|sum)|(?P<centre>mean|average|avg|median)"
-    r"|s[de]|std?.?(dev)?|var(iance)?|min(imum)?|max(imum)?|n|count)\W?",
+    r"((grand )?totals?|sum|mean|average|avg|median|s[de]|std?.?(dev)?|var(iance)?"
+    r"|min(imum)?|max(imum)?|n|count)\W?",
     re.IGNORECASE,
 )
 
@@ -31,7 +31,7 @@ DATE = re.compile(
     re.IGNORECASE,
 )
 CLOCK = re.compile(_CLOCK, re.IGNORECASE)
-_NUMBER = re.compile(
+NUMBER = re.compile(
     r"[-+−]?[$€£]?(?:\d{1,3}(?:[.,'\u00a0\u202f]\d{3})+|\d+|(?=[.,]\d))"
     r"(?:[.,]\d*)?(?:[ed][-+]?\d+)? ?[%€]?",
     re.IGNORECASE,
@@ -42,7 +42,7 @@ _UNIT = re.compile(
     r"|deg(rees?)?[ _]?\w{0,10}|y{2,4}\W?m.*|dd\W.*|hh\W?mm.*|-+"
     r"|(?:[\d.]+ ?)?(?:[kcmd]m|[hk]?pa|mb(?:ar)?|[km][gwjvl]|(?:milli|centi|kilo)?met(?:er|re)s?"
     r"|pp[mb]|inch(?:es)?|ft|kts?|knots|mph|o[ck]tas?|pct|percent|celsius|kelvin|utc|usd|eur|psu|ntu"
-    r"|smp|avg|tot)",
+    r"|smp|avg|tot)|\d+[sdn]",
     re.IGNORECASE,
 )
 # Units that are as often the names of columns.
@@ -76,7 +76,7 @@ def is_label(cell: str) -> bool:
 def is_value(cell: str) -> bool:
     if cell.removeprefix("-").replace(".", "", 1).isdecimal():  # most cells, and ten times as fast
         return True
-    return len(cell) < 64 and any(form.fullmatch(cell) for form in (_NUMBER, DATE, CLOCK))
+    return len(cell) < 64 and any(form.fullmatch(cell) for form in (NUMBER, DATE, CLOCK))
 
 
 def is_text(cell: str) -> bool:
@@ -110,7 +110,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         if (
             last in cell
             and not _GROUPED.fullmatch(cell)
-            and _NUMBER.fullmatch(cell.replace(" ", ""))
+            and NUMBER.fullmatch(cell.replace(" ", ""))
         ):
             grouping = cell.count(last) > 1
             votes[("," if last == "." else ".") if grouping else last] += 1

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.errors import listed
 from nlsp_cli.reading import dates
 from nlsp_cli.reading.table import Column, Table
 
@@ -21,14 +22,18 @@ CODE_RATIO, DOUBTFUL_RATIO = 2.5, 1.5
 FREQUENT = 3
 # Distances beyond the other values, in units of their range, to be left out and to be named.
 STRAY, FAR = 10, 3
-MOST_STRAYS = 3
+LARGEST_EVENT = 100
+MOST_STRAYS = 5
 MOST_ALLOWANCE = 100
 SAMPLED = 1_000
 FEWEST_DISTINCT = 10  # with fewer, a column holds levels and has no range to speak of
 
 
-def decoded(column: Column, table: Table, trained: tuple[float, ...]) -> Column:
-    """A column of numbers with its codes read. `trained` is its range in training, if any."""
+def decoded(column: Column, table: Table, trained: tuple[float, ...], known: bool) -> Column:
+    """A column of numbers with its codes read. `trained` is its range in training, if any.
+
+    A `known` provider lists its codes, so a lone 999 in its file is 99.9 mm of rain.
+    """
     kept = set()  # numbers that the user has vouched for
     for cell, number in column.codes.items():
         with suppress(ValueError):  # words were dealt with when the column was typed
@@ -36,7 +41,7 @@ def decoded(column: Column, table: Table, trained: tuple[float, ...]) -> Column:
             kept.add(number)
             if code != number:
                 column = column.changed(column.values == code, cell, number)
-    while found := _customary_code(column.values, ends := _ends(column), trained, kept):
+    while found := _customary_code(column.values, ends := _ends(column), trained, kept, known):
         code, sure = found
         if not sure:
             return _asked(column, table, code, "lies apart from the other values")
@@ -63,11 +68,12 @@ def decoded(column: Column, table: Table, trained: tuple[float, ...]) -> Column:
         return _asked(column, table, low, "is the only negative value, and is frequent")
     # The middle of a sample lies well inside the other values, and spares most columns the search.
     sample = np.sort(values[:: len(values) // SAMPLED + 1])
-    count = np.count_nonzero(sample == sample)
-    lower, upper = sample[count // 5], sample[count - 1 - count // 5]
-    if max(lower - low, high - upper) <= FAR * (upper - lower):
-        return column
-    return _without_strays(column, table, kept, trained)
+    sample = sample[~np.isnan(sample)]
+    for ordered in (sample, np.unique(sample)):  # a frequent code can reach the middle of the first
+        middle = ordered[len(ordered) // 5 : len(ordered) - len(ordered) // 5]
+        if not len(middle) or max(middle[0] - low, high - middle[-1]) > FAR * np.ptp(middle):
+            return _without_strays(column, table, kept, trained)
+    return column
 
 
 def _ends(column: Column) -> tuple[float, float]:
@@ -75,7 +81,11 @@ def _ends(column: Column) -> tuple[float, float]:
 
 
 def _customary_code(
-    values: Array, ends: tuple[float, float], trained: tuple[float, ...], kept: set[float | None]
+    values: Array,
+    ends: tuple[float, float],
+    trained: tuple[float, ...],
+    kept: set[float | None],
+    known: bool,
 ) -> tuple[float, bool] | None:
     """A code such as -999 far outside the rest of its column, and whether that is beyond doubt."""
     for extreme, side in zip(ends, (-1, 1)):
@@ -93,9 +103,12 @@ def _customary_code(
         count, nearest = np.count_nonzero(values == extreme), float((side * rest).max())
         ratio = abs(code) / max(nearest if side < 0 else np.abs(rest).max(), SMALLEST_COLUMN)
         apart = abs(code) - nearest > 2 * rest.std()
+        if known and code in (*ALSO_MEASURED, 999) and count < FREQUENT:
+            continue
+        amount = code == 999 and np.median(rest) < nearest / 5  # as of rain, in tenths
         if filler:
             sure = ratio > 1e8 and rest.any()
-        elif code in ALSO_MEASURED and count == 1:
+        elif (code in ALSO_MEASURED or amount) and count == 1:
             sure = ratio > 2 * CODE_RATIO and (apart or code == -99)
         else:
             sure = ratio > CODE_RATIO or (code < -99 and (ratio > 2 or apart))
@@ -121,12 +134,13 @@ def _is_negative_code(values: Array, low: float) -> bool:
 
 
 def _asked(column: Column, table: Table, code: float, why: str) -> Column:
-    rows, entry = column.values == code, f"{column.name}={code:g}"
+    rows, written = column.values == code, f"{code:.12g}"
+    entry = f"{column.name}={written}"
     return replace(
         column,
-        fault=f"{table.place(int(rows.argmax()), column.name)}: {code:g} {why} ({rows.sum():,}×). "
+        fault=f"{table.place(int(rows.argmax()), column.name)}: {written} {why} ({rows.sum():,}×). "
         f"If it means missing, give --missing {entry!r}; if it is a trace, --replace "
-        f"{entry + ':0'!r}; if it is a measurement, --replace {f'{entry}:{code:g}'!r}.",
+        f"{entry + ':0'!r}; if it is a measurement, --replace {f'{entry}:{written}'!r}.",
     )
 
 
@@ -134,41 +148,49 @@ def _without_strays(
     column: Column, table: Table, kept: set[float | None], trained: tuple[float, ...]
 ) -> Column:
     """Name the few values that lie far from all the others, and leave out the farthest."""
-    ordered = np.sort(column.values[column.present])
-    # Each way to set aside a few at either end, by how far the nearest of them is from the rest.
-    most = min(MOST_STRAYS, len(ordered) // FEWEST_DISTINCT)
-    cuts, allowance = dict[tuple[float, float], float](), _allowance(np.unique(ordered))
+    low, high, distance = _bulk(column.values[column.present], trained)
+    vouched = np.isin(column.values, [number for number in kept if number is not None])
+    outside = ((column.values < low) | (column.values > high)) & ~vouched
+    rows, far = np.flatnonzero(outside), column.values[outside]
+    if not len(rows):
+        return column
+    numbers, counts = np.unique(far, return_counts=True)
+    if distance > STRAY and counts.max() >= FREQUENT:
+        return _asked(column, table, numbers[counts.argmax()], "lies far from the other values")
+    places = (f"{table.place(row, column.name)}: {n:.12g}" for row, n in zip(rows.tolist(), far))
+    warning = f"{listed(places, 2 * MOST_STRAYS)} is far from all the other values"
+    warning, entry = f"{warning} ({low:g} to {high:g})", f"{column.name}={far[0]:.12g}"
+    # Different values in neighbouring rows are an event, such as a flood and its ebb.
+    event = ((np.diff(rows) == 1) & (np.diff(far) != 0)).any() and distance < LARGEST_EVENT
+    if distance <= STRAY or event:
+        return replace(column, warning=f"{warning}. If it is a slip, give --missing {entry!r}.")
+    warning += f", and is left out. --replace {f'{entry}:{far[0]:.12g}'!r} keeps it."
+    return replace(column.changed(outside, "a stray value", None), warning=warning)
+
+
+def _bulk(values: Array, trained: tuple[float, ...]) -> tuple[float, float, float]:
+    """The least and the greatest of all but a few far values, and how far off those are."""
+    distinct = np.unique(values)
+    # Among many distinct values, a code counts once however often it is written.
+    ordered = distinct if len(distinct) >= 2 * FEWEST_DISTINCT else np.sort(values)
+    most = min(MOST_STRAYS, len(values) // FEWEST_DISTINCT)
+    cuts = []
     for below, above in np.ndindex(most + 1, most + 1):
         low, high = min([ordered[below], *trained]), max([ordered[-above - 1], *trained])
         gaps = [low - ordered[below - 1]] if below else []
         gaps += [ordered[-above] - high] if above else []
         if gaps and high > low:
-            cuts.setdefault((low, high), min(gaps) / (high - low) / allowance)
-    stray = [cut for cut, distance in cuts.items() if distance > STRAY]
-    far = stray or [cut for cut, distance in cuts.items() if distance > FAR]
-    if not far:
-        return column
-    low, high = min(far, key=lambda cut: cut[1] - cut[0])
-    rows = np.flatnonzero((column.values < low) | (column.values > high))
-    rows = rows[[column.values[row] not in kept for row in rows]]
-    if not len(rows):
-        return column
-    named = "; ".join(
-        f"{table.place(row, column.name)}: {column.values[row]:.12g}" for row in rows.tolist()
-    )
-    entry = f"{column.name}={column.values[rows[0]]:.12g}"
-    warning = f"{named} is far from all the other values ({low:g} to {high:g})"
-    if not stray:
-        return replace(column, warning=f"{warning}. If it is a slip, give --missing {entry!r}.")
-    keep = f"{entry}:{column.values[rows[0]]:.12g}"
-    column = column.changed(np.isin(np.arange(len(table)), rows), "a stray value", None)
-    return replace(column, warning=f"{warning}, and is left out. --replace {keep!r} keeps it.")
+            rest = distinct[distinct.searchsorted(low) : distinct.searchsorted(high, "right")]
+            cuts.append((low, high, min(gaps) / (high - low) / _allowance(rest)))
+    far = [cut for cut in cuts if cut[2] > STRAY] or [cut for cut in cuts if cut[2] > FAR]
+    return min(far, key=lambda cut: cut[1] - cut[0], default=(-np.inf, np.inf, 0))
 
 
 def _allowance(distinct: Array) -> float:
-    """How many times farther a value must lie among a few levels, or in a long tail."""
+    """How many times farther a value must lie from a few levels, or from a long tail."""
     if len(distinct) <= FEWEST_DISTINCT:
         return MOST_ALLOWANCE
-    lower, upper = np.quantile(distinct, [0.1, 0.9])
-    spread = upper / lower if distinct[0] >= 0 < lower else 1  # 9 for evenly spread amounts
-    return float(np.clip(spread / 9, 1, MOST_ALLOWANCE))
+    lower, upper = distinct[len(distinct) // 10], distinct[-1 - len(distinct) // 10]
+    skew = upper / lower / 9 if distinct[0] >= 0 < lower else 1  # 1 for evenly spread amounts
+    tail = ((distinct[-1] - distinct[0]) / (upper - lower) / 3) ** 4  # under 1 for a normal one
+    return float(np.clip(max(skew, tail), 1, MOST_ALLOWANCE))

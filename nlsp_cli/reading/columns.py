@@ -102,7 +102,7 @@ class ColumnReader:
             form = form or before.form
         if dates.look_like_dates(sample, form):
             return dates.parse(strings, form)
-        numbers = [cell for cell in sample if cells.is_value(_ungrouped(cell)) and ":" not in cell]
+        numbers = [cell for cell in sample if cells.NUMBER.fullmatch(_ungrouped(cell[:64]))]
         # A sensor that was mostly `offline` still gives a column of numbers.
         few_words = len(set(sample) - set(numbers)) <= MOST_MARKS < len(set(numbers)) / 2
         if 2 * len(numbers) < len(sample) and not few_words:

@@ -4,7 +4,10 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from nlsp_cli.errors import InputError
+from nlsp_cli.reading.frames import Cells
 from nlsp_cli.reading.options import Codes
 from nlsp_cli.reading.providers import FLAG, PROVIDERS, Provider
 from nlsp_cli.reading.table import Column, Table
@@ -34,9 +37,29 @@ def edited(data: bytes, provider: Provider) -> tuple[bytes, Provider]:
     return data, provider
 
 
+def read_months(data: bytes, name: str, provider: Provider) -> Cells:
+    """GHCN's `.dly`, whose lines hold a month each, as a row for each day that has a value."""
+    rows, numbers, lines = [], [], data.decode().splitlines()
+    for number, line in enumerate(lines, 1):
+        try:  # after 21 letters, each day has five for its value and three for its flags
+            for day, at in enumerate(range(21, len(line.rstrip()), 8), 1):
+                if (value := int(line[at : at + 5])) != -9999:
+                    date, flags = int(line[11:17]) * 100 + day, line[at + 5 : at + 8].ljust(3)
+                    rows.append((line[:11], date, line[17:21], value, *flags))
+                    numbers.append(number)
+        except ValueError:
+            raise InputError(f"{name}, line {number}: not a month of {provider.name}.") from None
+    frame = pd.DataFrame(rows, index=numbers, columns=provider.names[:7]).sort_values(
+        ["ID", "DATE"]
+    )
+    found = Cells.of_frame(frame, name, "a month on each line")
+    unused = np.setdiff1d(np.arange(len(lines)) + 1, numbers)
+    table = replace(found.table, lines=frame.index.to_numpy(), skipped={"no values": unused})
+    return replace(found, table=table)
+
+
 def described(column: Column, provider: Provider) -> Column:
     """With the codes, unit and role that the provider gives it."""
-
     if provider is UNKNOWN:
         return column
 
@@ -58,12 +81,12 @@ def described(column: Column, provider: Provider) -> Column:
 def obeyed(table: Table, provider: Provider) -> Table:
     """With the values that the provider's flags reject made missing, and flags set aside."""
     columns, names = [], {column.name for column in table.columns}
-    for column in table.columns:
+    for position, column in enumerate(table.columns, 1):
         if (found := ANY_FLAG.fullmatch(column.name)) and found[1] in names:
             column = replace(column, aside=FLAG)
         for rule in provider.flags:
             if column.kind == "number" and (found := re.fullmatch(rule.values, column.name)):
-                pattern = found.expand(rule.flag)
+                pattern = found.expand(rule.flag).format(second_after=position + 2)
                 for flag in table.columns:
                     if re.fullmatch(pattern, flag.name) and not flag.fault:
                         text = flag.as_text()

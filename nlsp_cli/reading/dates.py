@@ -30,6 +30,7 @@ DAY_FORMS = (
 COMPACT_FORMS = ("%Y%m%dT%H%M", "%Y%m%dT%H%M%S", "%Y%m%d:%H%M", "%Y%m%d %H%M")
 CLOCK_FORMS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 ZONE = r"(:\d\d(?:\.\d+)?) ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
+ISO_DAY, SPAN = r"\d{4}-\d\d-\d\d", r"(\d{4})[-/](\d\d)"
 LATE_DAY = r"(?<![\d:])(29|30|31)(?![\d:])"
 SPREADSHEET_1970 = 25_569
 LAST_SHORT_YEAR = 2039  # a record that ends in '39 is of this century, and one in '40 of the last
@@ -43,6 +44,9 @@ class Doubt(Exception):
 def look_like_dates(sample: list[str], form: str | None) -> bool:
     if form and np.isfinite(_seconds(pd.Series(sample, dtype=str), form)).any():
         return True
+    spans = [re.fullmatch(SPAN, cell) for cell in sample]
+    if all(span and int(span[2]) > max(12, (int(span[1]) + 1) % 100) for span in spans):
+        return False  # periods such as 1960-64 are categories
     return 2 * sum(bool(cells.DATE.fullmatch(cell)) for cell in sample) > len(sample)
 
 
@@ -58,6 +62,13 @@ def parse(strings: pd.Series, given: str | None) -> Column:
             strings.str.replace(ZONE, r"\1", regex=True), re.sub(" ?%z|Z$", "", given or "")
         )
         return replace(local, offsets=_offsets(strings))
+    if (years := _spanned_years(strings, example)) is not None:
+        return from_parts([years, np.ones_like(years)])
+    if not re.match(ISO_DAY, example) and (timed := strings.str.contains(":")).any():
+        # Spreadsheets leave out the clock at midnight.
+        example = strings[timed].iloc[0]
+        if hour := re.search(r",? +\d\d?:[\d:.]+$", example):
+            strings = strings.where(timed, strings + re.sub(r"\d", "0", hour[0]))
     if ":" in example and (midnight := strings.str.contains(r"[ T]24:00")).any():
         early = parse(strings.str.replace(r"([ T])24:00", r"\g<1>00:00", regex=True), given)
         return replace(early, values=early.values + DAY * midnight.to_numpy())
@@ -77,6 +88,15 @@ def parse(strings: pd.Series, given: str | None) -> Column:
     day[failed] = strings[failed].str.extract(LATE_DAY)[0].astype(float)
     dated = from_parts([full_years(year % 100) if "%y" in form else year, month, day, *clock])
     return replace(dated, form=dated.form or form)
+
+
+def _spanned_years(strings: pd.Series, example: str) -> Array | None:
+    """The first years of winters or financial years, such as 1990/91, if all are written so."""
+    if not re.fullmatch(SPAN, example):
+        return None
+    first, second = strings.str.extract(f"^{SPAN}$").to_numpy(float).T
+    spans = ((first + 1) % 100 == second)[strings.notna()]
+    return first if len(spans) > 1 and spans.all() else None
 
 
 def _seconds(strings: pd.Series, form: str) -> Array:
@@ -104,7 +124,7 @@ def _best_form(strings: pd.Series, example: str, given: str | None) -> tuple[str
         return given, values
     if re.fullmatch(r"\d{4}-\d{3}", example):
         return "%Y-%j", _seconds(strings, "%Y-%j")
-    if re.match(r"\d{4}-\d\d-\d\d", example) and example[-1] not in "mM":
+    if re.match(ISO_DAY, example) and example[-1] not in "mM":
         return "ISO8601", _seconds(strings, "ISO8601")
     forms = [*DAY_FORMS, *COMPACT_FORMS]
     if gap := re.search(r"(,? +)\d\d?:", example):
@@ -160,7 +180,7 @@ def from_digits(numbers: Array, low: float, high: float, name: str) -> Column | 
     if len(first) != len(last) or len(first) % 2 or first < "16" or last > "22":
         return None
     # A few large numbers can pass for dates by chance.
-    named = re.search("(?i)date|datum|time|month|yyyy|day", name)
+    named = re.search("(?i)date|datum|time|month|yyyy|yearmo|day", name)
     if (numbers[known] % 1).any() or not (named or len(np.unique(numbers[known])) >= 5):
         return None
     digits, parts = numbers, list[Array]()

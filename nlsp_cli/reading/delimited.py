@@ -34,8 +34,9 @@ def read_text(
     options: Reading,
     marks: Collection[str],
     as_written: Callable[[list[str]], list[int]],
+    ragged: bool,
 ) -> Cells:
-    """`as_written` picks, from the header's names, the columns that must stay strings."""
+    """`as_written` picks, by name, the columns that stay strings. `ragged` rows may be short."""
     if np.diff(lines.starts).max() > MOST_LINE_BYTES:
         raise InputError(f"{name} has a line past the limit of {MOST_LINE_BYTES:,} bytes.")
     separators = [options.separator] if options.separator else list(SEPARATORS)
@@ -56,7 +57,7 @@ def read_text(
     filled = (
         frame[open_ended].notna().any(axis=1).to_numpy() if open_ended.any() else open_ended[:0]
     )
-    skipped = _other_lines(lines, layout, numbers[open_ended], filled, name)
+    skipped = _other_lines(lines, layout, numbers[open_ended], filled, ragged, name)
     kept = np.ones(len(frame), bool)
     kept[np.concatenate(list(skipped.values())) - 1 - layout.first] = False
     form = SEPARATORS.get(separator, repr(separator)) + (
@@ -127,7 +128,7 @@ def _body(lines: Lines, layout: Layout) -> tuple[bytes, int]:
 
 
 def _other_lines(
-    lines: Lines, layout: Layout, suspects: Array, filled: Array, name: str
+    lines: Lines, layout: Layout, suspects: Array, filled: Array, ragged: bool, name: str
 ) -> dict[str, Array]:
     """Among the lines whose last cell is missing, those that are not rows, by reason.
 
@@ -149,7 +150,7 @@ def _other_lines(
             found["header again"].append(number + 1)
         elif is_remark(line, shape):
             found["comment"].append(number + 1)
-        elif len(row) < shape.width and not _is_unfinished_year(layout, number, row):
+        elif len(row) < shape.width and not (ragged or _is_unfinished_year(layout, number, row)):
             raise _wrong_length(lines, layout, number, name)
     content = 1 - sum(map(len, found.values())) / (layout.end - layout.first)
     if shape.width == 1 and content > DOUBLE_SPACED:

@@ -17,6 +17,7 @@ MOST_LINES_ABOVE = 10_000
 MOST_METADATA_LINES = 20
 MOST_UNIT_LINES = 2
 CENSORED = re.compile(r"[<>≤≥~]=? ?[-.\d].*|.*\?|ND|n\.d\.|BDL|LOD|[Tt]race")
+SHORT_MARK = re.compile(r"[A-Za-z]{1,2}|\d+\+")
 
 
 @dataclass(frozen=True)
@@ -205,7 +206,15 @@ class Page:
             lead in shape.value_columns or not shape.fits(row)
         ):
             return True
-        return self._is_prose(number) and not self._is_hollow(number)
+        return self._is_prose(number) and not (self._is_hollow(number) or self._is_marked(number))
+
+    def _is_marked(self, number: int) -> bool:
+        """Whether a line right under the rows is one with a word for its number, as in `T,Oslo`."""
+        shape, row = self.shape, self.row(number)
+        if not shape.fits(row) or not all(row[: shape.width]) or self._is_filler(number - 1):
+            return False
+        familiar = any(a == b for example in shape.examples for a, b in zip(example, row))
+        return not is_label(row[0]) and (familiar or bool(SHORT_MARK.fullmatch(row[0])))
 
     def _is_hollow(self, number: int) -> bool:
         """Whether a line is a row without values, such as `Oslo,,` under `Bergen,1,2`."""

@@ -3,7 +3,7 @@
 Columns are given as regular expressions, which must match a whole name.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nlsp_cli.reading.options import Codes
 
@@ -33,7 +33,8 @@ class Provider:
     closing: str = ""  # the line that ends the rows, and gives the code for missing values
     thousands: str = ""  # columns that leave out the leading 1 of 1000 and above
     remark: str = ""
-    refusal: str = ""  # for a layout that is recognised, but not read
+    ragged: bool = False  # whether a row may stop at its last value
+    month_a_line: bool = False
 
 
 def _missing(*cells: str) -> Codes:
@@ -42,25 +43,57 @@ def _missing(*cells: str) -> Codes:
 
 ID, FLAG = "identifier", "quality flag"
 PLACE = "STATION|NAME|LATITUDE|LONGITUDE|ELEVATION"
-FIXED_WIDTH = "in its fixed-width layout. NOAA publishes the same record as CSV: give that."
-GHCN_UNITS = {"0.1 °C": "T(MAX|MIN|AVG|OBS)", "0.1 mm": "PRCP", "mm": "SNOW|SNWD"}
+FAILED, UNSURE = "a failed quality check", "an accumulated or unsure value"
+
+GHCN_LONG = Provider(
+    "NOAA GHCN-Daily",
+    r"^[A-Z]{2}[\w-]{9} \d{8} [A-Z][A-Z\d]{3} -?\d+\b|^\w+ DATE ELEMENT DATA_VALUE M_FLAG",
+    names=("ID", "DATE", "ELEMENT", "DATA_VALUE", "M_FLAG", "Q_FLAG", "S_FLAG", "OBS_TIME"),
+    codes={"DATA_VALUE": _missing("-9999")},
+    flags=(Flag("DATA_VALUE", "Q_FLAG", ".+", FAILED),),
+    aside={ID: "ID", FLAG: ".*_FLAG|OBS_TIME"},
+    units={"0.1 °C": "T(MAX|MIN|AVG|OBS)", "0.1 mm": "PRCP", "mm": "SNOW|SNWD"},
+)
+GSOD = Provider(
+    "NOAA GSOD",
+    r"^STATION\b.*\b(FRSHTT|MXSPD|(TEMP|DEWP|WDSP)_ATTRIBUTES)\b",
+    codes={
+        "TEMP|DEWP|SLP|STP|MAX|MIN": _missing("9999.9"),
+        "VISIB|WDSP|MXSPD|GUST|SNDP": _missing("999.9"),
+        "PRCP": _missing("99.99"),
+    },
+    flags=(Flag("(PRCP)", r"\1_ATTRIBUTES", "H", "incomplete"),),
+    aside={ID: f"{PLACE}|STN-*|WBAN", FLAG: ".*_ATTRIBUTES", "packed codes": "FRSHTT"},
+    units={
+        "°F": "TEMP|DEWP|MAX|MIN",
+        "hPa": "SLP|STP",
+        "knots": "WDSP|MXSPD|GUST",
+        "in": "PRCP|SNDP",
+        "miles": "VISIB",
+    },
+)
 
 PROVIDERS = (
     Provider(
         "KNMI",
         r"^STN YYYYMMDD\b",
-        codes={"RH|RHX|SQ": {"-1": 0}, "DD": _missing("990")},
-        aside={ID: "STN"},
+        codes={
+            "RH|RHX|SQ": {"-1": 0},
+            "DD": _missing("990"),
+            "NG?": _missing("9"),  # the sky could not be seen
+            "SX": _missing("997", "998", "999"),  # broken or drifted snow
+        },
+        aside={ID: "STN", "coded weather": "WW|IX"},
         units={
             "0.1 °C": "T[GNXD]?|T10N?",
-            "0.1 mm": "RHX?|EV24",
+            "0.1 mm": "RHX?|RD|EV24",
             "0.1 m/s": "F[GFHX]|FH[XN]|FXX|FHVEC",
             "0.1 hPa": "P[GXN]?",
             "0.1 h": "SQ|DR",
             "%": "U[GXN]?|SP",
             "J/cm²": "Q",
         },
-        remark="-1 is a trace of rain or sunshine, read as 0",
+        remark="-1 in RH, RHX or SQ is a trace, read as 0",
     ),
     Provider(
         "NOAA ISD",
@@ -71,43 +104,30 @@ PROVIDERS = (
         units={"0.1 °C": "TMP|DEW", "0.1 hPa": "SLP"},
         remark="values whose quality code is suspect or erroneous are missing",
     ),
-    Provider(
-        "NOAA GSOD",
-        r"^STATION\b.*\b(FRSHTT|MXSPD|(TEMP|DEWP|WDSP)_ATTRIBUTES)\b",
-        codes={
-            "TEMP|DEWP|SLP|STP|MAX|MIN": _missing("9999.9"),
-            "STP|VISIB|WDSP|MXSPD|GUST|SNDP": _missing("999.9"),
-            "PRCP": _missing("99.99"),
+    replace(GSOD, codes=GSOD.codes | {"STP": _missing("999.9")}, thousands="STP"),
+    replace(
+        GSOD,  # `.op`, whose header leaves out the counts and flags
+        signature=r"\ASTN--- WBAN YEARMODA",
+        edits={
+            r"\b(TEMP|DEWP|SLP|STP|VISIB|WDSP|PRCP)\b": r"\1 \1_ATTRIBUTES",
+            r"\*": " ",
+            r"(?<=\.\d\d) ": "- ",
+            r"(?<=\.\d\d)([A-I-])": r" \1",
         },
-        flags=(Flag("(PRCP)", r"\1_ATTRIBUTES", "H", "incomplete"),),
-        aside={ID: PLACE, FLAG: ".*_ATTRIBUTES", "packed codes": "FRSHTT"},
-        units={
-            "°F": "TEMP|DEWP|MAX|MIN",
-            "hPa": "SLP|STP",
-            "knots": "WDSP|MXSPD|GUST",
-            "in": "PRCP|SNDP",
-            "miles": "VISIB",
-        },
-        thousands="STP",
     ),
-    Provider(
-        "NOAA GHCN-Daily",
-        r"^[A-Z]{2}\w{9} \d{8} [A-Z][A-Z\d]{3} -?\d+\b|^\w+ DATE ELEMENT DATA_VALUE M_FLAG",
-        names=("ID", "DATE", "ELEMENT", "DATA_VALUE", "M_FLAG", "Q_FLAG", "S_FLAG", "OBS_TIME"),
-        codes={"DATA_VALUE": _missing("-9999")},
-        flags=(Flag("DATA_VALUE", "Q_FLAG", ".+", "a failed quality check"),),
-        aside={ID: "ID", FLAG: ".*_FLAG|OBS_TIME"},
-        units=GHCN_UNITS,
-    ),
+    GHCN_LONG,
+    replace(GHCN_LONG, signature=r"\A[A-Z]{2}[\w-]{9}\d{6}[A-Z][A-Z\d]{3}", month_a_line=True),
     Provider(
         "NOAA GHCN-Daily",  # with a column for each element, in units that the user chose
         r"^STATION\b.*\bDATE\b.*\b(PRCP|SNOW|TMAX|TMIN|TAVG)\b",
+        edits={r"^(GHCND:\w+) +(.{0,50}[A-Z]{2}) (?= *[-\du])": r'\1 "\2" '},  # a name with spaces
         codes={".*": _missing("-9999")},
-        flags=(Flag(r"(\w{4})", r"\1_ATTRIBUTES", "[^,]*,[A-Z].*", "a failed quality check"),),
-        aside={ID: PLACE, FLAG: ".*_ATTRIBUTES"},
+        flags=(
+            Flag(r"(\w{4})", r"\1_ATTRIBUTES", "[^,]*,[A-Z].*", FAILED),
+            Flag(r"\w{4}", r"Quality Flag( \(column {second_after}\))?", ".+", FAILED),
+        ),
+        aside={ID: PLACE, FLAG: r".*_ATTRIBUTES|(\w+ Flag|Time of Observation).*"},
     ),
-    Provider("NOAA GHCN-Daily", r"\A[A-Z]{2}\w{9}\d{6}[A-Z][A-Z\d]{3}", refusal=FIXED_WIDTH),
-    Provider("NOAA GSOD", r"\ASTN--- WBAN YEARMODA", refusal=FIXED_WIDTH),
     Provider(
         "NOAA NDBC",
         r"^YY(YY)? MM DD hh\b.* WSPD\b",
@@ -121,7 +141,7 @@ PROVIDERS = (
     Provider(
         "NOAA PSL",
         r"\A\d{4} \d{4}\n\d{4}( \S+){12}$",
-        edits={r"\A\s*\d{4} +\d{4} *$": r"#\g<0>"},
+        edits={r"\A\s*\d{4}[ \t]+\d{4}[ \t]*$": r"#\g<0>"},
         closing=r"^[ \t]*(-?[\d.]+)[ \t]*$",
     ),
     Provider(
@@ -135,8 +155,12 @@ PROVIDERS = (
     Provider(
         "DWD",
         r"^STATIONS_ID MESS_DATUM",
-        codes={".*": _missing("-999"), "D": _missing("990")},
-        aside={ID: "STATIONS_ID|eor", FLAG: r"QN(_\w+)?", "coded weather": "RSKF|WRTR"},
+        codes={".*": _missing("-999"), "D": _missing("990"), "V_N": _missing("-1")},
+        aside={
+            ID: "STATIONS_ID|eor",
+            FLAG: "QN(_.+)?|QUALITAETS_.+",
+            "coded weather": "RSK?F|WRTR",
+        },
         units={
             "°C": "T[MXNG]K|TT_TU",
             "mm": "RSK|R1",
@@ -152,6 +176,13 @@ PROVIDERS = (
         edits={r"(?<=[\d-])[*#$]+": "", r"^( *\d{4} +\d\d?( +[-\d.]+)+) +[A-Za-z].*": r"\1"},
         units={"°C": "tmax|tmin", "days": "af", "mm": "rain", "hours": "sun"},
         remark="values marked as estimated or provisional are used",
+        ragged=True,
+    ),
+    Provider(
+        "Met Office",  # regional series, in which a month yet to come is seven spaces
+        r"^year jan .* dec win spr sum aut ann$",
+        edits={" {7}": " --- "},
+        ragged=True,
     ),
     Provider(
         "Bureau of Meteorology",
@@ -163,10 +194,22 @@ PROVIDERS = (
         aside={ID: "Product code|.*tation number", FLAG: "Period over.*|Days of acc.*|Quality"},
     ),
     Provider(
+        "Bureau of Meteorology",  # daily weather observations
+        r"\bDate Minimum temperature .* 9am wind speed\b",
+        codes={".*wind speed.*": {"Calm": 0}},
+    ),
+    Provider(
+        "Environment Canada",  # from its data service
+        r"\bCLIMATE_IDENTIFIER\b.*\bLOCAL_DATE\b",
+        flags=(Flag(r"(\w+)", r"\1_FLAG", "[ACFLMNY]", UNSURE),),
+        aside={ID: "[xy]|.*ID(ENTIFIER)?", "part of the date": "LOCAL_(YEAR|MONTH|DAY|HOUR)"},
+    ),
+    Provider(
         "Environment Canada",
         r"\bDate/Time\b.* Year Month\b.* Flag\b",
         codes={"Spd of Max Gust.*": _missing("<31")},
-        flags=(Flag(r"([\w ]+) \(.*", r"\1 Flag", "[ACFLMNY]", "an accumulated or unsure value"),),
+        flags=(Flag(r"([\w. ]+) \(.*", r"\1 Flag", "[ACFLMNY]", UNSURE),),
+        ragged=True,
         aside={
             ID: "(Longitude|Latitude) .*|Station Name|Climate ID",
             FLAG: ".* Flag|Data Quality",
@@ -174,8 +217,9 @@ PROVIDERS = (
         },
     ),
     Provider(
-        "SILSO",  # daily, monthly or yearly: a date, then the number, its SD and its observers
-        r"\A((\d{4}) \d\d?( \d\d?)? \2\.\d{3}|\d{4}\.5) -?[\d.]+ -?\d+\.\d -?\d+( [01*])?$",
+        "SILSO",  # a date, then the number, its SD and its observers; by hemisphere, three of each
+        r"\A((\d{4}) \d\d?( \d\d?)? \2\.\d{3}|\d{4}\.5) -?[\d.]+ -?\d+\.\d -?\d+( [01*])?$"
+        r"|\A(\d{4}) \d\d?( \d\d?)? \5\.\d{3}( -?[\d.]+){3}( -?\d+\.\d){3}( -?\d+){3}( [01*])?$",
         edits={r" +\* *$": ""},
         codes={".*": _missing("-1")},
     ),

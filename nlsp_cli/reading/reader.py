@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 from itertools import count
 from pathlib import Path
@@ -78,7 +79,9 @@ def read_table(
     shaped = reshape.by_element(grid, wanted)
     columns = table.columns if shaped is table else _coded(shaped, provider, options, settled)
     columns = [
-        codes.decoded(c, shaped, settled.column(c.name).extremes) if c.kind == "number" else c
+        codes.decoded(c, shaped, settled.column(c.name).extremes, bool(provider.name))
+        if c.kind == "number"
+        else c
         for c in columns
     ]
     shaped = replace(shaped, columns=columns, options=options, seconds=time.perf_counter() - began)
@@ -107,11 +110,12 @@ def _open(data: str, options: Reading, settled: Settled) -> tuple[Cells, Provide
     else:
         raw, encoding = text.to_utf8(raw, name, options.encoding or settled.flags.encoding)
         raw, provider = conventions.edited(raw, conventions.recognise(raw))
-        if provider.refusal:
-            raise InputError(f"{name} is {provider.name} {provider.refusal}")
-        lines = text.Lines(raw)
-        marks = marks.union(*provider.codes.values())
-        cells = read_text(lines, name, options, marks, lambda n: _as_written(n, options, settled))
+        if provider.month_a_line:
+            cells = conventions.read_months(raw, name, provider)
+        else:
+            marks = marks.union(*provider.codes.values())
+            as_written = partial(_as_written, options=options, settled=settled)
+            cells = read_text(text.Lines(raw), name, options, marks, as_written, provider.ragged)
         table = replace(cells.table, layout=f"{encoding}, {cells.table.layout}")
         if encoding != "UTF-8":
             advice = "" if options.encoding else "; if its letters look wrong, give --encoding"
@@ -129,14 +133,10 @@ def _by_names(cells: Cells) -> tuple[Cells, Provider]:
 
 
 def _as_written(headings: list[str], options: Reading, settled: Settled) -> list[int]:
-    """The columns whose leading zeros matter: training's text, and dates of a given format."""
+    """The columns that pandas must not make numbers of, by training's form or `--date-format`."""
     names = [folded(name) for name in options.names or headings]
     places = {name: place for place, name in enumerate(names)}
-    written = [
-        folded(name)
-        for name, column in settled.columns.items()
-        if column.kind == "text" or (column.kind == "date" and column.form)
-    ]
+    written = [folded(name) for name, column in settled.columns.items() if column.as_written]
     if options.date_format:
         places = {str(place + 1): place for place in range(len(names))} | places
         dated = options.time or [name for name in names if "date" in name or "time" in name]

@@ -2,17 +2,27 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading import cells
 from nlsp_cli.reading.table import Column, Table, folded
 
 MOST_SUMMARY_ROWS = 10
+TOTAL = r"((grand )?totals?|sum)\W?"
+STATISTICS: dict[str, Callable[[Array], float]] = {
+    r"(grand )?totals?\b": np.sum,
+    r"(mean|average|avg)\b": np.mean,
+    r"median\b": np.median,
+    r"min(imum)?\W?$": np.min,
+    r"max(imum)?\W?$": np.max,
+}
+JANUARY = ("jan", "jan.", "january")
 MOST_ELEMENTS = 500
 ELEMENT, VALUE = "element|variable|parameter|datatype", "(data_)?value"
 ABOUT_VALUE = ".*(units?|flag|quality|attributes)"
@@ -24,46 +34,50 @@ def without_summaries(table: Table) -> Table:
     numbers = [column.values for column in table.columns if column.kind == "number"]
     first = len(table)
     for row in range(len(table) - 1, max(0, len(table) - MOST_SUMMARY_ROWS - 1), -1):
-        if labels is None or not labels.present[row]:
+        if labels is None or np.count_nonzero(labels.values == labels.values[row]) != 1:
             break
-        found = cells.SUMMARY.fullmatch(labels.levels[int(labels.values[row])])
-        if not found or np.count_nonzero(labels.values == labels.values[row]) > 1:
-            break
-        if found["total"] or (found["centre"] and _is_centre(numbers, row)):
+        label = labels.levels[int(labels.values[row])].lower()
+        named = [function for name, function in STATISTICS.items() if re.match(name, label)]
+        if re.fullmatch(TOTAL, label) or any(_sums_up(numbers, row, each) for each in named):
             first = row
+        elif not cells.SUMMARY.fullmatch(label):
+            break
     return table.without(np.arange(len(table)) >= first, "summary") if first < len(table) else table
 
 
-def _is_centre(columns: list[np.ndarray], row: int) -> bool:
-    """Whether most of a row's numbers are the mean or the median of those above, as rounded."""
+def _sums_up(columns: list[Array], row: int, statistic: Callable[[Array], float]) -> bool:
+    """Whether most of a row's numbers are that statistic of those above, as rounded."""
     agree = []
     for values in columns:
         above = values[:row][np.isfinite(values[:row])]
         if np.isfinite(values[row]) and len(above):
             decimals = len(f"{values[row]:.6f}".rstrip("0").partition(".")[2])
-            misses = np.abs(values[row] - np.array([above.mean(), np.median(above)]))
-            agree.append(misses.min() <= 0.51 * 10.0**-decimals)
+            agree.append(abs(values[row] - statistic(above)) <= 0.51 * 10.0**-decimals)
     return 2 * sum(agree) > len(agree)
 
 
 def by_month(table: Table, wanted: Collection[str]) -> Table:
-    """A year-by-month grid as `year`, `month` and `value`, unless one of its columns is wanted."""
-    year, *months = table.columns[:13]
-    names = [folded(column.name) for column in months]
+    """A year-by-month grid as `year`, `month` and `value`, unless one of its columns is wanted.
+
+    Columns before the year, such as a station's number, are kept.
+    """
+    names = [folded(column.name) for column in table.columns]
+    start = next((place for place, name in enumerate(names) if name in JANUARY), 1)
+    headings = names[start : start + 12]
     if table.has_header:
-        headed = tuple(name[:3] for name in names) == cells.MONTHS
-        is_grid = headed or names == [str(month) for month in range(1, 13)]
+        headed = tuple(name[:3] for name in headings) == cells.MONTHS
+        is_grid = start > 0 and (headed or headings == [str(month) for month in range(1, 13)])
     else:
-        is_grid = len(table.columns) == 13
-    if (
-        not is_grid
-        or year.kind != "number"
-        or not all(c.kind in ("number", "empty") for c in months)
-    ):
+        is_grid = len(names) == 13
+    own = {*names[start:], *map(str, range(start + 1, len(names) + 1))}
+    if not is_grid or own & set(map(folded, wanted)):
+        return table
+    *keys, year = table.columns[:start]
+    months = table.columns[start : start + 12]
+    if year.kind != "number" or not all(c.kind in ("number", "empty") for c in months):
         return table
     yearly = ((year.values >= 1000) & (year.values <= 2200) & (year.values % 1 == 0)).all()
-    own = {*names, *(folded(c.name) for c in table.columns[13:]), *map(str, range(2, 14))}
-    if not yearly or len(np.unique(year.values)) < len(table) or own & set(map(folded, wanted)):
+    if not yearly or (not keys and len(np.unique(year.values)) < len(table)):
         return table
     value = replace(
         months[0],
@@ -73,14 +87,12 @@ def by_month(table: Table, wanted: Collection[str]) -> Table:
         changes=dict(sum((Counter(column.changes) for column in months), Counter())),
         fault=next((column.fault for column in months if column.fault), None),
     )
-    columns = [
-        Column("year", "number", np.repeat(year.values, 12)),
-        Column("month", "number", np.tile(np.arange(1.0, 13), len(table))),
-        value,
-    ]
-    rest = [column.name for column in table.columns[13:]]
+    rows = np.arange(len(table)).repeat(12)
+    columns = [column.take(rows) for column in (*keys, replace(year, name="year", aside=None))]
+    columns += [Column("month", "number", np.tile(np.arange(1.0, 13), len(table))), value]
+    rest = [column.name for column in table.columns[start + 12 :]]
     note = "A year-by-month grid, read as year, month and value"
-    table = replace(table, columns=columns, lines=np.repeat(table.lines, 12), has_header=True)
+    table = replace(table, columns=columns, lines=table.lines[rows], has_header=True)
     return table.noting(f"{note}, without {listed(rest)}." if rest else f"{note}.")
 
 
@@ -120,7 +132,7 @@ def by_element(table: Table, wanted: Collection[str]) -> Table:
     grid[element.values.astype(int), rows] = value.values
     columns = [column.take(firsts) for column in keys]
     columns += [replace(value, name=n, values=v, changes={}) for n, v in zip(element.levels, grid)]
-    merged = {"another element of an earlier row": np.delete(table.lines, firsts)}
+    merged = {"another element of an earlier row": np.setdiff1d(table.lines, table.lines[firsts])}
     table = replace(
         table, columns=columns, lines=table.lines[firsts], skipped=table.skipped | merged
     )

@@ -20,6 +20,13 @@ class SettledColumn(Parameters):
     extremes: tuple[float, ...] = ()  # the least and the greatest number
     joined: bool = False
 
+    @property
+    def as_written(self) -> bool:
+        """Whether its cells could pass for other numbers: `01` as text, or `1.234` in thousands."""
+        if self.kind == "number":
+            return self.form == "," and max(map(abs, self.extremes), default=0) >= 1000
+        return self.kind == "text" or bool(self.form)
+
 
 UNSEEN = SettledColumn.model_construct()
 

@@ -54,6 +54,9 @@ def learn_shape(lines: Numbered, top: int, separators: list[str], name: str) -> 
     tried = separators[:1] + [each for each in separators[1:] if each in "".join(sample)]
     splits = {separator: _split(sample, separator) for separator in tried}
     separator = max(splits, key=lambda each: splits[each][0])
+    if separator == " ":  # spaces also find a number in a text such as `Site 1`
+        dividing = (each for each in tried if _divides(each, splits[each][1], len(sample)))
+        separator = next(dividing, " ")
     rows = splits[separator][1]
     examples = [row for row in rows if any(map(is_value, row)) and not is_label(row[0])]
     lower = examples[len(examples) // 2 :] if len(examples) > 5 else examples
@@ -65,8 +68,19 @@ def learn_shape(lines: Numbered, top: int, separators: list[str], name: str) -> 
     value_columns = list(islice(holding_values, JUDGED_CELLS))
     width = len(rows[0])
     if separator != " " and width > 1 and not any(row[-1] for row in rows):
-        width -= 1  # every line ends in a separator
+        # Every row ends in a separator, unless a header after a `#` names an empty last column.
+        comments = filter(is_comment, map(lines.__getitem__, range(min(len(lines), MOST_SAMPLED))))
+        heads = (cells.split(line, separator) for line in comments)
+        width -= not any(len(head) == width > 2 and all(head) for head in heads)
     return Shape(separator, width, value_columns, lower or rows)
+
+
+def _divides(separator: str, rows: list[list[str]], sampled: int) -> bool:
+    """Whether a separator cuts nearly all lines alike, and leaves no two numbers in one cell."""
+    share = 1 if separator == "," else 0.8  # decimal commas are in every line but the header
+    texts = (cell for row in rows for cell in filter(is_text, row[:JUDGED_CELLS]))
+    alike = len(rows) >= share * sampled and sum(map(bool, rows[-1])) > 1
+    return alike and not any(map(UNSPLIT_NUMBERS.search, texts))
 
 
 def _sample(lines: Numbered, top: int) -> list[str]:

@@ -19,6 +19,7 @@ UNJUDGED: dict[str, Any] = {
     "threshold": 100,
     "preemptive_behaviour": False,
 }
+DOS_END = b"\x1a"
 OPEN_CELL = re.compile(rb'(?:^|[,;|\t ])"(?:[^"]|"")*+$')
 CLOSED_CELL = re.compile(rb'(?:[^"]|"")*+"(?:[,;|\t ]|$)')
 
@@ -34,7 +35,7 @@ def to_utf8(raw: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
         raise InputError(f"{name} is binary, or text in another encoding. If so, give --encoding.")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data.removeprefix(BOM_UTF8), encoding
+    return data.removeprefix(BOM_UTF8).removesuffix(DOS_END), encoding
 
 
 class Lines:

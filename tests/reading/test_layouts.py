@@ -162,3 +162,39 @@ def test_random_layouts_are_read_back_exactly_or_refused(table):
         every_line = np.concatenate([found.lines, *found.skipped.values()])
         assert sorted(every_line) == list(range(1, line_count + 1)), seed
     assert outcomes["refused"] < 0.05 * outcomes["read"]
+
+
+@pytest.mark.parametrize("separator", ["\t", ", ", "; "])
+def test_a_number_in_a_text_does_not_make_spaces_the_separator(separator, values):
+    rows = [["site", "a", "b"], *([f"Site {n % 2}", f"{n}.5", str(n * n)] for n in range(6))]
+    found = values("\n".join(map(separator.join, rows)))
+    assert (list(found), found["b"]) == (rows[0], [0, 1, 4, 9, 16, 25])
+
+
+def test_a_table_of_texts_with_spaces(table):
+    found = table("kind,page\n" + "no search,old\n" * 9 + "new search,test 2\n" * 3)
+    assert ([column.name for column in found.columns], len(found)) == (["kind", "page"], 12)
+
+
+@pytest.mark.parametrize("last", ["T,Bodø", "offline,Oslo"])
+def test_a_last_row_that_opens_with_a_word_is_no_footnote(last, table):
+    assert "line 5" in table(f"rain,site\n1.5,Oslo\n2,Ås\n0,Oslo\n{last}\n").columns[0].fault
+
+
+@pytest.mark.parametrize(
+    ("ending", "rows"),
+    [
+        ("Total of all sites,7\n", 3),
+        ("Total nitrogen,5\n", 4),
+        ("Min,1\nMax,4\n", 3),
+        ("Max,3\n", 4),
+    ],
+)
+def test_other_summaries_are_known_by_their_numbers(ending, rows, table):
+    assert len(table(f"name,x\nAda,1\nBo,2\nCy,4\n{ending}")) == rows
+
+
+def test_a_grid_keeps_the_station_before_its_year(values):
+    rows = (f"{site},2000,{','.join(str(site + m) for m in range(13))}\n" for site in (100, 200))
+    found = values(f"STN,YYYY,{MONTHS},YEAR\n{''.join(rows)}", where="STN=200")
+    assert (found["STN"], found["value"]) == ([200] * 12, list(range(200, 212)))

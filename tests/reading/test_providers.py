@@ -112,6 +112,92 @@ FILES = {
         ["Year", "Month", "Day", "Total Rain Flag"],
         "2020-01-01 to 2020-01-03",
     ),
+    "KNMI, without its last column": (
+        "# STN,YYYYMMDD,   NG,   SX,   RH, EV24\n"
+        "  999,20200101,    9,    3,   -1,     \n  999,20200102,    8,  997,    4,     \n",
+        {"NG": [None, 8], "SX": [3, None], "RH": [0, 4], "EV24": [None, None]},
+        ["STN"],
+        "2020-01-01 to 2020-01-02",
+    ),
+    "NOAA GSOD, in fixed width": (
+        "STN--- WBAN   YEARMODA    TEMP        STP      MAX   PRCP   FRSHTT\n"
+        "010010 24259  20200101    36.0 24   999.9 24   36.9*  0.11G  010000\n"
+        "010010 24259  20200102  9999.9  0  9999.9  0   35.8  99.99   000000\n"
+        "010010 24259  20200103    35.0 24  1016.4 24   33.0   0.00H  000000\n",
+        {
+            "TEMP": [36, None, 35],
+            "STP": [999.9, None, 1016.4],
+            "MAX": [36.9, 35.8, 33],
+            "PRCP": [0.11, None, None],
+        },
+        ["STN---", "WBAN", "TEMP_ATTRIBUTES", "STP_ATTRIBUTES", "PRCP_ATTRIBUTES", "FRSHTT"],
+        "2020-01-01 to 2020-01-03",
+    ),
+    "NOAA GHCN-Daily, as text": (
+        "STATION           STATION_NAME         DATE     PRCP\n"
+        "----------------- -------------------- -------- -----\n"
+        "GHCND:XXC00000001    OLD MILL 2 N ND US 20200101 12\n"
+        "GHCND:XXC00000001    OLD MILL 2 N ND US 20200102 -9999\n",
+        {"PRCP": [12, None]},
+        ["STATION"],
+        "2020-01-01 to 2020-01-02",
+    ),
+    "NOAA GHCN-Daily, with flags of one name": (
+        "STATION,DATE,PRCP,Measurement Flag,Quality Flag,TMAX,Measurement Flag,Quality Flag\n"
+        "X1,20200101,5,T,I,20,H,\nX1,20200102,7,T,,30,H,G\n",
+        {"PRCP": [None, 7], "TMAX": [20, None]},
+        [
+            "STATION",
+            "Measurement Flag (column 4)",
+            "Quality Flag (column 5)",
+            "Measurement Flag (column 7)",
+            "Quality Flag (column 8)",
+        ],
+        "2020-01-01 to 2020-01-02",
+    ),
+    "DWD, cloud": (
+        "STATIONS_ID;MESS_DATUM; V_N;eor\n 3;2020010122; -1;eor\n 3;2020010123; 8;eor\n\x1a",
+        {"V_N": [None, 8]},
+        ["STATIONS_ID", "eor"],
+        "2020-01-01 22:00 to 2020-01-01 23:00",
+    ),
+    "Met Office, regional": (
+        "year    jan    feb    mar    apr    may    jun    jul    aug    sep    oct    nov    dec"
+        "     win     spr     sum     aut     ann\n"
+        + "".join(f"{year}{'    4.5' * 12}     ---{'    8.25' * 4}\n" for year in (2018, 2019))
+        + f"2020    3.5    6.5{' ' * 70}    5.25\n",
+        {"value": [4.5] * 24 + [3.5, 6.5]},
+        [],
+        "2018-01 to 2020-02",
+    ),
+    "Bureau of Meteorology, daily observations": (
+        ',"Date","Minimum temperature (°C)","9am wind speed (km/h)"\n'
+        ",2020-01-1,18.5,Calm\n,2020-01-2,19.5,11\n,2020-01-3,17.0,7\n",
+        {"9am wind speed (km/h)": [0, 11, 7]},
+        [],
+        "2020-01-01 to 2020-01-03",
+    ),
+    "Environment Canada, with short rows": (
+        '"Date/Time","Year","Month","Precip. Amount (mm)","Precip. Amount Flag"\n'
+        '"2020-01","2020","01","2.5",""\n"2020-02","2020","02","9.5","A"\n"2020-03","2020","03"\n',
+        {"Precip. Amount (mm)": [2.5, None, None]},
+        ["Year", "Month", "Precip. Amount Flag"],
+        "2020-01 to 2020-03",
+    ),
+    "Environment Canada, from its data service": (
+        "CLIMATE_IDENTIFIER,LOCAL_DATE,LOCAL_DAY,TOTAL_RAIN,TOTAL_RAIN_FLAG\n"
+        "1,2020-01-01 00:00:00,1,2.5,\n1,2020-01-02 00:00:00,2,9.5,A\n",
+        {"TOTAL_RAIN": [2.5, None]},
+        ["CLIMATE_IDENTIFIER", "LOCAL_DAY", "TOTAL_RAIN_FLAG"],
+        "2020-01-01 to 2020-01-02",
+    ),
+    "SILSO, by hemisphere": (
+        "2020;01;2020.042;6.5;-1.0;2.5;0.5;-1.0;0.5;90;-1;80;1\n"
+        "2020;02;2020.124;3.5;1.5;2.0;0.5;0.5;0.5;90;70;80;1\n",
+        {"column 5": [None, 1.5]},
+        [],
+        "2020-01 to 2020-02",
+    ),
     "SILSO": (
         "2020 01 2020.042   -1.0  -1.0    -1  \n2020 02 2020.124    0.2   0.1   967  \n"
         "2020 03 2020.206    1.5   0.5  1055 *\n",
@@ -130,7 +216,7 @@ def test_a_provider_s_file_needs_no_flag(name, table, values):
     assert [column.name for column in found.columns if column.aside] == aside
     assert all(why_not_predictor(found.named(column)) for column in aside)
     assert find_time(found, found.options).timeline.span() == span
-    assert name.removesuffix(" long").removesuffix(" wide") in found.notes[0]
+    assert name.split(",")[0].removesuffix(" long").removesuffix(" wide") in found.notes[0]
 
 
 def test_conventions_hold_in_another_format_and_give_units(table):
@@ -149,9 +235,27 @@ def test_a_packed_value_under_another_name_is_not_a_decimal(table):
     assert np.isnan(column.values).all()
 
 
-def test_a_fixed_width_layout_is_named(table):
-    with pytest.raises(InputError, match=r"GHCN-Daily.*CSV"):
-        table("XXW00000001202001TMAX" + "  -17  Z" * 31)
+def test_a_month_on_each_line_gives_days_and_accounts_for_its_lines(table, values):
+    def month(start, cells):
+        return f"XXW00000001{start}{''.join(cells)}{'-9999   ' * (31 - len(cells))}\n"
+
+    text = (
+        month("202002TMAX", ["-9999   ", "  -17  Z", "  500 XZ"])
+        + month("202002PRCP", ["  999  Z", "    0T Z", "   12  Z"])
+        + month("202002SNOW", [])
+    )
+    found, read = table(text), values(text)
+    assert (read["TMAX"], read["PRCP"]) == ([None, -17, None], [999, 0, 12])
+    assert find_time(found, found.options).timeline.span() == "2020-02-01 to 2020-02-03"
+    assert (found.lines.tolist(), found.skipped["no values"].tolist()) == ([2, 1, 1], [3])
+    with pytest.raises(InputError, match="line 2: not a month"):
+        table(text.replace("   12", "  1 2"))
+
+
+def test_a_provider_s_lone_999_is_a_very_wet_day(values):
+    days = pd.date_range("2020-01-01", periods=40).strftime("%Y%m%d")
+    rain = [999, *range(0, 195, 5)]
+    assert values({"STN": 260, "YYYYMMDD": days, "RH": rain})["RH"] == rain
 
 
 def test_any_flag_beside_its_column_is_set_aside(table):

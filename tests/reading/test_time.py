@@ -195,3 +195,17 @@ def test_dates_may_repeat_in_a_table_and_time_may_be_ignored(table):
     assert "lines 2 and 4" in found.repeat
     untimed = Record.of(table(text, time="none"), Reading(), needs_time=False)
     assert untimed.on_calendar(untimed.table.columns[1], "").tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("clock", [" %H:%M", " %H:%M:%S"])
+def test_midnight_may_be_written_without_its_clock(clock, record):
+    times = pd.date_range("2020-01-12", periods=12, freq="6h")
+    written = [time.strftime("%d/%m/%Y" + (clock if time.hour else "")) for time in times]
+    assert_array_equal(record({"date": written, "y": 0.5}).calendar.times, times)
+
+
+@pytest.mark.parametrize(("first", "last"), [(1985, 2015), (2000, 2010)])
+def test_a_winter_is_its_first_year_and_a_longer_period_a_category(first, last, record, table):
+    winters = [f"{year}-{(year + 1) % 100:02}" for year in range(first, last + 1)]
+    assert record({"winter": winters, "y": 0.5}).timeline.span() == f"{first} to {last}"
+    assert table({"built": ["1960-64", "1965-69"], "y": 0.5}).columns[0].kind == "text"

@@ -170,3 +170,48 @@ def test_too_many_inputs_are_refused_before_any_is_made(write, monkeypatch):
     path = write({"site": [f"s{n % 20}" for n in range(100)], "y": np.arange(100) % 7})
     with pytest.raises(InputError, match="100 rows of 19 inputs"):  # the training rows alone fit
         load(TableParams(data=path, target="y", predictors="site"))
+
+
+@pytest.mark.parametrize(("code", "count"), [(-6999, 3), (0, 30), (99.9, 5)])
+def test_any_number_that_recurs_far_from_the_rest_is_a_question(code, count, values, rng):
+    columns = with_code(rng.normal(1012, 6, 90).round(1), code, count)
+    with pytest.raises(InputError, match=f"line 7.*--missing 'x={code}'"):
+        values(columns)
+    assert values(columns, missing=f"x={code}")["x"].count(None) == count
+
+
+def test_a_slipped_decimal_point_is_named(table, rng):
+    x = rng.normal(10, 4, 1_000)
+    x[7] = 123
+    assert "line 9" in table({"x": x}).columns[0].warning
+
+
+def test_four_slips_do_not_hide_each_other(values, rng):
+    x = rng.normal(10, 1, 60).round(1)
+    x[[5, 15, 25, 35]] = [1234567, 223344, 998877, 554433]
+    assert values({"x": x})["x"].count(None) == 4
+
+
+def test_real_extremes_stay(table, rng):
+    flow, rain = (
+        rng.normal(3, 0.5, 1_000).round(2),
+        np.arange(1_000) % 50 // 35 * (np.arange(1_000) % 350),
+    )
+    flow[50:52], rain[7] = [410, 95], 999
+    columns = {"flow": flow, "rain": rain} | {
+        f"loss {n}": 1 + rng.pareto(1.5, 1_000) for n in range(100)
+    }
+    found = table(columns).columns
+    assert not any(column.changes or column.fault for column in found)
+    assert "line 52" in found[0].warning
+
+
+def test_a_word_in_a_mostly_empty_column_stops_nothing(write):
+    path = write({"x": range(9), "note": ["12", "7", "check", *[""] * 6], "y": np.arange(9) % 4})
+    assert load(TableParams(data=path, target="y")).schema.terms == ["x"]
+
+
+def test_a_point_that_grouped_digits_in_training_does_so_in_predict(write):
+    rows = "".join(f"{n // 10}.{n % 10}50;{100 * n + 50},0\n" for n in range(10, 50))
+    run = api.run("ridge", data=write(f"x;y\n{rows}"), target="y", no_figures=True)
+    assert_allclose(predicted(run, write("x\n2.345\n", "new.csv"))["predicted"], 2345, rtol=0.02)
