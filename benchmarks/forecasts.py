@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,18 @@ import pandas as pd
 
 from benchmarks import competitions
 from nlsp_cli import api
+from nlsp_cli.core import Array
 from nlsp_cli.core.seasons import TimeTerms, harmonics_of
 from nlsp_cli.reading.reader import data_path
 
 FREQUENCIES = {1: "YS", 4: "QS", 12: "MS"}
+SIMULATED_LEADS = (1, 5, 15)
+SIMULATED: dict[str, tuple[int, Callable[[Array], Array], int]] = {
+    "random walk": (50, np.cumsum, 400),
+    "growth": (150, lambda draws: 100 * np.exp(np.cumsum(0.02 + 0.03 * draws)), 200),
+    "short noise": (14, lambda draws: 10 + draws, 300),
+    "noise": (200, np.asarray, 200),
+}
 
 
 def race_auto_ets(chosen: dict[str, Any]) -> pd.DataFrame:
@@ -69,7 +78,24 @@ def race_catboost(path: str, target: str, horizon: int = 7) -> pd.DataFrame:
     return table
 
 
+def simulate(length: int, shape: Callable[[Array], Array], repetitions: int) -> str:
+    """Coverage past the end of yearly series made from normal draws, and the claims of skill."""
+    rng, held, claims = np.random.default_rng(7), [], []
+    for _ in range(repetitions):
+        values = shape(rng.normal(size=length + SIMULATED_LEADS[-1]))
+        frame = pd.DataFrame({"year": 1800 + np.arange(length), "value": values[:length]})
+        result = api.compute("forecast", data=frame, horizon=SIMULATED_LEADS[-1], jobs=1)
+        table, future = result.tables["forecast"], values[length:]
+        held.append((table["low"] <= future) & (future <= table["high"]))
+        claims.append(result.findings["skilful_leads"] != 0)
+    coverage = np.mean(held, axis=0)[np.array(SIMULATED_LEADS) - 1]
+    return f"{', '.join(f'{share:.1%}' for share in coverage)}; skill in {np.mean(claims):.1%}"
+
+
 def report() -> None:
+    print(f"\nCoverage at leads {SIMULATED_LEADS}  [95%; skill in at most 5%, but for growth]")
+    for name, (length, shape, repetitions) in SIMULATED.items():
+        print(f"  {name}, {length} values: {simulate(length, shape, repetitions)}")
     print("\nM1 and Tourism  [less error than AutoETS, 90% coverage, at most 4 times its time]")
     try:
         print(race_auto_ets(competitions.sample()).round(3).to_string())
