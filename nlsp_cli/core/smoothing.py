@@ -36,16 +36,21 @@ class Smoother:
     period: int  # 1 without a season
 
     @classmethod
-    def fit(cls, values: Array, period: int, slope: float, damped: bool) -> "Smoother":
+    def fit(
+        cls, values: Array, period: int, slope: float, damped: bool, restless: bool = False
+    ) -> "Smoother":
         """Average the gains over a grid, each point weighted by its likelihood, RSS^(-N/2).
 
         values: (T,), NaN in the gaps.
         period: steps in the season, or 1.
         slope: the slope at the start.
         damped: whether the slope learns and fades. If not, it is a constant drift.
+        restless: take it that the season changes quickly, whatever the likelihood says.
         """
         slopes = list(product(SLOPE_SHARES, DAMPINGS)) if damped else [(0.0, 1.0)]
-        seasons = SEASON_SHARES if period > 1 else (0.0,)
+        seasons = SEASON_SHARES[-1:] if restless else SEASON_SHARES
+        if period == 1:
+            seasons = (0.0,)
         grid = np.array(
             [
                 (alpha, alpha * slope_share, (1 - alpha) * season_share, damping)

@@ -34,6 +34,7 @@ WITHOUT_LAGS: dict[str, Callable[[Training], Forecaster]] = {
     "smoothing": Smoothing.fit,
     "theta": partial(Smoothing.fit, drift_share=0.5),
     "damped": partial(Smoothing.fit, damped=True),
+    "winters": partial(Smoothing.fit, restless=True),
 }
 OWN_REGRESSIONS = ("differenced", "hybrid", "ard")  # beside the models of the registry
 
@@ -157,6 +158,8 @@ def usual_field(
     methods = ["persistence", "climatology"]
     if count < LONG_RECORD:
         methods += ["smoothing", "theta", "damped"]
+        if any(period % 1 == 0 for period in training.climate.periods):
+            methods.append("winters")
     if lags or count >= VALUES_FOR_REGRESSION:
         methods += ["ridge", "differenced"]
     orders = lags or suitable_lags(training)

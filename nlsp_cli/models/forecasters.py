@@ -169,14 +169,24 @@ class Smoothing:
     variance: float  # of one step's error
 
     @classmethod
-    def fit(cls, training: Training, drift_share: float = 1.0, damped: bool = False) -> "Smoothing":
-        """With a share of the least-squares slope as its drift, or as a damped slope's start."""
+    def fit(
+        cls,
+        training: Training,
+        drift_share: float = 1.0,
+        damped: bool = False,
+        restless: bool = False,
+    ) -> "Smoothing":
+        """With a share of the least-squares slope as its drift, or as a damped slope's start.
+
+        The cycles were fitted to these same rows, which makes the season look steadier than it
+        is. A `restless` smoother is the hedge against that.
+        """
         cycles = training.climate.without_trend()
         rest, places = training.history.values - cycles.at(training.steps), training.history.present
         times = places - places.mean()
         slope = float(times @ rest[places] / (times @ times))
         period = next((int(period) for period in cycles.periods if period % 1 == 0), 1)
-        smoother = Smoother.fit(rest, period, drift_share * slope, damped)
+        smoother = Smoother.fit(rest, period, drift_share * slope, damped, restless)
         return cls(cycles, smoother, float(np.mean(np.square(smoother.run(rest)[0]))))
 
     @property

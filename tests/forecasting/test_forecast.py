@@ -98,6 +98,15 @@ def test_a_falling_series_is_followed_below_zero(forecast, rng):
     assert persistence == pytest.approx(np.mean(np.diff(values)[-30:] ** 2) / values.var(ddof=1))
 
 
+def test_a_season_that_changes_is_followed(forecast, rng):
+    pattern = [9, -9, 3, -3] + rng.normal(size=(41, 4)).cumsum(axis=0)
+    values = pattern.ravel() + 0.3 * rng.normal(size=164)
+    quarters = pd.date_range("1950", periods=160, freq="QS")
+    result = forecast({"date": quarters, "t": values[:160]}, horizon=4, members=1)
+    errors = table(result, "errors").set_index("model").test_error
+    assert max(errors["winters"], result.findings["test_error"]) < errors["climatology"] / 2
+
+
 def test_a_decaying_series_stays_above_zero(forecast, rng):
     values = 100 * np.exp(-0.04 * np.arange(80) + 0.1 * rng.normal(size=80))
     assert table(forecast(values, horizon=60), "forecast").low.min() >= 0
