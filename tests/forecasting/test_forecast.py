@@ -99,7 +99,7 @@ def test_a_falling_series_is_followed_below_zero(forecast, rng):
 
 
 def test_a_season_that_changes_is_followed(forecast, rng):
-    pattern = [9, -9, 3, -3] + rng.normal(size=(41, 4)).cumsum(axis=0)
+    pattern = np.array([9, -9, 3, -3]) + rng.normal(size=(41, 4)).cumsum(axis=0)
     values = pattern.ravel() + 0.3 * rng.normal(size=164)
     quarters = pd.date_range("1950", periods=160, freq="QS")
     result = forecast({"date": quarters, "t": values[:160]}, horizon=4, members=1)
