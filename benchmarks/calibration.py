@@ -1,7 +1,7 @@
 """How often each verdict fires when there is nothing to find, and how often a real one is found.
 
-Every draw is read from a file and judged by the command, on a small table. The models are the
-command's defaults, except in the row for skill, which tries fewer to save time.
+Every draw is read from a file and judged by the command, on a small table. To save time, the rows
+for `compare` and `extremes` try fewer models, members or statistics than the defaults.
 """
 
 import tempfile
@@ -22,6 +22,7 @@ from nlsp_cli.experiments import timeavg
 from nlsp_cli.outputs.result import Result
 
 DRAWS = 200
+FEWER_MODELS = {"models": "lasso,mlp,bnn", "members": 3}
 FOUR_YEARS = 1_461  # days
 FORTY_YEARS = 480  # months
 
@@ -92,11 +93,11 @@ def parabola_is_found(seed: int, **settings: Any) -> bool:
 
 
 VERDICTS: dict[str, Callable[[str, int], bool]] = {
-    "compare: nonlinear": compare_fires,
-    "compare: skill": partial(skill_fires, models="lasso,mlp,bnn"),
+    "compare: nonlinear": partial(compare_fires, **FEWER_MODELS),
+    "compare: skill": partial(skill_fires, **FEWER_MODELS),
     "effects": calibration_effects.fires,
     "timeavg": timeavg_fires,
-    "extremes": extremes_fires,
+    "extremes": partial(extremes_fires, statistics="p90,max", members=2),
     "trends": trend_fires,
 }
 
