@@ -8,6 +8,7 @@ import pandas as pd
 
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.selection import why_not_predictor
+from nlsp_cli.datasets.subsets import Condition
 from nlsp_cli.datasets.time_columns import find_time
 from nlsp_cli.datasets.timeline import SECONDS, Calendar, Timeline
 from nlsp_cli.datasets.windows import Windows
@@ -60,15 +61,18 @@ class Timed:
         return times.astype(f"datetime64[{unit}]") if unit else times
 
 
-def join(table: Table, other: Table, prefix: str) -> Table:
-    """Every row of `table` is kept. A name that both have gets the `prefix` in `other`."""
+def join(table: Table, other: Table, prefix: str, months: Condition | None = None) -> Table:
+    """Every row of `table` is kept. A name that both have gets the `prefix` in `other`.
+
+    months: those that a mean over a year is to be made of.
+    """
     main, extra = Timed.of(table), Timed.of(other)
     if extra.repeat:
         raise InputError(f"--join: {extra.repeat}")
     if _is_finer(main, extra):
-        main = _averaged(main, extra)
+        main = _averaged(main, extra, months)
     elif _is_finer(extra, main):
-        extra = _averaged(extra, main)
+        extra = _averaged(extra, main, months)
     keys, their_keys = main.keys(), extra.keys()
     if main.zone is not None and extra.zone is not None:
         keys, their_keys = keys - main.zone, their_keys - extra.zone
@@ -104,7 +108,7 @@ def join(table: Table, other: Table, prefix: str) -> Table:
     checksum = hashlib.sha256(f"{table.checksum} {other.checksum}".encode()).hexdigest()
     # The added columns may hold dates or years too, so the time is pinned.
     columns, time = table.columns + added, main.timeline.columns
-    chosen = (*table.chosen, *other.chosen)
+    chosen = (*table.chosen, *extra.table.chosen)
     return replace(table, columns=columns, notes=notes, checksum=checksum, time=time, chosen=chosen)
 
 
@@ -114,15 +118,20 @@ def _is_finer(one: Timed, other: Timed) -> bool:
     return COARSER * one.calendar.step_seconds <= other.calendar.step_seconds
 
 
-def _averaged(fine: Timed, coarse: Timed) -> Timed:
+def _averaged(fine: Timed, coarse: Timed, months: Condition | None) -> Timed:
     """Means over each step of the coarser record, where all its finer steps have a value."""
     table, calendar, steps = fine.table, fine.calendar, coarse.calendar
     assert calendar
     assert steps
     if fine.repeat:
         raise InputError(f"--join: {fine.repeat}")
+    used, span = fine.places >= 0, f"each whole {steps.step_name}"
+    if months and steps.step_name == "year" and (in_months := months.rows(table)) is not None:
+        used, span = used & in_months, f"the months of {months} in each calendar year"
+        calendar = calendar.in_months_of(fine.places[used])
+        table = replace(table, chosen=(*table.chosen, months.name))
     windows, stamps = _windows(calendar, steps, coarse.timeline)
-    rows = np.flatnonzero(fine.places >= 0)
+    rows = np.flatnonzero(used)
     numbers = windows.number[fine.places[rows]]
     kept, firsts = np.unique(numbers, return_index=True)
     time = fine.timeline.columns[0] if len(fine.timeline.columns) == 1 else "time"
@@ -136,7 +145,7 @@ def _averaged(fine: Timed, coarse: Timed) -> Timed:
         means = windows.reduce(values[:, None], present)[:, 0]
         means[~windows.covered(present, share=1)] = np.nan
         columns.append(replace(column, values=means[kept]))
-    note = f"The numbers in {len(table):,} rows were averaged over each whole {steps.step_name}."
+    note = f"The numbers in {len(rows):,} rows were averaged over {span}."
     lines = table.lines[rows[firsts]]
     return Timed.of(replace(table, columns=columns, lines=lines, time=(time,)).noting(note))
 

@@ -15,7 +15,7 @@ from nlsp_cli.datasets.time_columns import counted_steps, find_time
 from nlsp_cli.datasets.timeline import YEAR_SECONDS, Calendar, Timeline, label
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading.options import Reading
-from nlsp_cli.reading.table import Column, Table
+from nlsp_cli.reading.table import Column, Table, folded
 
 FEWEST_VALUES = 5
 SHEET_YEARS = ("1700", "1920", "1979")  # first, last for training, last for testing
@@ -42,9 +42,10 @@ class Record:
             )
         rows = np.flatnonzero(timeline.present)
         rows = rows[np.argsort(timeline.elapsed[rows], kind="stable")]
-        return cls(
-            table, timeline, Calendar.of(timeline[rows], table.lines[rows], table.name), rows
-        )
+        calendar = Calendar.of(timeline[rows], table.lines[rows], table.name)
+        if calendar.dated and "month" in map(folded, table.chosen):
+            calendar = calendar.in_months_of(calendar.places)
+        return cls(table, timeline, calendar, rows)
 
     def complete_in(self, columns: list[Column]) -> "Record":
         """With only the rows that have all these values. The other steps become gaps."""

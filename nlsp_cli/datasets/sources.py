@@ -12,7 +12,8 @@ from nlsp_cli.datasets.generated import GENERATORS, generator_of
 from nlsp_cli.datasets.joining import join
 from nlsp_cli.datasets.options import DataParams
 from nlsp_cli.datasets.selection import Schema
-from nlsp_cli.datasets.subsets import keep_where
+from nlsp_cli.datasets.subsets import Condition
+from nlsp_cli.datasets.time_columns import find_time
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.reader import read_table
@@ -61,17 +62,34 @@ def _assemble(data: str, options: Reading, settled: Settled, wanted: Collection[
     for name, _, number in options.given_codes():
         if name and not any(each.find(name) for each in (table, *others)):
             table.column(name, "--missing" if number is None else "--replace")
-    conditions = settled.flags.conditions() | options.conditions()
+    conditions = Condition.all_of(options, settled.flags)
     # Keeping one month of each year before a join would make the record look yearly.
-    early = {key: values for key, values in conditions.items() if folded(key) != "month"}
-    table, *others = (keep_where(each, early) for each in (table, *others))
+    months = next((each for each in conditions if folded(each.name) == "month"), None)
+    for condition in conditions:
+        if others and condition is not months:
+            table, *others = _before_joining(condition, [table, *others])
     for path, other in zip(paths, others):
-        table = join(table, other, Path(path).stem)
-    table = keep_where(table, conditions)
-    for name in options.conditions():
-        if folded(name) not in map(folded, table.chosen):
-            table.column(name, "--where")
+        table = join(table, other, Path(path).stem, months)
+    for condition in conditions:
+        table = condition.applied(table)
+        if not condition.remembered and not condition.holds_in(table):
+            table.column(condition.name, "--where")
     return replace(table, seconds=time.perf_counter() - began)
+
+
+def _before_joining(condition: Condition, tables: list[Table]) -> list[Table]:
+    """Apply a condition in the files where it has a choice to make, such as that of an hour.
+
+    One on a joined file's values, such as an index's phase, waits for the joined rows.
+    """
+    choosing = [condition.tells_apart(table) for table in tables]
+    if not any(choosing):
+        return [condition.applied(table) for table in tables]
+    if condition.column(tables[0]) is None:
+        for place, other in enumerate(tables):
+            if choosing[place] and other.find(condition.name):
+                choosing[place] = bool(find_time(other, other.options).repeat)
+    return [condition.applied(t) if chooses else t for t, chooses in zip(tables, choosing)]
 
 
 def _remembered_joins(table: Table, settled: Settled) -> list[str]:

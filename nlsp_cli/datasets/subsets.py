@@ -1,6 +1,6 @@
 """`--where`: the rows of one station, or of some months."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,26 +10,74 @@ from nlsp_cli.datasets.time_columns import find_time
 from nlsp_cli.datasets.time_values import numbered_months
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading import cells
+from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import Column, Table, folded
 
 TIME_PARTS = ("year", "month", "day", "hour")  # for which a table needs only a time
+MONTH_ENDS = (28, 29, 30, 31)  # as the only days of a record, they stamp whole months
 
 
-def keep_where(table: Table, conditions: dict[str, list[str]]) -> Table:
-    """The rows that meet those conditions for which the table has a column."""
-    for name, wanted in conditions.items():
-        if folded(name) in map(folded, table.chosen):  # as a NetCDF file was opened
-            continue
-        column = table.find(name) or _part_of_time(table, folded(name))
+@dataclass(frozen=True)
+class Condition:
+    """A column and the values that it may have."""
+
+    name: str
+    wanted: list[str]
+    remembered: bool = False  # from training, whose values a later file need not all have
+
+    @classmethod
+    def all_of(cls, options: Reading, training: Reading) -> list["Condition"]:
+        """The flags' conditions, and those of training on other columns."""
+        given = [cls(*each) for each in options.conditions().items()]
+        named = {folded(condition.name) for condition in given}
+        earlier = (cls(*each, remembered=True) for each in training.conditions().items())
+        return [*(each for each in earlier if folded(each.name) not in named), *given]
+
+    def __str__(self) -> str:
+        return f"--where {self.name}={','.join(self.wanted)}"
+
+    def holds_in(self, table: Table) -> bool:
+        """Whether it has been applied, as it is when a NetCDF file is opened."""
+        return folded(self.name) in map(folded, table.chosen)
+
+    def column(self, table: Table) -> Column | None:
+        return table.find(self.name) or _part_of_time(table, folded(self.name))
+
+    def tells_apart(self, table: Table) -> bool:
+        """Whether it has a choice to make among the table's rows, or has made it."""
+        column = self.column(table)
+        if self.holds_in(table) or column is None:
+            return self.holds_in(table)
+        values = np.unique(column.values[column.present])
+        stamps = folded(self.name) == "day" and np.isin(values, MONTH_ENDS).all()
+        return len(values) > 1 and not stamps
+
+    def rows(self, table: Table) -> Array | None:
+        """A mask of the rows that meet it; None if it holds, or the table has no such column."""
+        column = None if self.holds_in(table) else self.column(table)
         if column is None:
-            continue
-        kept = np.logical_or.reduce([_matches(column.checked(), v, table) for v in wanted])
-        condition = f"--where {name}={','.join(wanted)}"
-        table = table.without(~kept, condition).noting(
-            f"{condition} keeps {kept.sum():,} of the {len(kept):,} rows of {table.name}."
-        )
-        table = replace(table, chosen=(*table.chosen, name))
-    return table
+            return None
+        matches = [_matches(column.checked(), value) for value in self.wanted]
+        absent = [value for value, rows in zip(self.wanted, matches) if not rows.any()]
+        if absent and not self.remembered:
+            raise InputError(
+                f"--where: no row of {table.name} has {column.name} {absent[0]!r}. "
+                f"{_choices(column)}."
+            )
+        if len(absent) == len(matches):
+            raise InputError(
+                f"The model was trained with {self}, which keeps no row of {table.name}. "
+                f"{_choices(column)}. To use other rows, give --where {self.name}=VALUE."
+            )
+        return np.asarray(np.logical_or.reduce(matches))
+
+    def applied(self, table: Table) -> Table:
+        kept = self.rows(table)
+        if kept is None:
+            return table
+        note = f"{self} keeps {kept.sum():,} of the {len(kept):,} rows of {table.name}."
+        table = table.without(~kept, str(self)).noting(note)
+        return replace(table, chosen=(*table.chosen, self.name))
 
 
 def _part_of_time(table: Table, part: str) -> Column | None:
@@ -40,8 +88,8 @@ def _part_of_time(table: Table, part: str) -> Column | None:
     return Column(part, "number", np.array(getattr(moments, part), float))
 
 
-def _matches(column: Column, wanted: str, table: Table) -> Array:
-    """A mask of the rows with this value, which some row must have."""
+def _matches(column: Column, wanted: str) -> Array:
+    """A mask of the rows with this value."""
     by_name = folded(wanted)[:3] in cells.MONTHS
     number = (
         cells.MONTHS.index(folded(wanted)[:3]) + 1 if by_name else pd.to_numeric(wanted, "coerce")
@@ -54,13 +102,11 @@ def _matches(column: Column, wanted: str, table: Table) -> Array:
         rows = text.by_level([folded(level) == folded(wanted) for level in text.levels]) == 1
     else:
         rows = numbered_months(column).values == number
-    if not rows.any():
-        present = column.take(column.present).as_text()
-        levels = (present.levels[int(place)] for place in np.unique(present.values))
-        has = (
-            "Write a date as 2020, 2020-03 or 2020-03-31"
-            if column.kind == "date"
-            else f"It has {listed(levels)}"
-        )
-        raise InputError(f"--where: no row of {table.name} has {column.name} {wanted!r}. {has}.")
     return rows
+
+
+def _choices(column: Column) -> str:
+    if column.kind == "date":
+        return "Write a date as 2020, 2020-03 or 2020-03-31"
+    present = column.take(column.present).as_text()
+    return f"It has {listed(present.levels[int(place)] for place in np.unique(present.values))}"

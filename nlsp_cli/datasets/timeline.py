@@ -93,6 +93,7 @@ class Calendar:
     weekdays: str = EVERY_DAY  # those that a daily record has
     lacking: tuple[str, ...] = ()  # the dates that none of its years has
     jumps: Array | None = None  # (T,), how far summer time has moved the clock since the start
+    months: tuple[int, ...] = ()  # from 0: the only ones that `--where` keeps
 
     @classmethod
     def of(cls, timeline: Timeline, lines: Array, file: str) -> "Calendar":
@@ -140,11 +141,16 @@ class Calendar:
             calendar = replace(self, lacking=MONTHS_OF_30)
         elif np.count_nonzero(counts) in (5, 6) and len(self.places) > 10:
             calendar = replace(self, weekdays="".join("1" if n else "0" for n in counts))
-        elif leap_days.sum() > 1 and not leap_days[self.places].any():
+        elif leap_days[self.places[:-1] + 1].sum() > 1 and not leap_days[self.places].any():
             calendar = replace(self, lacking=NO_LEAP_DAY)
         else:
             return self
         return replace(calendar, places=calendar.steps_before(days[self.places]))
+
+    def in_months_of(self, places: Array) -> "Calendar":
+        """On which a year or a season is whole if it has the months that these steps are in."""
+        months = np.unique(self.times[places].astype("datetime64[M]").astype(int) % 12)
+        return replace(self, months=tuple(months.tolist()))
 
     def __len__(self) -> int:
         return int(self.places[-1]) + 1

@@ -78,12 +78,16 @@ class Windows:
     @classmethod
     def between(cls, calendar: Calendar, edges: Array) -> "Windows":
         """From each moment of `edges`, which span the calendar, up to the next."""
-        before = calendar.steps_before(edges)
-        if edges.dtype == "datetime64[M]" and calendar.lacking == MONTHS_OF_30:
-            month = edges.astype(np.int64) % 12 + 1  # February has 31 January and 1 March too
-            before += (month == 3).astype(int) - (month == 2)
+        before = _steps_before(calendar, edges)
         number = np.searchsorted(before, np.arange(len(calendar)), side="right") - 1
-        return cls(number.clip(0, len(edges) - 2), np.diff(before), edges[:-1])
+        full = np.diff(before)
+        if calendar.months and edges.dtype == "datetime64[M]":
+            months = np.arange(edges[0], edges[-1] + np.timedelta64(1, "M"))
+            kept = np.isin(months[:-1].astype(int) % 12, calendar.months)
+            steps = np.diff(_steps_before(calendar, months)) * kept
+            chosen = np.add.reduceat(steps, (edges[:-1] - edges[0]).astype(int))
+            full = np.where(chosen > 0, chosen, full)
+        return cls(number.clip(0, len(edges) - 2), full, edges[:-1])
 
     def __len__(self) -> int:
         return len(self.full)
@@ -101,6 +105,14 @@ class Windows:
         return np.column_stack(
             [window_statistic(v[present], number, len(self), statistic) for v in values.T]
         )
+
+
+def _steps_before(calendar: Calendar, edges: Array) -> Array:
+    before = calendar.steps_before(edges)
+    if edges.dtype == "datetime64[M]" and calendar.lacking == MONTHS_OF_30:
+        month = edges.astype(np.int64) % 12 + 1  # February has 31 January and 1 March too
+        before += (month == 3).astype(int) - (month == 2)
+    return before
 
 
 def period_names(starts: Array, period: str) -> list[str]:

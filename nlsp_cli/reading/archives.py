@@ -12,7 +12,8 @@ from nlsp_cli.errors import InputError
 from nlsp_cli.reading.workbook import chosen
 
 MOST_BYTES = 1_000_000_000
-ZIP = b"PK\x03\x04"
+ZIP, EMPTY_ZIP = b"PK\x03\x04", b"PK\x05\x06"
+TAR, TAR_AT = (b"ustar\0", b"ustar  \0"), 257  # a tar's marks, and where they stand
 WORKBOOK_SIGNATURES = (ZIP, b"\xd0\xcf\x11\xe0")
 WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 PACKERS = {b"\x1f\x8b": gzip, b"\xfd7zXZ": lzma, **{b"BZh%d1AY" % n: bz2 for n in range(1, 10)}}
@@ -42,11 +43,13 @@ def unpacked(raw: bytes, name: str, member: str | None) -> tuple[bytes, str]:
                 # Seeking unpacks without keeping anything, so the size is known before it is held.
                 limit_size(stream.seek(MOST_BYTES + 1), f"{name}, unpacked,")
                 stream.seek(0)
-                return stream.read(), name
-        if raw.startswith(ZIP):
+                raw = stream.read()
+        elif raw.startswith((ZIP, EMPTY_ZIP)):
             return _from_zip(raw, name, member)
     except DAMAGE:
         raise InputError(f"{name} is damaged: the archive or workbook cannot be opened.") from None
+    if raw.startswith(TAR, TAR_AT):
+        raise InputError(f"{name} is a tar archive. Unpack it, and give one of its files.")
     return raw, name
 
 

@@ -1,7 +1,7 @@
 """The series at some points of a NetCDF file. Only those points are loaded."""
 
-import itertools
 import math
+import shlex
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,14 +16,14 @@ from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading.archives import limit_size
 from nlsp_cli.reading.frames import Cells
+from nlsp_cli.reading.grid_points import Dataset, axis_named, nearest_points
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.settled import Settled
 from nlsp_cli.reading.table import folded
 
 SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 CHUNK_CACHE_BYTES = 1_000_000  # each chunk is read once, so the usual cache would only fill memory
-MOST_POINTS = 10_000
-Dataset = Any  # xarray's, which is imported only when a file needs it
+FILLED_TYPES = ("i2", "i4", "f4", "f8")  # any value of a byte may be meant
 
 
 class NoPointChosen(InputError):
@@ -45,23 +45,11 @@ def is_netcdf(path: Path) -> bool:
 def read_netcdf(file: Path | bytes, name: str, options: Reading, settled: Settled) -> Cells:
     """One row for each time, at each point that `--where` picks, and a column for each variable."""
     with _opened(file, name) as whole:
-        axes = {folded(str(axis)): str(axis) for axis in whole.variables}
         along = _time_dimension(whole)
-        conditions = {
-            axes[folded(key)]: values
-            for key, values in (settled.flags.conditions() | options.conditions()).items()
-            if folded(key) in axes and along not in whole[axes[folded(key)]].dims
-        }
-        if math.prod(map(len, conditions.values())) > MOST_POINTS:
-            raise InputError(f"--where picks more than the limit of {MOST_POINTS:,} points.")
-        points = [
-            whole.isel(_nearest(whole, dict(zip(conditions, values)), name))
-            for values in itertools.product(*conditions.values())
-        ]
-        points = [
-            point.squeeze([d for d, n in point.sizes.items() if n == 1 and d != along])
-            for point in points
-        ]
+        asked = settled.flags.conditions() | options.conditions()
+        axes = {key: axis for key in asked if (axis := axis_named(whole, key, along))}
+        conditions = {axis: asked[key] for key, axis in axes.items()}
+        points = nearest_points(whole, conditions, along, name)
         timed = [
             str(key) for key, variable in points[0].data_vars.items() if along in variable.dims
         ]
@@ -72,6 +60,7 @@ def read_netcdf(file: Path | bytes, name: str, options: Reading, settled: Settle
             raise _no_point(name, contents, points[0], along, wider)
         limit_size(8 * len(points) * whole.sizes[along] * len(series), f"{name}, unpacked,")
         frames = [_frame(point, along, series, list(conditions)) for point in points]
+        restamped = any(_stamped_at_ends(points[0], key) for key in points[0].coords)
         units = {key: str(whole[key].attrs.get("units", "")) for key in series}
 
     frame = pd.concat(frames, ignore_index=True)
@@ -79,10 +68,12 @@ def read_netcdf(file: Path | bytes, name: str, options: Reading, settled: Settle
     columns = [
         replace(c, aside="identifier") if c.name in conditions else c for c in cells.table.columns
     ]
-    table = replace(cells.table, columns=columns, chosen=tuple(conditions))
+    table = replace(cells.table, columns=columns, chosen=(*conditions, *axes))
     if conditions:
         places = (" ".join(f"{key}={part[key].iloc[0]}" for key in conditions) for part in frames)
         table = table.noting(f"Read at the nearest point: {listed(places, 4)}.")
+    if restamped:
+        table = table.noting("Each time is the end of its period, so the period's start is used.")
     if wider:
         table = table.noting(f"Not read, as --where leaves them a dimension: {listed(wider)}.")
     return replace(cells, table=table).summed()
@@ -110,8 +101,14 @@ def _opened(file: Path | bytes, name: str) -> Iterator[Dataset]:
             for variable in raw.variables.values() if raw.disk_format == "HDF5" else ():
                 variable.set_var_chunk_cache(CHUNK_CACHE_BYTES)
             store = xarray.backends.NetCDF4DataStore(raw)
-            dataset = xarray.open_dataset(store, decode_times=False, cache=False)
+            dataset = xarray.open_dataset(store, decode_cf=False, cache=False)
             along = _time_dimension(dataset)
+            for variable in dataset.data_vars.values():
+                # What was never written holds its type's default, which xarray takes for a value.
+                if along in variable.dims and variable.dtype.str[1:] in FILLED_TYPES:
+                    default = variable.dtype.type(netCDF4.default_fillvals[variable.dtype.str[1:]])
+                    variable.attrs.setdefault("_FillValue", default)
+            dataset = xarray.decode_cf(dataset, decode_times=False, decode_timedelta=False)
             bare = (key for key in dataset.dims if key != along and key not in dataset.variables)
             yield dataset.assign_coords({key: range(dataset.sizes[key]) for key in bare})
     except (OSError, RuntimeError, ValueError, OverflowError) as error:
@@ -151,48 +148,44 @@ def _time_dimension(dataset: Dataset) -> str:
     return str(max(timed or named or dataset.dims, key=dataset.sizes.__getitem__, default=""))
 
 
-def _nearest(dataset: Dataset, point: dict[str, str], name: str) -> dict[str, int]:
-    """Indices of the nearest point. Coordinates on the same dimensions are judged together."""
-    distances: dict[tuple[str, ...], Array] = {}
-    for key, wanted in point.items():
-        coordinate = dataset[key]
-        squares = _distances(coordinate.to_numpy(), key, wanted, name) ** 2
-        distances[coordinate.dims] = distances.get(coordinate.dims, 0) + squares
-    return {
-        dimension: int(index)
-        for dimensions, squares in distances.items()
-        for dimension, index in zip(
-            dimensions, np.unravel_index(np.nanargmin(squares), squares.shape)
-        )
-    }
-
-
-def _distances(values: Array, key: str, wanted: str, name: str) -> Array:
-    if values.dtype.kind not in "iuf":
-        labels = np.char.strip(values.astype(str))
-        if (same := np.char.lower(labels) == wanted.lower()).any():
-            return np.where(same, 0.0, np.inf)
-        raise InputError(f"--where: {name} has no {key} {wanted!r}. It has {listed(labels.flat)}.")
-    apart = values.astype(float) - pd.to_numeric(wanted, errors="coerce")
-    if "lon" in key.lower():  # -10 is 350
-        apart = (apart + 180) % 360 - 180
-    # Beyond the widest step of the grid, a point is off it. A lone level must be about right.
-    reach = np.diff(np.unique(values)).max(initial=0) or 1.0
-    if not np.fmin.reduce(np.abs(apart), axis=None) <= reach:
-        span = f"{np.nanmin(values):g} to {np.nanmax(values):g}"
-        raise InputError(f"--where {key}={wanted}: in {name}, {key} runs from {span}.")
-    return np.asarray(apart)
-
-
 def _frame(point: Dataset, along: str, series: list[str], chosen: list[str]) -> pd.DataFrame:
     keys = [str(key) for key, coordinate in point.coords.items() if coordinate.dims == (along,)]
     columns = {}
     for key in (*keys, *chosen, *series):
         variable = point[key]
-        values = _times(variable) if _is_time(variable) else variable.to_numpy()
+        if _stamped_at_ends(point, key):
+            variable = variable.copy(data=point[variable.attrs["bounds"]].to_numpy()[:, 0])
+        values = _times(variable) if _is_time(variable) else _valid(variable)
         values = values.astype(str) if values.dtype.kind == "S" else values
         columns[key] = values if values.ndim else values[()]
     return pd.DataFrame(columns)
+
+
+def _stamped_at_ends(point: Dataset, key: str) -> bool:
+    """Whether times end their periods, as where a model dates January's mean 1 February."""
+    times = point[key]
+    bounds = point.variables.get(times.attrs.get("bounds"))
+    if not _is_time(times) or bounds is None or bounds.shape != (times.size, 2):
+        return False
+    starts, ends = bounds.to_numpy().T
+    return bool((times.to_numpy() == ends).all() and (starts < ends).all())
+
+
+def _valid(variable: Any) -> Array:
+    """The values, less those outside the declared range, which xarray leaves in."""
+    values, about, packing = variable.to_numpy(), variable.attrs, variable.encoding
+    scale, offset = packing.get("scale_factor", 1), packing.get("add_offset", 0)
+    if not values.ndim or "_Unsigned" in packing or scale <= 0:
+        return np.asarray(values)
+    bounds = about.get("valid_range")
+    if np.shape(bounds) != (2,):
+        bounds = about.get("valid_min"), about.get("valid_max")
+    for bound, side in zip(bounds, (-1, 1)):
+        # The range is in the stored type. Files that give it otherwise disagree on what it means.
+        if isinstance(bound, np.number) and bound.dtype == packing.get("dtype"):
+            edge = float(bound) + side / 2 * (bound.dtype.kind != "f")  # clear of rounding
+            values = np.where(side * (values - (edge * scale + offset)) > 0, np.nan, values)
+    return np.asarray(values)
 
 
 def _times(variable: Any) -> Array:
@@ -236,9 +229,15 @@ def _no_point(
     fewest = min((point[key] for key in wider), key=lambda variable: variable.ndim)
     spans, flags = [], []
     for dimension in (d for d in fewest.dims if d != along):
-        values = point[dimension].to_numpy()
-        spans.append(f"{dimension} runs from {values[0]} to {values[-1]}")
-        flags.append(f"--where {dimension}={values[len(values) // 2]}")
+        labels = (
+            key
+            for key, variable in point.variables.items()
+            if variable.dims == (dimension,) and variable.dtype.kind in "OSU"
+        )
+        key = next(labels, dimension)  # a station's name says more than its place in the file
+        values = np.char.strip(point[key].to_numpy().astype(str))
+        spans.append(f"{key} runs from {values[0]} to {values[-1]}")
+        flags.append(f"--where {shlex.quote(f'{key}={values[len(values) // 2]}')}")
     return NoPointChosen(
         f"{name} is a grid of {listed(wider)}, with {_outline(contents)}; {', '.join(spans)}. "
         f"Choose a point, as in {' '.join(flags)}.",

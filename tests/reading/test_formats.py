@@ -4,10 +4,13 @@ import bz2
 import gzip
 import io
 import lzma
+import sys
+import tarfile
 import tracemalloc
 import zipfile
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
@@ -151,3 +154,81 @@ def test_the_limit_applies_to_what_a_file_unpacks_to(write, monkeypatch):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 1_000_000
+
+
+def at_point(dataset, *where):
+    dataset.to_netcdf("file.nc")
+    return open_data(DataParams(data="file.nc", where=list(where)))
+
+
+def test_unwritten_and_invalid_values_are_missing_as_in_the_netcdf_library():
+    with netCDF4.Dataset("file.nc", "w") as file:
+        file.createDimension("time", 5)
+        packed, ranged = (file.createVariable(name, "i2", "time") for name in ("packed", "ranged"))
+        packed.scale_factor = ranged.scale_factor = np.float32(0.1)
+        ranged.valid_range = np.array([3, 907], "i2")
+        packed[:3] = [-300, 10, 280]
+        ranged[:] = [0.2, 0.3, 40, 90.7, 90.8]
+    table = read_table("file.nc")
+    assert_allclose(table.named("packed").values, [-300, 10, 280, np.nan, np.nan], rtol=1e-6)
+    assert_allclose(table.named("ranged").values, [np.nan, 0.3, 40, 90.7, np.nan], rtol=1e-6)
+
+
+def test_a_mean_that_is_stamped_at_the_end_of_its_month_belongs_to_that_month():
+    about = {"units": "days since 2001-01-01", "calendar": "noleap", "bounds": "edges"}
+    edges = (("time", "side"), [[0, 31], [31, 59], [59, 90]])
+    months = xr.Dataset({"t": ("time", [1.0, 2, 4]), "edges": edges})
+    table = at_point(months.assign_coords(time=("time", [31, 59, 90], about)))
+    times = Record.of(table, Reading(), needs_time=True).calendar.times
+    assert times.astype(str).tolist() == ["2001-01", "2001-02", "2001-03"]
+
+
+def test_stations_go_by_exact_number_or_by_distance_on_the_globe():
+    places = {
+        "station": [260, 1317],
+        "lat": ("station", [70.0, 72]),
+        "lon": ("station", [14.0, 10]),
+    }
+    values = (("station", "time"), [[1.0, 2, 3], [4, 5, 6]])
+    stations = xr.Dataset({"t": values}, {"time": pd.date_range("2001", periods=3), **places})
+    with pytest.raises(InputError, match="It has 260, 1317"):
+        at_point(stations, "station=261")
+    # Four degrees of longitude are 150 km here, and two of latitude are 220 km.
+    assert at_point(stations, "latitude=70", "longitude=10").named("t").values[0] == 1
+    assert len(at_point(stations, "lat=70,70.1")) == 3
+
+
+def test_a_region_across_longitude_zero_has_edges():
+    values = (("time", "lon"), np.arange(12.0).reshape(3, 4))
+    axes = {"time": pd.date_range("2001", periods=3), "lon": [0, 5, 350, 355]}
+    assert at_point(xr.Dataset({"t": values}, axes), "lon=-6").named("t").values[0] == 3
+    with pytest.raises(InputError, match="lon=120"):
+        at_point(xr.Dataset({"t": values}, axes), "lon=120")
+
+
+def test_parquet_leaves_out_what_is_no_cell_and_measures_repeated_text(frame, monkeypatch):
+    odd = frame.assign(shape=b"\xff", parts=[[1, 2]] * len(frame), site=b"Oslo", note="x" * 5_000)
+    odd.to_parquet("odd.parquet")
+    table = read_table("odd.parquet")
+    assert "lists, records or bytes: parts, shape." in table.notes[0]
+    assert table.named("site").levels == ("Oslo",)
+    monkeypatch.setattr("nlsp_cli.reading.archives.MOST_BYTES", 100_000)
+    with pytest.raises(InputError, match="unpacked"):
+        read_table("odd.parquet")
+
+
+def test_a_tar_is_named(write):
+    with tarfile.open("all.tar.gz", "w:gz") as archive:
+        archive.add(write("a,b\n1,2\n"))
+    with pytest.raises(InputError, match="tar archive"):
+        read_table("all.tar.gz")
+
+
+@pytest.mark.parametrize(
+    ("module", "start", "extra"),
+    [("xarray", b"CDF\x01", "netcdf"), ("pyarrow", b"PAR1", "parquet")],
+)
+def test_a_missing_extra_is_named(module, start, extra, write, monkeypatch):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(InputError, match=rf"pip install 'nlsp\[{extra}\]'"):
+        read_table(write(start))

@@ -129,3 +129,44 @@ def test_predict_remembers_where_and_join(write, rng):
     assert_allclose(predicted({"x": [1.5]}), 3, atol=0.05)
     with pytest.raises(InputError, match="Give `join`"):
         predicted(later)
+
+
+def test_a_yearly_record_is_joined_to_the_means_of_the_chosen_months(daily, table, write):
+    rings = "year,width\n2001,5\n2002,7\n2003,6\n"
+    found = table(rings, join=write(daily.to_csv(), "daily.csv"), where="month=5,6")
+    expected = [daily[f"{year}-05" : f"{year}-06"].mean(skipna=False) for year in range(2001, 2004)]
+    assert_allclose(found.named("y").values, expected)
+
+
+def test_a_year_of_chosen_months_is_whole_without_the_others(write, rng):
+    series = pd.Series(rng.normal(size=3652), pd.date_range("2001", periods=3652), name="y")
+    data = write(series.rename_axis("date").to_csv())
+    result = api.compute("extremes", data=data, where="month=6,7,8", statistics=["max"])
+    summers = series[series.index.month.isin([6, 7, 8])]
+    assert_allclose(result.tables["indices"]["value"], summers.resample("YS").max())
+    assert "365-day" not in result.source.lines[0]
+
+
+def test_a_condition_passes_over_a_file_that_gives_it_no_choice(daily, table, write):
+    hours = pd.date_range("2001-03-01", periods=96, freq="h")
+    hourly = pd.DataFrame({"time": hours, "x": np.arange(96.0)}).to_csv(index=False)
+    found = table(hourly, join=write(daily.to_csv(), "daily.csv"), where="hour=12")
+    assert_array_equal(found.named("x").values, [12, 36, 60, 84])
+    assert_allclose(found.named("y").values, daily["2001-03-01":"2001-03-04"])
+
+
+def test_a_condition_on_a_joined_column_keeps_only_its_rows(daily, table, write):
+    phases = ["warm", "cold", "warm", "cold", "cold", "warm"]
+    index = write({"date": pd.date_range("2001", periods=6, freq="MS"), "phase": phases}, "i.csv")
+    found = table(daily.to_csv(), join=index, where="phase=warm")
+    assert_allclose(found.named("y").values, whole_means(daily, "MS")["2001":].iloc[[0, 2, 5]])
+
+
+def test_a_later_file_needs_only_one_of_the_months_of_training(daily, write, rng):
+    frame = daily.to_frame().assign(x=rng.normal(size=len(daily)))
+    run = api.run("ridge", data=write(frame.to_csv()), target="y", where="month=6,7,8")
+    july, may = (write(frame.loc[m].to_csv(), f"{m}.csv") for m in ("2003-07", "2003-05"))
+    assert api.compute("predict", run=run.folder, data=july).findings["predicted"] == 31
+    with pytest.raises(InputError, match=r"trained with .*month=6,7,8"):
+        api.compute("predict", run=run.folder, data=may)
+    assert api.compute("predict", run=run.folder, data=may, where="MONTH=5").findings["rows"] == 31
