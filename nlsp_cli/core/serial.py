@@ -24,6 +24,12 @@ def autocorrelation(series: Array, lags: int) -> Array:
     return covariance / covariance[0] if covariance[0] > 0 else np.eye(1, lags + 1)[0]
 
 
+def lag_one(series: Array) -> float:
+    """ρ₁, with the (1 + 3ρ)/N that is lost to fitting the mean put back."""
+    measured = autocorrelation(series, 1)[1]
+    return float(min(measured + (1 + 3 * measured) / len(series), 1))
+
+
 def until_zero(correlations: Array) -> Array:
     """ρ₀, ρ₁, … for as long as they stay positive. Estimates past that are mostly noise."""
     return np.asarray(correlations[np.logical_and.accumulate(correlations > 0)])

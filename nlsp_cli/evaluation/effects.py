@@ -258,6 +258,5 @@ def _memory(series: Array) -> Array:
     """Autocorrelations up to a quarter of the record, and none below those of an AR(1) series."""
     measured = serial.autocorrelation(series, len(series) // 4 + 1)
     measured = np.where(np.logical_and.accumulate(measured > 0), measured, 0)
-    # Fitting a mean lowers ρ₁ by about (1 + 3ρ)/N.
-    first = min(measured[1] + (1 + 3 * measured[1]) / len(series), LONGEST_MEMORY)
+    first = min(serial.lag_one(series), LONGEST_MEMORY)
     return np.maximum(measured, first ** np.arange(len(measured)))

@@ -128,13 +128,17 @@ class _Panel:
 
     def dominance(self, ranking: list[str]) -> Dominance | None:
         """The first predictor, or the first two, if the model does nearly as well on them alone."""
-        gain = self._error_of_mean - np.concatenate([each.losses for each in self.probes]).mean()
+        gain = self._error_of_mean - self._losses.mean()
         for count in (1, 2):
             if count < len(ranking) and gain > 0:
                 share = 1 - self._without(ranking[count:]).mean() / gain
                 if share >= NEARLY_ALL:
                     return Dominance(tuple(ranking[:count]), float(share))
         return None
+
+    @cached_property
+    def _losses(self) -> Array:
+        return np.concatenate([each.losses for each in self.probes])
 
     @cached_property
     def _error_of_mean(self) -> float:
@@ -153,11 +157,12 @@ class _Panel:
     def _tested(self, names: tuple[str, ...], rises: Array, tests: int, least: float) -> Importance:
         if not rises.any():  # as for most of a lasso's thousands
             return Importance(names, Advantage(0.0, 0.0, 0.0, 0.0), clear=False)
-        unchanged = np.zeros(len(rises))
-        rise = self._pairing.test(unchanged, rises, self.level)
+        # A rise is an estimate, and so may take a row's loss a little below zero.
+        losses = np.maximum(self._losses, -rises)
+        rise = self._pairing.test(losses, losses + rises, self.level)
         clear = (
             rise.better
             and rise.mean > least * self._error_of_mean
-            and self._pairing.test(unchanged, rises, self.level, tests).better
+            and self._pairing.test(losses, losses + rises, self.level, tests).better
         )
         return Importance(names, rise, clear)

@@ -1,7 +1,7 @@
 """The one paired test: does a model lose less than its rival on the same held-out rows?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,12 @@ FEWEST_BLOCKS, MOST_BLOCKS = 5, 40
 FEWEST_UNITS = 3  # two rows that happen to agree would name a winner
 # No row counts for more than this many times the next largest.
 WILD_RATIO = 3.0
+LARGEST_LOG = 50.0  # of a ratio, short of overflow
+# From this ratio of two mean losses their differences are skewed, and Student's test is weak.
+FAR_APART = 2.0
+# Losses drift if their lag-one correlation is above this, and the rows span few of their time
+# scales. Two unrelated random walks look like that, and seem to predict each other.
+DRIFTING_CORRELATION, FEWEST_TIME_SCALES = 0.75, 8
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,17 @@ class Gain:
 
 
 @dataclass(frozen=True)
+class _Ratio:
+    """A model's mean loss and its rival's, and an interval for the first over the second."""
+
+    own: float
+    rival: float
+    log_se: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class Pairing:
     """Which rows' losses move together, and so count as one piece of evidence."""
 
@@ -78,19 +95,26 @@ class Pairing:
     def test(self, losses: Array, rival: Array, level: float = 0.95, tests: int = 1) -> Advantage:
         """Student's interval for the mean of rival - losses, over rows, groups or blocks.
 
-        With too few of those to show any scatter, the interval is infinite.
+        With too few of those to show any scatter, the interval is infinite. It is so too if the
+        better fit's losses drift. Where one fit loses far less, the differences are skewed, and
+        the end nearer zero comes from the ratio of the losses, if that says more.
 
         losses, rival: (N,), the loss of each on the same held-out rows.
         level: the two-sided level of the interval.
         tests: how many such intervals must hold at once (Bonferroni).
         """
-        return self.interval(tamed(rival - losses), 1 - (1 - level) / tests)
-
-    def test_columns(self, differences: Array, level: float = 0.95) -> tuple[Array, Array, Array]:
-        """`test` on each column of (N, D) differences in loss. -> mean, low and high, each (D,)."""
-        found = [self.interval(tamed(column), level) for column in differences.T]
-        mean, low, high = np.reshape([(a.mean, a.low, a.high) for a in found], (-1, 3)).T
-        return mean, low, high
+        level = 1 - (1 - level) / tests
+        plain = self.interval(tamed(rival - losses), level)
+        if not 0 < plain.se < np.inf:
+            return plain
+        if self._drifts(losses if plain.mean > 0 else rival):
+            return Advantage(plain.mean, np.inf, -np.inf, np.inf)
+        ratio = self._ratio(losses, rival, (1 + level) / 2)  # stricter, as it is a second look
+        if not ratio or 1 / FAR_APART < ratio.own / ratio.rival < FAR_APART:
+            return plain
+        if plain.mean > 0:
+            return replace(plain, low=max(plain.low, ratio.own * (1 / ratio.high - 1)))
+        return replace(plain, high=min(plain.high, ratio.rival * (1 - ratio.low)))
 
     def gain(
         self, nonlinear: Array, linear: Array, baseline: Array, level: float = 0.95, tests: int = 1
@@ -99,48 +123,73 @@ class Pairing:
         return Gain(*(self.test(nonlinear, rival, level, tests) for rival in (linear, baseline)))
 
     def skill(self, losses: Array, rival: Array, level: float = 0.95) -> Advantage:
-        """1 - mean loss / the rival's, with Fieller's interval. It excludes 0 when `test` does.
+        """1 - mean loss / the rival's, with an interval that excludes 0 when that of `test` does.
 
-        The interval holds each s for which the mean of (rival - losses) - s·rival could be 0. That
-        allows for the rival's own error, much of which the difference shares.
+        It comes from the ratio of the losses, and so allows for the rival's own error.
         """
         plain = self.test(losses, rival, level)
-        if not 0 < plain.se < np.inf:
+        if not (0 < plain.se < np.inf and (ratio := self._ratio(losses, rival, level))):
             return plain.over(float(rival.mean()) if len(rival) else np.nan)
-        means, covariance, units = self._moments(np.column_stack([tamed(rival - losses), rival]))
-        form = np.outer(means, means) - t_multiplier(level, units - 1) ** 2 * covariance
-        if form[1, 1] <= 0:  # the rival's mean loss cannot itself be told from 0
-            return plain.over(means[1])
-        skill, centre = means[0] / means[1], form[0, 1] / form[1, 1]
-        reach = np.sqrt(max(centre**2 - form[0, 0] / form[1, 1], 0))
-        se = np.sqrt(max([1, -skill] @ covariance @ [1, -skill], 0)) / means[1]
-        return Advantage(float(skill), float(se), float(centre - reach), float(centre + reach))
+        plain = plain.over(ratio.rival)
+        low, high = 1 - ratio.high, 1 - ratio.low
+        if plain.better != (low > 0):
+            low = plain.low
+        if plain.worse != (high < 0):
+            high = plain.high
+        return Advantage(plain.mean, ratio.own / ratio.rival * ratio.log_se, low, high)
 
     def interval(self, values: Array, level: float = 0.95) -> Advantage:
-        """Student's interval for the mean of (N,) values; NaN if there are none, or one is NaN."""
+        """Student's interval for the mean of (N,) values; NaN if there are none, or one is NaN.
+
+        Its variance is U/(U - 1) Σ d² / (Σ W)², where W is the weight of a unit (a row, a group or
+        a block) and d its summed deviations. They are worth U = (Σ W)² / Σ W² equal units.
+        """
         if not len(values) or not np.isfinite(values).all():
             return Advantage(np.nan, np.nan, np.nan, np.nan)
-        means, covariance, units = self._moments(values[:, None])
-        mean, se = float(means[0]), float(np.sqrt(covariance[0, 0]))
+        sums, sizes = self._by_unit(values[None], values)
+        mean = float(sums.sum() / sizes.sum())
+        if len(sizes) < FEWEST_UNITS:
+            return Advantage(mean, np.inf, -np.inf, np.inf)
+        deviations, units = sums[0] - mean * sizes, _equal_units(sizes)
+        se = float(np.sqrt(deviations @ deviations * units / (units - 1)) / sizes.sum())
         reach = se * t_multiplier(level, units - 1)
         return Advantage(mean, se, mean - reach, mean + reach)
 
-    def _moments(self, values: Array) -> tuple[Array, Array, float]:
-        """The means m of (N, C) values, their covariance U/(U - 1) Σ ddᵀ / (Σ W)², and U.
+    def _ratio(self, losses: Array, rival: Array, level: float) -> _Ratio | None:
+        """Student's interval for the log of the ratio of the mean losses, by the jackknife."""
+        shared, differences = np.minimum(losses, rival), tamed(rival - losses)
+        pair = shared + np.maximum([-differences, differences], 0)
+        if shared.min() < 0 or not pair.any(axis=1).all():
+            return None
+        sums, sizes = self._by_unit(pair, pair[0] * pair[1].mean() - pair[1] * pair[0].mean())
+        totals = sums.sum(axis=1)
+        without_each = totals[:, None] - sums
+        if without_each.min() <= 0:
+            return None
+        se = float(np.log(without_each[0] / without_each[1]).std() * np.sqrt(len(sizes) - 1))
+        own, rivals = (totals / sizes.sum()).tolist()
+        reach = min(se * t_multiplier(level, _equal_units(sizes) - 1), LARGEST_LOG)
+        return _Ratio(own, rivals, se, own / rivals / np.exp(reach), own / rivals * np.exp(reach))
 
-        d = S - m·W, for the weighted sum S and the weight W of each unit: a row, a group or a
-        block. U = (Σ W)² / Σ W² is the number of equal units that they are worth.
+    def _by_unit(self, values: Array, tested: Array) -> tuple[Array, Array]:
+        """Each unit's weighted sums of (C, N) values, and its weight. -> (C, U), (U,).
+
+        tested: (N,), whose memory sets the length of blocks.
         """
-        weights = np.ones(len(values)) if self.weights is None else self.weights
-        means = np.average(values, axis=0, weights=weights)
-        deviations = weights[:, None] * (values - means)
-        unit = self._units(deviations[:, 0])
-        sums = np.array([np.bincount(unit, column) for column in deviations.T])
+        weights = np.ones(len(tested)) if self.weights is None else self.weights
+        unit = self._units(weights * (tested - np.average(tested, weights=weights)))
         sizes = np.bincount(unit, weights)
-        if np.count_nonzero(sizes) < FEWEST_UNITS:
-            return means, np.full((len(means), len(means)), np.inf), 1.0
-        units = float(sizes.sum() ** 2 / (sizes @ sizes))
-        return means, sums @ sums.T * units / (units - 1) / sizes.sum() ** 2, units
+        sums = np.array([np.bincount(unit, weights * each) for each in values])
+        return sums[:, sizes > 0], sizes[sizes > 0]
+
+    def _drifts(self, losses: Array) -> bool:
+        if not self.ordered or self.overlap > 1:  # a known overlap explains its own correlation
+            return False
+        if self.groups is not None:
+            losses = np.bincount(self._group_numbers, losses) / np.bincount(self._group_numbers)
+        correlation = serial.lag_one(losses)
+        scales = len(losses) * (1 - correlation) / (1 + correlation)
+        return correlation > DRIFTING_CORRELATION and scales < FEWEST_TIME_SCALES
 
     @cached_property
     def _group_numbers(self) -> Array:
@@ -160,6 +209,10 @@ class Pairing:
         blocks = len(series) / (TIME_SCALES_PER_BLOCK * max(memory, self.overlap))
         blocks = min(np.clip(blocks, FEWEST_BLOCKS, MOST_BLOCKS), len(series) / self.overlap)
         return unit * int(blocks) // len(series)
+
+
+def _equal_units(sizes: Array) -> float:
+    return float(sizes.sum() ** 2 / (sizes @ sizes))
 
 
 def tamed(differences: Array) -> Array:

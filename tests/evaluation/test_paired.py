@@ -105,3 +105,23 @@ def test_skill_and_the_test_agree(losses, ordered):
     pairing = Pairing(ordered)
     plain = pairing.test(*losses)
     assert pairing.skill(*losses).better == plain.better or plain.low == pytest.approx(0)
+
+
+def test_a_far_smaller_loss_is_shown_on_few_rows(rng):
+    noise, signal = rng.normal(size=(2, 300, 8))
+    pairs = list(zip(noise**2, (noise + 3 * signal) ** 2))
+    assert np.mean([stats.ttest_rel(*pair).pvalue < 0.05 for pair in pairs]) < 0.45
+    assert np.mean([Pairing().test(*pair).better for pair in pairs]) > 0.6
+
+
+@pytest.mark.parametrize("rows", [4, 8, 20])
+def test_equal_fits_seldom_get_a_verdict_on_few_rows(rng, rows):
+    found = [Pairing().test(*pair) for pair in rng.normal(size=(1000, 2, rows)) ** 2]
+    assert np.mean([each.better or each.worse for each in found]) < 0.08
+
+
+def test_errors_that_wander_name_no_winner(rng):
+    walks = rng.normal(size=(200, 2, 300)).cumsum(axis=2)[..., -100:] ** 2
+    assert np.mean([Pairing(ordered=True).test(*pair).better for pair in walks]) < 0.05
+    steady = rng.normal(size=100) ** 2
+    assert Pairing(ordered=True).test(steady, 50 + walks[0, 0]).better
