@@ -10,7 +10,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.datasets.dataset import Dataset
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.evaluation import scores
-from nlsp_cli.evaluation.baselines import Baseline, fit_baseline, skill
+from nlsp_cli.evaluation.baselines import Baseline, fit_baseline, seasonal_line_losses, skill
 from nlsp_cli.evaluation.importance import Learned, learn
 from nlsp_cli.evaluation.paired import Advantage, Pairing
 from nlsp_cli.evaluation.predictions import Predictions
@@ -121,6 +121,13 @@ class Assessment:
         """The paired test of two rows of `scores`: the skill of one over the other."""
         ours, theirs = self.scores[name].losses, self.scores[rival].losses
         return Pairing.of(self.data.test.sample).skill(ours, theirs, self.level)
+
+    @property
+    def seasonal_line(self) -> Advantage:
+        """The skill of a line that is given the baseline's season and trend too."""
+        test = self.data.test.sample
+        losses = seasonal_line_losses(self.baseline, test)
+        return Pairing.of(test).skill(losses, self.scores[BASELINE].losses, self.level)
 
     @property
     def has_skill(self) -> bool:

@@ -1,6 +1,6 @@
 """What can be predicted without the predictors: the mean, the commonest class or the climate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from nlsp_cli.core.least_squares import least_squares
 from nlsp_cli.core.seasons import USUAL_HARMONICS, TimeTerms, cycles_in
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.models.base import decide
+from nlsp_cli.models.logistic import LinearRival
 
 # The choice of terms gains nothing from more rows than this.
 MOST_CHOOSING_ROWS = 20_000
@@ -83,6 +84,23 @@ def fit_baseline(training: Sample) -> Baseline:
     root = np.sqrt(training.counts)[:, None]
     weights = least_squares(terms.at(training.times) * root, training.encoded * root)
     return Baseline(terms, weights, training)
+
+
+def seasonal_line_losses(baseline: Baseline, held: Sample, seed: int = 0) -> Array:
+    """The losses of a line in the predictors and the baseline's terms of time together. -> (N,).
+
+    Models are not given the date, so one can lose to climatology though its predictors add to it.
+    """
+    terms = baseline.terms
+    if not terms or held.times is None:
+        return baseline.losses(held)
+    training, held = (
+        replace(rows, inputs=np.column_stack([rows.inputs, terms.at(times)[:, 1:]]), filling=None)
+        for rows in (baseline.training, held)
+        if (times := rows.times) is not None
+    )
+    line = LinearRival().fit(training, np.random.default_rng(seed)).model
+    return held.losses(decide(line.outputs(held.inputs)))
 
 
 def skill(error: float, baseline_error: float) -> float:

@@ -11,7 +11,7 @@ from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.evaluation.assessment import BASELINE
-from nlsp_cli.evaluation.baselines import Baseline, fit_baseline
+from nlsp_cli.evaluation.baselines import Baseline, fit_baseline, seasonal_line_losses
 from nlsp_cli.evaluation.cross_validation import cross_validate
 from nlsp_cli.evaluation.held_out import BaselineModel, calibrated_scores, outputs_and_score
 from nlsp_cli.evaluation.paired import Advantage, Pairing
@@ -87,6 +87,16 @@ class Comparison:
         """Whether one of the two finalists, or the user's best estimator, beats the baseline."""
         finalists = {self.best_of(self.models), self.best_linear, self.best_nonlinear}
         return any(self.beats_baseline(name) for name in finalists if name)
+
+    @property
+    def seasonal_line(self) -> Advantage:
+        """The skill of a line that is given the baseline's season and trend too."""
+        losses = self.losses[BASELINE].copy()
+        for fold in np.unique(self.folds) if self.baseline.terms else ():
+            held = self.folds == fold
+            rows = self.sample.filled_without(held)
+            losses[held] = seasonal_line_losses(fit_baseline(rows[~held]), rows[held])
+        return self.pairing.skill(losses, self.losses[BASELINE], self.level)
 
     @property
     def best_linear(self) -> str:

@@ -99,9 +99,7 @@ class Losses:
             "samples": len(self.linear),
             "linear_r2": 1 - self.linear.mean(),
             "nonlinear_r2": 1 - self.nonlinear.mean(),
-            "gain": gain.mean,
-            "gain_low": gain.low,
-            "gain_high": gain.high,
+            **dict(zip(("gain", "gain_low", "gain_high"), gain.shown)),
         }
 
     def baseline_columns(self) -> dict[str, float]:

@@ -42,6 +42,13 @@ class Advantage:
     def worse(self) -> bool:
         return self.high < 0
 
+    @property
+    def shown(self) -> tuple[float, float, float]:
+        """The mean, low and high for a table or a figure, where an infinite end is left blank."""
+        if np.isfinite(self.se):
+            return self.mean, self.low, self.high
+        return self.mean, np.nan, np.nan
+
     def over(self, scale: float) -> "Advantage":
         """As a share of a positive `scale`. Over the rival's mean loss, it is the skill."""
         scale = scale if scale > 0 else np.nan
@@ -120,7 +127,11 @@ class Pairing:
         self, nonlinear: Array, linear: Array, baseline: Array, level: float = 0.95, tests: int = 1
     ) -> Gain:
         """Test a nonlinear fit's (N,) losses against the linear fit's and the baseline's."""
-        return Gain(*(self.test(nonlinear, rival, level, tests) for rival in (linear, baseline)))
+        on_baseline = self.test(nonlinear, baseline, level, tests)
+        if on_baseline.better and nonlinear.mean() >= baseline.mean():
+            # One far-out row has thrown the fits, the line most of all. That is no curvature.
+            on_baseline = self.interval(baseline - nonlinear, level)
+        return Gain(self.test(nonlinear, linear, level, tests), on_baseline)
 
     def skill(self, losses: Array, rival: Array, level: float = 0.95) -> Advantage:
         """1 - mean loss / the rival's, with an interval that excludes 0 when that of `test` does.

@@ -151,8 +151,8 @@ def describe(outcome: Outcome, params: Params) -> Result:
             {
                 "statistic": each.name,
                 **each.losses.gain_columns(each.gain.on_linear),
-                "over_mean_low": each.over_mean.low,
-                "over_mean_high": each.over_mean.high,
+                "over_mean_low": each.over_mean.shown[1],
+                "over_mean_high": each.over_mean.shown[2],
                 **each.losses.baseline_columns(),
             }
             for each in gains.statistics
@@ -208,9 +208,7 @@ def _gain_figure(gains: PeriodGains, params: Params) -> Figure:
         each.name if each.losses.varies else f"{each.name} (constant)" for each in gains.statistics
     ]
     found = [each.gain.on_linear for each in gains.statistics]
-    estimates = Estimates(
-        names, [g.mean for g in found], [g.low for g in found], [g.high for g in found]
-    )
+    estimates = Estimates(names, *np.array([gain.shown for gain in found]).T)
     plot = Plot(
         f"What {params.model_name} gains over a line, with {100 * params.level:g}% intervals",
         "Gain in R², out of fold",

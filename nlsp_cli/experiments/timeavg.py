@@ -193,8 +193,8 @@ def _row(window: WindowGain, outcome: Outcome, params: Params) -> dict[str, Any]
         control = window.control.gain(params.level).on_linear
         row |= {
             "control_gain": control.mean,
-            "control_gain_low": control.low,
-            "control_gain_high": control.high,
+            "control_gain_low": control.shown[1],
+            "control_gain_high": control.shown[2],
         }
     return row | {
         "steps": cut.length,

@@ -9,10 +9,14 @@ from nlsp_cli.evaluation.assessment import BASELINE, LINEAR
 from nlsp_cli.evaluation.baselines import skill
 from nlsp_cli.evaluation.comparison import Comparison
 from nlsp_cli.evaluation.cross_validation import fold_means, validation_curve
+from nlsp_cli.evaluation.paired import FEWEST_UNITS
 from nlsp_cli.models.base import decide, r_squared
 from nlsp_cli.outputs.plots import Estimates, Figure, Plot, Rule
 from nlsp_cli.outputs.result import Columns, table_of
+from nlsp_cli.outputs.skill_phrases import DRIFTING, seasonal_line, skill_phrase
 from nlsp_cli.phrases import counted, relative, rounded
+
+ROUNDING = 1e-12  # as a share of the baseline's error
 
 
 def error_table(found: Comparison) -> Columns:
@@ -48,6 +52,11 @@ def sentences(found: Comparison, classes: tuple[str, ...]) -> list[str]:
     """Whether anything beats the baseline, which is best, and whether nonlinearity pays."""
     return [
         _winner(found),
+        *(
+            []
+            if found.has_skill
+            else seasonal_line(found.seasonal_line, found.baseline, found.level)
+        ),
         _worth(found),
         *_ties(found),
         *_classes(found, classes),
@@ -65,9 +74,12 @@ def _winner(found: Comparison) -> str:
     advantage = found.pairing.skill(found.losses[best], found.losses[BASELINE], found.level)
     if not found.has_skill:
         opening = f"Nothing beats the baseline, {baseline}"
-        if found.advantage(best, BASELINE).se == np.inf:
+        ahead = found.error(best) < found.error(BASELINE)
+        if found.sample.unit_count < FEWEST_UNITS:
             opening = f"There are too few groups to tell whether anything beats {baseline}"
-        elif found.error(best) < found.error(BASELINE):
+        elif ahead and advantage.se == np.inf:
+            opening = f"Nothing can be shown to beat {baseline}, as {DRIFTING}"
+        elif ahead:
             opening += ", by more than chance could give"
         return (
             f"{opening}. Over {folds} its error is {to_beat}, and that of the best model, {best}, "
@@ -75,9 +87,8 @@ def _winner(found: Comparison) -> str:
         )
     return (
         f"Over {folds}, {best} has the least error: {error} ± "
-        f"{_amount(found, _fold_se(found, best))}, against {to_beat} for {baseline}. That is a "
-        f"skill of {advantage.mean:z.2f} ({_level(found)} interval {advantage.low:z.2f} to "
-        f"{min(advantage.high, 1):z.2f})."
+        f"{_amount(found, _fold_se(found, best))}, against {to_beat} for {baseline}. That is "
+        f"{skill_phrase(skill(found.error(best), found.error(BASELINE)), advantage, found.level)}."
     )
 
 
@@ -85,6 +96,8 @@ def _worth(found: Comparison) -> str:
     nonlinear, linear = found.best_nonlinear, found.best_linear
     if nonlinear is None:
         return "No nonlinear model of nlsp's was tried."
+    if found.error(linear) <= ROUNDING * found.error(BASELINE):
+        return f"A nonlinear model is not worth it here: {linear} makes no error."
     opening = {"yes": "worth it", "unclear": "not clearly worth it", "no": "not worth it"}
     sentence = (
         f"A nonlinear model is {opening[found.worth_it]} here: {_against(found, nonlinear, linear)}"
@@ -156,8 +169,7 @@ def error_figure(found: Comparison, unit: str) -> Figure:
     names, rival = found.models, found.best_linear
     error, se = np.array([(found.error(name), _fold_se(found, name)) for name in names]).T
     paired = [found.advantage(name, rival) for name in names]
-    difference, low, high = -np.array([(each.mean, each.high, each.low) for each in paired]).T
-    low, high = (np.where(np.isfinite(end), end, np.nan) for end in (low, high))
+    difference, high, low = -np.array([each.shown for each in paired]).T
     baseline = Rule(f"Baseline: {found.baseline.phrase}", x=found.error(BASELINE))
     return Figure(
         [

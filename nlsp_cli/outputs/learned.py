@@ -12,12 +12,12 @@ from nlsp_cli.outputs.result import Columns, Result
 from nlsp_cli.phrases import rounded
 
 MOST_NAMED, MOST_SHOWN, MOST_PANELS, MOST_CLASSES_SHOWN = 5, 20, 4, 8
+SIZEABLE = 0.25  # an unproven interaction, as a share of the leading predictor's importance
 
 
 def add_learned(result: Result, data: Dataset, learned: Learned, has_skill: bool = True) -> None:
     """Add importance and the response curves. Without skill, no sentence draws on them."""
-    rises = np.array([(e.rise.mean, e.rise.low, e.rise.high) for e in learned.importances])
-    rises[~np.isfinite(rises)] = np.nan  # too few rows for an interval
+    rises = np.array([each.rise.shown for each in learned.importances])
     table = {"predictor": learned.ranking, **dict(zip(("importance", "low", "high"), rises.T))}
     result.tables |= {"importance": table, "response": _response_table(data, learned.responses)}
     if has_skill:
@@ -49,7 +49,9 @@ def _sentences(data: Dataset, learned: Learned) -> list[str]:
             "model's gain over the mean."
         )
     if learned.interaction:
-        sentences.append(_interaction_sentence(learned.interaction, _loss(data)))
+        sentences.append(
+            _interaction_sentence(learned.interaction, learned.importances[0], _loss(data))
+        )
     return sentences
 
 
@@ -71,15 +73,15 @@ def _ranking_sentence(importances: list[Importance], loss: str) -> str:
     return sentence
 
 
-def _interaction_sentence(pair: Importance, loss: str) -> str:
+def _interaction_sentence(pair: Importance, leading: Importance, loss: str) -> str:
     names = " with ".join(pair.predictors)
-    if not pair.clear:
+    if not pair.clear and not pair.rise.mean > SIZEABLE * abs(leading.rise.mean):
         return (
             f"No interaction stands out: the strongest, of {names}, is slight or could be chance."
         )
     return (
         f"The strongest interaction is of {names}: without it the {loss} rises by "
-        f"{rounded(pair.rise.mean)}."
+        f"{rounded(pair.rise.mean)}{'' if pair.clear else ', which could be chance'}."
     )
 
 

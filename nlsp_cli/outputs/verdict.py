@@ -4,12 +4,13 @@ import numpy as np
 
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.assessment import BASELINE, LINEAR, Assessment
-from nlsp_cli.evaluation.paired import Advantage
+from nlsp_cli.evaluation.paired import FEWEST_UNITS
+from nlsp_cli.outputs.skill_phrases import DRIFTING, seasonal_line, skill_phrase
 from nlsp_cli.phrases import counted, relative, rounded
 
 EXACT_R2 = 1 - 1e-12
 # A skill this large that could still be chance says more of the rows than of the model.
-LARGE_SKILL = 0.5
+LARGE_SKILL = 0.25
 
 
 def verdict(found: Assessment) -> list[str]:
@@ -35,26 +36,33 @@ def verdict(found: Assessment) -> list[str]:
 
 def _against_baseline(found: Assessment, rows: str) -> list[str]:
     baseline, advantage = found.baseline.phrase, found.advantage(found.name, BASELINE)
-    errors = (
-        f"{found.name} {_errs(found, found.name)}, against "
+    test = found.data.test.sample
+    scored = (
+        f"On {rows}, {found.name} {_errs(found, found.name)}, against "
         f"{_amount(found, BASELINE)} for {baseline}"
     )
-    pieces = "rows" if found.data.test.sample.groups is None else "groups"
+    pieces = "rows" if test.groups is None else "groups"
     too_few = f"Too few {pieces} are held out to tell whether anything beats {baseline}"
-    if not np.isfinite(advantage.se):
-        return [f"{too_few}. On {rows}, {errors}."]
-    scored = f"On {rows}, {errors}{_skill(found, advantage)}."
+    if test.unit_count < FEWEST_UNITS:
+        return [f"{too_few}. {scored}."]
+    if np.isfinite(found.own.skill):
+        scored += f": {skill_phrase(found.own.skill, advantage, found.level)}"
     if advantage.better:
-        return [scored]
+        return [f"{scored}."]
     winners = [name for name in found.scores if found.advantage(name, BASELINE).better]
     if winners:
-        return [f"Only {listed(winners)} can be shown to beat {baseline}. {scored}"]
+        return [f"Only {listed(winners)} can be shown to beat {baseline}. {scored}."]
+    if found.own.skill > 0 and advantage.se == np.inf:
+        return [f"Nothing can be shown to beat {baseline}, as {DRIFTING}. {scored}."]
     if found.own.skill > LARGE_SKILL:
-        return [f"{too_few}. {scored}"]
+        return [f"{too_few}. {scored}. compare scores every row, and so can tell more."]
     opening = f"Nothing beats {baseline}"
     if any(score.skill > 0 for score in found.scores.values()):
         opening += " by more than chance could give"
-    sentences = [f"{opening}. {scored}"]
+    sentences = [
+        f"{opening}. {scored}.",
+        *seasonal_line(found.seasonal_line, found.baseline, found.level),
+    ]
     briers = found.own.proper_score, found.scores[BASELINE].proper_score
     if found.data.schema.classes and briers[0] < briers[1]:
         sentences.append(
@@ -75,6 +83,10 @@ def _against_linear(found: Assessment) -> list[str]:
         comparison = f"Its error is {relative(own.test_error, linear.test_error)} the linear fit's"
         if np.isfinite(own.test_r2):
             comparison += f" (R² {own.test_r2:.3f} against {linear.test_r2:.3f})"
+    if (advantage.better or advantage.worse) and advantage.better != (
+        own.test_error < linear.test_error
+    ):
+        return [f"{comparison}, but one wild row decides that."]
     if advantage.worse:
         return [f"{comparison}: the linear fit is better, by more than chance."]
     if not advantage.better:
@@ -103,15 +115,3 @@ def _amount(found: Assessment, name: str) -> str:
 def _errs(found: Assessment, name: str) -> str:
     verb = "misclassifies" if found.data.schema.classes else "has an error of"
     return f"{verb} {_amount(found, name)}"
-
-
-def _skill(found: Assessment, advantage: Advantage) -> str:
-    """No model has a skill above 1, whatever the scatter."""
-    if not np.isfinite(found.own.skill):
-        return ""
-    skill, low, high = (
-        f"{value:.2f}" if value > -10 else rounded(value)
-        for value in (found.own.skill, advantage.low, min(advantage.high, 1))
-    )
-    interval = f" ({100 * found.level:g}% interval {low} to {high})" if low != high else ""
-    return f": a skill of {skill}{interval}"

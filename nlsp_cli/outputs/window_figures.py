@@ -110,4 +110,4 @@ def gain_figure(averaging: Averaging, persistence: float, noise: float | None) -
 
 
 def _columns(gains: list[Advantage]) -> Array:
-    return np.array([(gain.mean, gain.low, gain.high) for gain in gains]).T
+    return np.array([gain.shown for gain in gains]).T

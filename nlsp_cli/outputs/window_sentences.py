@@ -1,5 +1,7 @@
 """What `timeavg` says of the gains that it measured."""
 
+import math
+
 from nlsp_cli.evaluation.averaging import Averaging, WindowGain
 from nlsp_cli.evaluation.baselines import Baseline
 from nlsp_cli.evaluation.paired import Advantage
@@ -9,6 +11,8 @@ LINEAR_MODEL = "The chosen --model is linear, so it cannot show nonlinearity."
 
 def stated(gain: Advantage) -> str:
     """A gain in R² and its interval."""
+    if math.isinf(gain.se):
+        return f"{gain.mean:z.3f} (no interval: too few independent samples)"
     return f"{gain.mean:z.3f} ({gain.low:z.3f} to {gain.high:z.3f})"
 
 

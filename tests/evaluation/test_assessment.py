@@ -80,3 +80,30 @@ def test_a_predictor_that_is_constant_in_training_is_ignored(run, rng, experimen
     result = run(table, experiment, split_column="train")
     assert result.findings["test_r2"] > 0.92
     assert "constant in training: z" in " ".join(result.source.warnings)
+
+
+@pytest.mark.parametrize(("command", "options"), [("ridge", {}), ("compare", {"models": "ridge"})])
+def test_predictors_that_add_to_climatology_are_credited(run, rng, command, options):
+    days, x = np.arange(1500), rng.normal(size=1500)
+    table = {"date": np.datetime64("2000-01-01") + days, "x": x}
+    seasonal = 4 * np.sin(2 * np.pi * days / 365.25) + rng.normal(size=1500)
+    first, second = run(table | {"y": seasonal + x}, command, **options).answers[:2]
+    assert first.startswith("Nothing beats") and second.startswith("The predictors do add")
+    assert 0.4 < float(second.split("a skill of ")[1][:4]) < 0.6
+    assert "do add" not in run(table | {"y": seasonal}, command, **options).answers[1]
+
+
+def test_one_far_out_row_is_no_curvature_and_hides_in_no_skill(run, rng):
+    a, b, noise = rng.normal(size=(3, 200))
+    table = {"a": np.r_[37.3, a[1:]], "b": b, "y": a + b / 2 + noise}
+    result = run(table, "compare", models="bnn")
+    assert result.findings["nonlinear_worth_it"] != "yes"
+    assert f"a skill of {result.findings['skill']:.2f}, or " in result.answers[0]
+
+
+def test_unrelated_random_walks_seldom_have_skill(run, rng):
+    dates = np.datetime64("2000-01-01") + np.arange(300)
+    tables = (dict(zip("aby", rng.normal(size=(3, 300)).cumsum(axis=1))) for _ in range(30))
+    firsts = [run(table | {"date": dates}, "ridge").answers[0] for table in tables]
+    assert sum(first.startswith(("On ", "Only")) for first in firsts) <= 3
+    assert any("errors drift" in first for first in firsts)
