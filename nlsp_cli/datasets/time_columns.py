@@ -20,7 +20,7 @@ from nlsp_cli.datasets.time_values import (
     timeline_of,
 )
 from nlsp_cli.datasets.timeline import Timeline, label
-from nlsp_cli.errors import listed
+from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import EMPTY_ROWS, Column, Table, folded
 
