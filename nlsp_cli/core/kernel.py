@@ -116,6 +116,8 @@ class StepKernel(Kernel):
         from scipy.spatial.distance import cdist  # slow to import
 
         left, right = left / self.lengths, right / self.lengths
+        if len(left) == 1:  # finding those columns would cost more than it saves
+            return np.asarray(cdist(left, right, "cityblock"))
         paired, ends, at_end = _two_valued(right)
         distance = np.abs(np.tile(left[:, paired], 2) - ends) @ at_end.T
         if not paired.all():

@@ -13,6 +13,8 @@ from nlsp_cli.core.stored import stored
 CLEAR_SKEWNESS = 0.75
 # In standard deviations from a column's short end: where asinh turns from a line to a logarithm.
 KNEES = (0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
+# A column has wild values if its standard deviation is this many times the range of its bulk.
+WILD_SPREAD, BULK = 3, (0.05, 0.95)
 ROOTS = (1, 2, 4)  # the fourth root is nearly a logarithm, but takes zeros and cannot blow up
 ROOT_SHIFT = 0.05  # in standard deviations; it keeps the root's slope finite at zero
 # The log likelihood that a root must gain on the plain target. Chance gives 3 once in 70 times.
@@ -44,16 +46,21 @@ class UnskewedInputs:
         """Give each skewed column of (N, D) inputs the knee that leaves it least skewed.
 
         A column of two values is scaled to put them 2 apart. By its standard deviation, the rows
-        of a rare category would lie far from all the others.
+        of a rare category would lie far from all the others. A column with wild values is bent
+        at both ends of its bulk, which they would otherwise squeeze into a point.
         """
         low, high, skew = inputs.min(axis=0), inputs.max(axis=0), skewness(inputs)
         two_valued = ((inputs == low) | (inputs == high)).all(axis=0)
-        columns = np.flatnonzero((np.abs(skew) > CLEAR_SKEWNESS) & ~two_valued)
+        bottom, top = np.quantile(inputs, BULK, axis=0)
+        wild = (bottom < top) & (inputs.std(axis=0) > WILD_SPREAD * (top - bottom))
+        columns = np.flatnonzero(((np.abs(skew) > CLEAR_SKEWNESS) | wild) & ~two_valued)
         origins = np.where(skew > 0, low, high)[columns]
         offsets = inputs[:, columns] - origins
         spread = offsets.std(axis=0)
         left = [np.abs(skewness(np.arcsinh(offsets / (knee * spread)))) for knee in KNEES]
         knees = np.take(KNEES, np.argmin(left, axis=0)) * spread
+        origins = np.where(wild[columns], (bottom + top)[columns] / 2, origins)
+        knees = np.where(wild[columns], (top - bottom)[columns] / 2, knees)
         scaler = Scaler.of(_bent(inputs, columns, origins, knees))
         scale = np.where(two_valued, (high - low) / 2, scaler.scale)
         scale[is_constant(inputs)] = np.inf  # nothing is known of it, so new values are ignored

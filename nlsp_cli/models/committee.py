@@ -30,6 +30,8 @@ from nlsp_cli.phrases import counted
 FOLDS = 5
 # A network's size: a weight for every few rows, but no more weights than train quickly.
 ROWS_PER_WEIGHT, USUAL_WEIGHTS = 3, 200
+# On a long table the processes take longer too, and larger networks repay their time.
+ROWS_PER_EXTRA_WEIGHT, MOST_WEIGHTS = 12, 500
 FEWEST_HIDDEN, MOST_HIDDEN = 2, 16
 # Past this many inputs, that leaves too few units, so networks see principal components instead.
 MOST_NETWORK_INPUTS, COMPONENTS = 40, 20
@@ -118,7 +120,8 @@ def sized_committee(distribution: DistributionName = "auto") -> Committee:
 
 
 def network_size(rows: int, inputs: int) -> int:
-    weights = min(rows / ROWS_PER_WEIGHT, USUAL_WEIGHTS)
+    affordable = np.clip(rows / ROWS_PER_EXTRA_WEIGHT, USUAL_WEIGHTS, MOST_WEIGHTS)
+    weights = min(rows / ROWS_PER_WEIGHT, affordable)
     return int(np.clip(weights / (inputs + 2), FEWEST_HIDDEN, MOST_HIDDEN))
 
 

@@ -1,6 +1,6 @@
 """A Gaussian process in the user's units, with its kernel set by the evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -20,6 +20,11 @@ from nlsp_cli.models.calibration import FOLDS, calibrated
 from nlsp_cli.models.fold_ensemble import checked_for_folds
 
 MOST_PREDICTORS = 5_000  # the local form holds a square of this side for each fold
+# A row is wild if its squared error out of fold is this share of the total, and this many times
+# the mean of the other rows'.
+WILD_SHARE, WILD_RATIO = 0.1, 25
+# It may be a real extreme, so it is discounted only if the others' error falls to this share.
+CLEARLY_LESS = 0.6
 
 
 @stored("gaussian-process", "view", "posterior", "level", "spread", "optimism")
@@ -66,7 +71,8 @@ def fit_process(
     """Choose the kernel, and condition on every row.
 
     sample: checked rows. A row that counts w times has 1/w of the noise variance.
-    folds (N,): also predict each fold from the others, under the same kernel.
+    folds (N,): also predict each fold from the others, under the same kernel. Rows that are then
+        missed wildly get a larger noise of their own, if that helps the others.
     stepped: use the kernel for thresholds, on the inputs' ranks, instead of the smooth one.
     """
     if sample.inputs.shape[1] > MOST_PREDICTORS:
@@ -74,6 +80,38 @@ def fit_process(
             f"There are {sample.inputs.shape[1]:,} inputs; the limit for a Gaussian process is "
             f"{MOST_PREDICTORS:,}. Choose fewer --predictors, or use the lasso."
         )
+    fit = _fit_once(sample, rng, folds, stepped)
+    if fit.held_out is None:
+        return fit
+    squares = sample.counts * sample.losses(fit.held_out)
+    shares = _shares_of_weight(squares)
+    tame = shares == 1
+    if tame.all():
+        return fit
+    again = _fit_once(replace(sample, weights=sample.counts * shares), rng, folds, stepped)
+    assert again.held_out is not None
+    misses = sample.targets - again.held_out
+    if (sample.counts * misses**2)[tame].sum() > CLEARLY_LESS * squares[tame].sum():
+        return fit
+    # A wild value is not trusted to say where such values fall, but it counts in the mean.
+    shift = float(np.average((1 - shares) * misses, weights=sample.counts))
+    process = replace(again.model, level=again.model.level + shift)
+    return ProcessFit(process, 0, again.held_out + shift)
+
+
+def _shares_of_weight(squares: Array) -> Array:
+    """1 for most rows; for a wild one, what makes its squared error a usual one. (N,) -> (N,)."""
+    large = squares > WILD_SHARE * squares.sum()
+    if large.mean() > WILD_SHARE or not squares[~large].any():  # too few rows show what is usual
+        return np.ones(len(squares))
+    usual = squares[~large].mean()
+    wild = large & (squares > WILD_RATIO * usual)
+    return np.divide(usual, squares, out=np.ones(len(squares)), where=wild)
+
+
+def _fit_once(
+    sample: Sample, rng: np.random.Generator, folds: Array | None, stepped: bool
+) -> ProcessFit:
     view = (
         RankedInputs.of(sample.inputs, sample.ordered)
         if stepped

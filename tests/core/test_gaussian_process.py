@@ -177,6 +177,12 @@ def test_skewed_columns_are_drawn_in_and_the_others_only_scaled(rng):
     assert not view.apply(inputs + 100)[:, 4].any()
 
 
+@pytest.mark.parametrize("wild", [[1e7], [-1e7], [1e7, -1e7]])
+def test_wild_inputs_do_not_squeeze_the_others_together(wild, rng):
+    inputs = np.r_[rng.normal(size=500), wild][:, None]
+    assert UnskewedInputs.of(inputs).apply(inputs[:500]).std() > 0.4
+
+
 def test_ranks_keep_the_order_and_stop_at_the_training_range(rng):
     inputs = np.exp(2 * rng.normal(size=(400, 1)))
     view = RankedInputs.of(inputs)

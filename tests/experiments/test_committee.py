@@ -136,6 +136,15 @@ def test_two_groups_are_enough(name, rng):
     assert error(fitted, test) < 0.25
 
 
+@pytest.mark.parametrize("name", ["gp", "committee"])
+def test_one_wild_target_moves_the_mean_and_not_the_shape(name, rng):
+    train, test = draw(rng, 150, 4, lambda x: np.sin(2 * x[0]) + x[1], 0.3)
+    wild = replace(train, targets=train.targets + 45 * (np.arange(150) == 0))
+    misses = registry.build(name).fit(wild, rng).model.outputs(test.inputs)[:, 0] - test.targets
+    assert misses.mean() == pytest.approx(45 / 150, abs=0.15)
+    assert misses.var() < 0.35  # a line leaves 0.5, without the wild value
+
+
 def test_a_long_table_takes_the_local_form_and_little_memory(rng):
     train, test = draw(rng, 12_000, 2, lambda x: np.sin(2 * x[0]) * x[1], 0.3)
     tracemalloc.start()
@@ -179,7 +188,7 @@ def test_a_skewed_target_is_rooted_for_the_processes_alone(rng):
 
 def test_networks_are_sized_by_the_table_and_see_components_of_a_wide_one(rng):
     assert [network_size(*shape) for shape in [(20, 5), (210, 5), (5_000, 5), (5_000, 38)]] == [
-        *(2, 10, 16, 5)
+        *(2, 10, 16, 10)
     ]
     fit = Committee(members=6).fit(draw(rng, 40, 1_500, lambda x: x[0])[0], rng)
     assert list(fit.seats) == ["smooth_gp", "networks", "ridge"]
