@@ -22,6 +22,7 @@ REMEASURED = 10  # of many predictors, so many are measured again on more rows
 NEARLY_ALL = 0.9
 # Rises below these shares of the target's variance are not worth naming, however certain.
 LEAST_IMPORTANCE, LEAST_INTERACTION = 1e-4, 0.005
+NO_RISE = Advantage(0.0, 0.0, 0.0, 0.0)
 STREAM = 7  # of random numbers, apart from those that split and fit
 
 
@@ -110,13 +111,7 @@ class _Panel:
     level: float
 
     def importances(self, names: list[str]) -> list[Importance]:
-        tests = len(self.columns)
-        return _largest_first(
-            [
-                self._tested((name,), self._without([name]), tests, LEAST_IMPORTANCE)
-                for name in names
-            ]
-        )
+        return _largest_first([self._importance(name) for name in names])
 
     def strongest_interaction(self, ranking: list[str]) -> Importance:
         ranked = {name: self.columns[name] for name in ranking}
@@ -150,13 +145,23 @@ class _Panel:
     def _pairing(self) -> Pairing:
         return Pairing.joined([probe.rows for probe in self.probes])
 
+    @cached_property
+    def _unused(self) -> set[int]:
+        """The inputs that no fit reads, as with most of a lasso's thousands."""
+        return set.intersection(*(probe.unused_inputs() for probe in self.probes))
+
+    def _importance(self, name: str) -> Importance:
+        if self._unused.issuperset(self.columns[name].tolist()):
+            return Importance((name,), NO_RISE, clear=False)
+        return self._tested((name,), self._without([name]), len(self.columns), LEAST_IMPORTANCE)
+
     def _without(self, names: list[str]) -> Array:
         columns = np.concatenate([self.columns[name] for name in names])
         return np.concatenate([probe.rises_without(columns) for probe in self.probes])
 
     def _tested(self, names: tuple[str, ...], rises: Array, tests: int, least: float) -> Importance:
-        if not rises.any():  # as for most of a lasso's thousands
-            return Importance(names, Advantage(0.0, 0.0, 0.0, 0.0), clear=False)
+        if not rises.any():
+            return Importance(names, NO_RISE, clear=False)
         # A rise is an estimate, and so may take a row's loss a little below zero.
         losses = np.maximum(self._losses, -rises)
         rise = self._pairing.test(losses, losses + rises, self.level)

@@ -94,6 +94,11 @@ class Probe:
     def _means(self) -> Array:
         return np.asarray(self.lenders.mean(axis=0))
 
+    def unused_inputs(self) -> set[int]:
+        """The numbers of those that are known to have no effect."""
+        line = line_of(self.model)
+        return set(np.flatnonzero(line.coefficients[:, 0] == 0).tolist()) if line else set()
+
     def rises_without(self, columns: Array) -> Array:
         """Each row's rise in loss when the prediction is averaged over these inputs. -> (N,).
 
