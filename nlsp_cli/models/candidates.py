@@ -2,14 +2,14 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
 import numpy as np
 
 from nlsp_cli.core.lags import aic_order, most_lags
-from nlsp_cli.core.scales import distinct_scales
+from nlsp_cli.core.scales import Scale, distinct_scales
 from nlsp_cli.datasets.history import History
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import suggestion
@@ -36,7 +36,7 @@ WITHOUT_LAGS: dict[str, Callable[[Training], Forecaster]] = {
     "damped": partial(Smoothing.fit, damped=True),
     "winters": partial(Smoothing.fit, restless=True),
 }
-OWN_REGRESSIONS = ("differenced", "hybrid", "ard")  # beside the models of the registry
+OWN_REGRESSIONS = ("differenced", "seasonal", "hybrid", "ard")  # beside the models of the registry
 
 FEWEST_REGRESSION_ROWS = 12
 ROWS_FOR_EACH_LAG = 4
@@ -94,7 +94,7 @@ class Candidate:
             return ()
         hidden, members = settings.hidden, settings.members
         match self.method:
-            case "differenced":
+            case "differenced" | "seasonal":
                 return (Stage(Ridge(), linear=True),)
             case "hybrid":
                 networks = ResidualNetworks(hidden, members)
@@ -106,10 +106,12 @@ class Candidate:
 
     def fit(self, training: Training, settings: Settings) -> OnScale:
         """A regression is fitted at the first lead only."""
-        scale, training = training.on(self.scale)
+        scale, training = self._rows(training)
         if not self.lags:
             return OnScale(scale, WITHOUT_LAGS[self.method](training))
-        inputs = LagInputs.of(training, self.lags, changes=self.method == "differenced")
+        inputs = LagInputs.of(
+            training, self.lags, changes=self.method in ("differenced", "seasonal")
+        )
         stages, seed = self.stages(settings), self._seed(settings)
         return OnScale(scale, LagRegression.fit(training, inputs, stages, seed))
 
@@ -118,8 +120,14 @@ class Candidate:
         if leads == 1 or not isinstance(fit.forecaster, LagRegression):
             return fit
         stages, seed = self.stages(settings), self._seed(settings)
-        longer = fit.forecaster.extended(training.on(self.scale)[1], stages, leads, seed)
+        longer = fit.forecaster.extended(self._rows(training)[1], stages, leads, seed)
         return OnScale(fit.scale, longer)
+
+    def _rows(self, training: Training) -> tuple[Scale, Training]:
+        """On its scale. `seasonal` is told of no cycle, and finds the season in its lags."""
+        if self.method == "seasonal":
+            training = Training(replace(training.history, periods=()))
+        return training.on(self.scale)
 
     def _seed(self, settings: Settings) -> list[int]:
         """By name, so that its fit does not depend on the rest of the field."""
@@ -164,6 +172,14 @@ def usual_field(
         methods += ["ridge", "differenced"]
     orders = lags or suitable_lags(training)
     field = field_of(methods, orders, scales)
+    season = min(training.climate.periods, default=np.inf)
+    if count < LONG_RECORD:  # changes that reach past the season can follow it by themselves
+        field = [
+            replace(each, method="seasonal")
+            if each.method == "differenced" and each.lags > season
+            else each
+            for each in field
+        ]
     if count >= max(VALUES_FOR_NETWORKS, LAPS_FOR_NETWORKS * min(history.periods, default=0)):
         networks = ["bnn", "ard"] if history.predictors.size and count >= LONG_RECORD else ["bnn"]
         field += field_of(networks, orders[:1] if lags else _nearest(orders), scales[:1])
