@@ -78,7 +78,7 @@ def _winner(found: Comparison) -> str:
         if found.sample.unit_count < FEWEST_UNITS:
             opening = f"There are too few groups to tell whether anything beats {baseline}"
         elif ahead and advantage.se == np.inf:
-            opening = f"Nothing can be shown to beat {baseline}, as {DRIFTING}"
+            opening += f", for certain, as {DRIFTING}"
         elif ahead:
             opening += ", by more than chance could give"
         return (

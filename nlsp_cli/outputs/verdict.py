@@ -53,7 +53,7 @@ def _against_baseline(found: Assessment, rows: str) -> list[str]:
     if winners:
         return [f"Only {listed(winners)} can be shown to beat {baseline}. {scored}."]
     if found.own.skill > 0 and advantage.se == np.inf:
-        return [f"Nothing can be shown to beat {baseline}, as {DRIFTING}. {scored}."]
+        return [f"Nothing beats {baseline} for certain, as {DRIFTING}. {scored}."]
     if found.own.skill > LARGE_SKILL:
         return [f"{too_few}. {scored}. compare scores every row, and so can tell more."]
     opening = f"Nothing beats {baseline}"
