@@ -21,7 +21,7 @@ def inspect(data: str, options: Reading) -> dict[str, Any]:
     try:
         table = open_data(DataParams.model_validate({"data": data, **dict(options)}))
     except NoPointChosen as grid:
-        return {"file": data, "notes": [str(grid)], **grid.contents}
+        return {"file": data, "notes": [grid.with_flags], **grid.contents}
     try:
         found = find_time(table, options)
     except InputError as error:

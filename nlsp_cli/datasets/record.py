@@ -8,7 +8,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.options import SeriesParams
-from nlsp_cli.datasets.readout import Source, complete_rows, source_of
+from nlsp_cli.datasets.readout import Source, coded_missing, complete_rows, source_of
 from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.datasets.sources import open_data
 from nlsp_cli.datasets.time_columns import counted_steps, find_time
@@ -76,12 +76,20 @@ class Record:
     def source(
         self, columns: list[Column], roles: str, targeted: bool = True, filled: bool = False
     ) -> Source:
-        """`columns` are those that are used. If `targeted`, the last is the target.
+        """`columns` are those that are used. If `targeted`, the last is the target; if not, a
+        row needs any one of them.
 
         filled: a row needs only the target, since gaps in the other columns are filled.
         """
-        needed = columns[-1:] if filled else columns
+        needed, optional = (columns[-1:], columns[:-1]) if filled else (columns, [])
+        if not targeted and len(columns) > 1:
+            some = np.any([column.present for column in columns], axis=0)
+            needed, optional = (
+                [Column("every column", "number", np.where(some, 0, np.nan))],
+                columns,
+            )
         complete, used = complete_rows(self.table, needed, self.timeline.present)
+        used += coded_missing(optional)
         calendar, order = self.calendar, "no time column, so rows are taken as even steps in time"
         if self.timeline.columns:
             order = f"{self.timeline.span()}, ordered in time, one row each {calendar.step_name}"

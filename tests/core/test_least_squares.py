@@ -1,3 +1,4 @@
+import tracemalloc
 from fractions import Fraction
 
 import numpy as np
@@ -127,3 +128,17 @@ def test_a_wide_design_gets_the_weights_of_least_norm(nearness, standardised, rn
     design /= design.std(axis=0) if standardised else rng.uniform(1, 5, 60)
     expected = np.linalg.pinv(design, rtol=1e-13) @ targets
     assert_allclose(least_squares(design, targets), expected, atol=1e-6 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("repeated", [False, True])
+def test_a_tall_design_is_solved_without_a_copy(rng, monkeypatch, repeated):
+    monkeypatch.setattr("nlsp_cli.core.least_squares.BLOCK_CELLS", 10_000)
+    design, targets = rng.normal(size=(20_000, 40)), rng.normal(size=20_000)
+    if repeated:  # which rules out the quick way, through XᵀX
+        design[:, 0] = design[:, 1]
+    tracemalloc.start()
+    weights = least_squares(design, targets)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < design.nbytes / 4
+    assert_allclose(weights, np.linalg.lstsq(design, targets)[0], atol=1e-13)

@@ -40,6 +40,7 @@ def test_filling_saves_the_periods_of_extremes_and_leaves_its_indices_alone(writ
     filled = api.compute("extremes", target="y", gaps="fill", **flags)
     assert list(filled.tables["errors"]["samples"]) == [29, 29]
     measured = api.compute("extremes", **flags)
+    assert measured.source.data["rows_used"] == DAYS  # each index has its own column's values
     assert_allclose(filled.tables["indices"]["value"], measured.tables["indices"]["value"])
 
 

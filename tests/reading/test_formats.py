@@ -232,3 +232,10 @@ def test_a_missing_extra_is_named(module, start, extra, write, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=rf"pip install 'nlsp\[{extra}\]'"):
         read_table(write(start))
+
+
+def test_inspect_gives_the_flags_that_choose_a_station():
+    values = (("station", "time"), np.eye(3))
+    axes = {"time": pd.date_range("2001", periods=3), "name": ("station", ["Ås", "De Bilt", "Bø"])}
+    xr.Dataset({"t": values}, axes).to_netcdf("file.nc")
+    assert "--where 'name=De Bilt'" in inspect("file.nc", Reading())["notes"][0]
