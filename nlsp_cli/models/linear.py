@@ -43,7 +43,8 @@ class LinearMembers:
 
     def member_outputs(self, inputs: Array) -> Array:
         require_width(inputs, self.coefficients.shape[1])
-        return inputs @ self.coefficients + self.intercepts[:, None]
+        products = np.tensordot(inputs, self.coefficients, (1, 1))  # one product, not M of them
+        return products.swapaxes(0, 1) + self.intercepts[:, None]
 
 
 class Linear(Model):
