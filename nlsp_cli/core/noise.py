@@ -63,6 +63,15 @@ class Noise:
         freedom = max(independent / (len(log_width.columns) + 1), 2)
         return cls(log_width, Shape.student(float(np.sqrt(np.mean(scaled**2))), freedom), True)
 
+    @property
+    def name(self) -> str:
+        return "varying" if len(self.log_width.columns) else "gaussian"
+
+    @property
+    def phrase(self) -> str:
+        width = "a width that varies by row" if self.name == "varying" else "one width"
+        return f"{'normal' if self.normal else 'shaped like the residuals'}, with {width}"
+
     def distribution(self, features: Array, doubt: Doubt | None = None) -> Distribution:
         centres = features[:, 0].copy()  # a view would keep all the features in memory
         return self.around(centres, features, doubt)
@@ -90,6 +99,9 @@ class ZerosAndAmounts:
     top: float  # the root at which the curve ends
     centre: Additive
     noise: Noise
+
+    name = "censored"
+    phrase = "exact zeros beside amounts"
 
     @classmethod
     def of(cls, features: Array, targets: Array, redundancy: float = 1.0) -> "ZerosAndAmounts":

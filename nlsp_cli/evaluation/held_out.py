@@ -10,7 +10,13 @@ from nlsp_cli.core import Array
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.evaluation.baselines import Baseline, fit_baseline
 from nlsp_cli.models.base import Fit, Fitted, Model
-from nlsp_cli.models.calibration import HasDistribution, HasProbabilities, fit_chances, fit_noise
+from nlsp_cli.models.calibration import (
+    HasDistribution,
+    HasProbabilities,
+    fit_chances,
+    fit_noise,
+    support_of,
+)
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 
 
@@ -68,13 +74,18 @@ class _Calibration(Model):
         rows = replace(sample, inputs=inputs)
         if sample.classes:
             return Fit(fit_chances(rows, outputs, rng), 0)
-        return Fit(fit_noise(rows, outputs, rng, self.distribution), 0)
+        noise: Any = (
+            fit_noise(rows, outputs, rng, self.distribution),
+            support_of(rows, self.distribution),
+        )
+        return Fit(noise, 0)
 
 
 def _score_calibration(fitted: Any, held: Sample) -> dict[str, Array]:
     if held.classes:
         return {"score": _brier(fitted.probabilities(held.inputs[:, : held.classes]), held)}
-    return {"score": fitted.distribution(held.inputs).crps(held.targets)}
+    noise, support = fitted
+    return {"score": support.confine(noise.distribution(held.inputs)).crps(held.targets)}
 
 
 def _brier(probabilities: Array, held: Sample) -> Array:

@@ -17,7 +17,7 @@ from nlsp_cli.errors import InputError
 from nlsp_cli.models import residuals
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample
 from nlsp_cli.models.bayesian_fitted import BayesianAmounts, BayesianClasses, BayesianNetworks
-from nlsp_cli.models.calibration import require_possible
+from nlsp_cli.models.calibration import is_censored, require_possible, support_of
 from nlsp_cli.models.error_bars import ErrorBars, evidence_of
 from nlsp_cli.models.networks import NetworkMembersFit
 from nlsp_cli.models.trainer import NetworkFit, Trainer
@@ -102,17 +102,17 @@ def fit_bayesian(
     if sample.classes:
         trainer, fit = by_evidence(sample)
         return BayesianFit(BayesianClasses(fit.model), members, fit.trained, trainer)
-    censored = distribution == "censored" or (distribution == "auto" and sample.has_exact_zeros)
-    positive = sample.targets > 0
-    if not (censored and positive.any()):
+    support, positive = support_of(sample, distribution), sample.targets > 0
+    if not (is_censored(sample, distribution) and positive.any()):
         model, trained, trainer = of_values(sample)
-        return BayesianFit(model, members, trained, trainer)
+        return BayesianFit(replace(model, support=support), members, trained, trainer)
 
     # The likelihood is a product: whether there is an amount, times how large it is if so.
     whether = by_evidence(replace(sample, targets=positive.astype(int), classes=2))[1].model
     power = residuals.power_for(sample[positive])
     roots, trained, trainer = of_values(replace(sample, targets=sample.targets**power)[positive])
-    return BayesianFit(BayesianAmounts(whether, roots, power), 2 * members, trained, trainer)
+    amounts = BayesianAmounts(whether, roots, power, support)
+    return BayesianFit(amounts, 2 * members, trained, trainer)
 
 
 def _discounted(sample: Sample) -> Sample:

@@ -6,11 +6,12 @@ from typing import cast
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions import Censored, Shaped
+from nlsp_cli.core.distributions import Censored, Distribution, Shaped
 from nlsp_cli.core.extent import Extent
 from nlsp_cli.core.hurdle import Hurdle
-from nlsp_cli.core.noise import Noise
+from nlsp_cli.core.noise import Noise, ZerosAndAmounts
 from nlsp_cli.core.stored import stored
+from nlsp_cli.core.support import UNLIMITED, Support
 from nlsp_cli.models.base import row_blocks
 from nlsp_cli.models.calibration import WithNoise
 from nlsp_cli.models.ensemble import Ensemble
@@ -18,7 +19,7 @@ from nlsp_cli.models.error_bars import ErrorBars
 from nlsp_cli.models.trainer import Networks
 
 
-@stored("bayesian-networks", "committee", "error_bars", "noise", "extent", "level")
+@stored("bayesian-networks", "committee", "error_bars", "noise", "extent", "level", "support")
 @dataclass(frozen=True)
 class BayesianNetworks:
     """The members' mean. Around it lie the noise, their own error bars, and their spread."""
@@ -28,16 +29,19 @@ class BayesianNetworks:
     noise: Noise
     extent: Extent
     level: float  # of `interval`
+    support: Support = UNLIMITED
 
     def outputs(self, inputs: Array) -> Array:
-        return self.committee.outputs(inputs)
+        return self.support.clip(self.committee.outputs(inputs))
 
     def member_outputs(self, inputs: Array) -> Array:
         return self.committee.members.member_outputs(inputs)
 
-    def distribution(self, inputs: Array) -> Shaped:
+    def distribution(self, inputs: Array) -> Distribution:
         inputs = np.asarray(inputs, float)
-        noise = cast(Shaped, self._without_doubt.distribution(inputs))
+        noise = cast(
+            Shaped, WithNoise(self.committee, self.noise, self.extent).distribution(inputs)
+        )
         blocks = self.committee.blocks(len(inputs))
         spread = np.concatenate(
             [self.member_outputs(inputs[b])[..., 0].var(axis=0) for b in blocks]
@@ -47,26 +51,22 @@ class BayesianNetworks:
         unit = chances @ values**2
         if self.noise.normal:  # Student's tails then come from doubt about β, which scales both
             unit = np.interp(1, noise.shape.scores, noise.shape.values) ** 2
-        return replace(noise, scale=np.sqrt(noise.scale**2 + doubt / (unit or 1.0)))
+        scale = np.sqrt(noise.scale**2 + doubt / (unit or 1.0))
+        return self.support.confine(replace(noise, scale=scale))
 
     def interval(self, inputs: Array, predictions: Array) -> tuple[Array, Array]:
         return self.distribution(inputs).interval(self.level)
 
     @property
     def noise_name(self) -> str:
-        return self._without_doubt.noise_name
+        return self.noise.name
 
     @property
     def noise_phrase(self) -> str:
-        width = "a width that varies by row" if self.noise_name == "varying" else "one width"
-        return f"{'normal' if self.noise.normal else 'shaped like the residuals'}, with {width}"
-
-    @property
-    def _without_doubt(self) -> WithNoise:
-        return WithNoise(self.committee, self.noise, self.extent)
+        return self.noise.phrase + self.support.phrase
 
 
-@stored("bayesian-amounts", "whether", "roots", "power")
+@stored("bayesian-amounts", "whether", "roots", "power", "support")
 @dataclass(frozen=True)
 class BayesianAmounts:
     """Exact zeros beside amounts: networks for the chance of an amount, and others for its size."""
@@ -74,8 +74,9 @@ class BayesianAmounts:
     whether: Ensemble[Networks]  # of two classes, the second being an amount
     roots: BayesianNetworks  # of the amount to this power
     power: float
+    support: Support
 
-    noise_name = "censored"
+    noise_name = ZerosAndAmounts.name
 
     def outputs(self, inputs: Array) -> Array:
         """The mean amount, zeros included.
@@ -86,15 +87,16 @@ class BayesianAmounts:
             self._mean(inputs[b], self.whether.outputs(inputs[b]), self.roots.outputs(inputs[b]))
             for b in row_blocks(len(inputs), inputs.shape[1] + 32)
         ]
-        return np.concatenate(means)
+        return self.support.clip(np.concatenate(means))
 
     def member_outputs(self, inputs: Array) -> Array:
         pairs = zip(self.whether.members.member_outputs(inputs), self.roots.member_outputs(inputs))
         return np.array([self._mean(inputs, chances, centres) for chances, centres in pairs])
 
-    def distribution(self, inputs: Array) -> Hurdle:
+    def distribution(self, inputs: Array) -> Distribution:
         chance = self.whether.outputs(np.asarray(inputs, float))[:, 1]
-        return Hurdle(chance, Censored(self.roots.distribution(inputs), self.power))
+        amounts = Censored(self.roots.distribution(inputs), self.power)
+        return self.support.confine(Hurdle(chance, amounts))
 
     def interval(self, inputs: Array, predictions: Array) -> tuple[Array, Array]:
         return self.distribution(inputs).interval(self.roots.level)
@@ -106,7 +108,8 @@ class BayesianAmounts:
 
     @property
     def noise_phrase(self) -> str:
-        return f"exact zeros beside amounts; in {self.roots_phrase} it is {self.roots.noise_phrase}"
+        within = f"in {self.roots_phrase} it is {self.roots.noise_phrase}"
+        return f"{ZerosAndAmounts.phrase}; {within}{self.support.phrase}"
 
     def _mean(self, inputs: Array, chances: Array, centres: Array) -> Array:
         """(N, D), (N, 2), (N, 1) -> (N, 1)."""

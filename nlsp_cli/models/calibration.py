@@ -12,6 +12,7 @@ from nlsp_cli.core.distributions import Distribution
 from nlsp_cli.core.extent import Extent
 from nlsp_cli.core.noise import Doubt, Noise, ZerosAndAmounts
 from nlsp_cli.core.stored import stored
+from nlsp_cli.core.support import UNLIMITED, Support
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample, row_blocks
 from nlsp_cli.models.ensemble import Ensemble
@@ -44,7 +45,7 @@ class CalibratesItself(Protocol):
         """The fitted model, with a `distribution` or `probabilities`."""
 
 
-@stored("with-noise", "model", "noise", "extent")
+@stored("with-noise", "model", "noise", "extent", "support")
 @dataclass(frozen=True)
 class WithNoise:
     """A model of values, and the distribution of what is observed around them."""
@@ -52,19 +53,22 @@ class WithNoise:
     model: Fitted
     noise: Noise | ZerosAndAmounts
     extent: Extent
+    support: Support = UNLIMITED
 
     def outputs(self, inputs: Array) -> Array:
-        """The model's own; but with exact zeros, the mean amount, which is never negative.
+        """The model's own, within the target's bounds; but with exact zeros, the mean amount.
 
         A line stays a line, so that its coefficients explain its predictions.
         """
-        if isinstance(self.noise, Noise) or isinstance(self.model, LinearModel):
+        if isinstance(self.model, LinearModel):
             return self.model.outputs(inputs)
+        if isinstance(self.noise, Noise):
+            return self.support.clip(self.model.outputs(inputs))
         means = [
             self.noise.distribution(self._features(inputs[block])).mean()
             for block in row_blocks(len(inputs), inputs.shape[1] + 32)
         ]
-        return np.concatenate(means)[:, None]
+        return self.support.clip(np.concatenate(means)[:, None])
 
     def distribution(self, inputs: Array) -> Distribution:
         """Outside the training range it widens, and more where the model drops its own trend."""
@@ -73,25 +77,19 @@ class WithNoise:
         excess = np.concatenate([self.extent.excesses(inputs[rows]).max(axis=1) for rows in blocks])
         features = self._features(inputs)
         if not excess.any():
-            return self.noise.distribution(features)
+            return self.support.confine(self.noise.distribution(features))
         rival = features[:, 0].copy()
         rival[excess > 0] = self.extent.continued(self._values, inputs[excess > 0])
         widening = np.hypot(1, np.sqrt(GROWTH_OUTSIDE) * excess)
-        return self.noise.distribution(features, Doubt(widening, rival))
+        return self.support.confine(self.noise.distribution(features, Doubt(widening, rival)))
 
     @property
     def noise_name(self) -> str:
-        if isinstance(self.noise, ZerosAndAmounts):
-            return "censored"
-        return "varying" if len(self.noise.log_width.columns) else "gaussian"
+        return self.noise.name
 
     @property
     def noise_phrase(self) -> str:
-        if isinstance(self.noise, ZerosAndAmounts):
-            return "exact zeros beside amounts that are never negative"
-        width = "a width that varies by row" if self.noise_name == "varying" else "one width"
-        shape = "normal" if self.noise.normal else "shaped like the held-out residuals"
-        return f"{shape}, with {width}"
+        return self.noise.phrase + self.support.phrase
 
     def _values(self, inputs: Array) -> Array:
         return self.model.outputs(inputs)[:, 0]
@@ -178,7 +176,7 @@ def calibrated(
     if sample.classes:
         return WithProbabilities(fitted, fit_chances(sample, held_out, rng), averaged)
     noise = fit_noise(sample, held_out, rng, distribution)
-    return WithNoise(fitted, noise, Extent.of(sample.inputs))
+    return WithNoise(fitted, noise, Extent.of(sample.inputs), support_of(sample, distribution))
 
 
 def fit_chances(sample: Sample, held_out: Array, rng: np.random.Generator) -> ClassChances:
@@ -202,12 +200,27 @@ def fit_noise(
         # That would betray their residuals, and says nothing about a new row's.
         features[:, 0] = targets.mean()
     redundancy = _redundancy(residuals, sample.units[rows], sample.ordered)
-    censored = distribution == "censored" or (distribution == "auto" and sample.has_exact_zeros)
-    if censored and targets.any():
+    if is_censored(sample, distribution) and targets.any():
         return ZerosAndAmounts.of(features, targets, redundancy)
     if distribution == "gaussian":
         return Noise.gaussian(residuals, redundancy)
     return Noise.of(features, residuals, redundancy)
+
+
+def is_censored(sample: Sample, distribution: DistributionName) -> bool:
+    """Whether zeros get a chance of their own."""
+    return distribution == "censored" or (distribution == "auto" and sample.has_exact_zeros)
+
+
+def support_of(sample: Sample, distribution: DistributionName) -> Support:
+    """The values that the target can take. Continuous noise that was asked for is left alone."""
+    if sample.classes or distribution in ("gaussian", "varying"):
+        return UNLIMITED
+    occasions = sample.units
+    if sample.ordered and sample.groups is None:  # a spell at one value is one occasion
+        occasions = np.r_[0, np.cumsum(np.diff(sample.targets) != 0)]
+    support = Support.of(sample.targets, occasions, bounded=not sample.allow_negative)
+    return replace(support, low=0.0) if is_censored(sample, distribution) else support
 
 
 def _redundancy(residuals: Array, units: Array, ordered: bool) -> float:
