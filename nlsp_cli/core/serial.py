@@ -1,19 +1,8 @@
-"""Serial correlation: time scales, block lengths, and whether rows are ordered in time."""
-
-from collections.abc import Iterable
-from itertools import combinations
+"""Serial correlation: time scales and block lengths."""
 
 import numpy as np
 
 from nlsp_cli.core import Array
-
-SHORTEST_RUN = 8  # the mean length of the runs in a grouped column
-MOST_RUNS_PER_VALUE = 3
-# A lag-one correlation counts if it is both too large for chance and large enough to matter.
-STANDARD_ERRORS, LEAST_CORRELATION = 3, 0.15
-NEARLY_SORTED = 0.9  # a target whose changes go one way this often was sorted, not observed so
-NOTHING_LEFT = 1e-6  # of the target's variance: what remains of it is rounding
-CURVE_DEGREE, ROWS_PER_DEGREE = 10, 6  # of the smooth curve in a sorted column
 
 
 def autocorrelation(series: Array, lags: int) -> Array:
@@ -63,87 +52,3 @@ def block_length(series: Array) -> float:
     tapered = 2 * np.minimum(1, 2 * (1 - lags / width)) * correlations[lags]
     ratio = (lags @ tapered) / max(abs(1 + tapered.sum()), 1e-9)
     return float(min(np.cbrt(1.5 * rows * ratio**2), np.ceil(min(3 * np.sqrt(rows), rows / 3))))
-
-
-def is_sorted(values: Array, share: float = 1.0) -> bool:
-    """Whether at least `share` of the changes from row to row go the same way."""
-    changes = np.diff(values)
-    rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
-    return bool(max(rises, falls) >= share * (rises + falls))
-
-
-def is_grouped(values: Array) -> bool:
-    """Whether equal values come together in a few long runs."""
-    runs = np.count_nonzero(np.diff(values)) + 1
-    return bool(
-        1 < runs <= len(values) / SHORTEST_RUN
-        and runs <= MOST_RUNS_PER_VALUE * len(np.unique(values))
-    )
-
-
-def is_serial(target: Array, columns: Iterable[Array]) -> bool:
-    """Whether a row's target resembles the one before, beyond what sorting or grouping explains.
-
-    Each grouped column has its runs' means taken from the target, and each sorted column a
-    smooth curve. So have the factors of a design that is listed cell by cell. The rows are serial
-    if the lag-one correlation survives all of these.
-    """
-    rows = len(target)
-
-    def correlated(values: Array) -> bool:
-        values = values - values.mean()
-        if values @ values <= NOTHING_LEFT * rows * target.var():
-            return False
-        least = max(LEAST_CORRELATION, STANDARD_ERRORS / np.sqrt(rows))
-        return bool(values[1:] @ values[:-1] > least * (values @ values))
-
-    if not correlated(target) or is_sorted(target, NEARLY_SORTED) or is_grouped(target):
-        return False
-    columns = list(columns)
-    if not correlated(_beyond_design(target, columns)):
-        return False
-    for column in columns:
-        if is_grouped(column):
-            explained = _means(np.r_[0, np.cumsum(np.diff(column) != 0)], target)
-        elif is_sorted(column) and np.ptp(column) > 0:
-            position = 2 * (column - column.min()) / np.ptp(column) - 1
-            degree = min(CURVE_DEGREE, rows // ROWS_PER_DEGREE)
-            basis = np.polynomial.chebyshev.chebvander(position, degree)
-            explained = basis @ np.linalg.lstsq(basis, target)[0]
-        else:
-            continue
-        if not correlated(target - explained):
-            return False
-    return True
-
-
-def _beyond_design(target: Array, columns: list[Array]) -> Array:
-    """What is left of the target by any crossed factors that the rows are listed by. -> (N,).
-
-    With replicates the cells' means are taken out, and without them each pair of factors' means.
-    """
-    factors: list[Array] = []
-    cell = np.zeros(len(target), int)
-    for column in sorted(columns, key=lambda each: np.count_nonzero(np.diff(each))):
-        levels, level = np.unique(column, return_inverse=True)
-        crossed, cells = cell * len(levels) + level, (cell.max() + 1) * len(levels)
-        in_turn = np.count_nonzero(np.diff(crossed)) + 1 == cells == len(np.unique(crossed))
-        if in_turn and 1 < len(levels) < len(target):
-            factors.append(level)
-            cell = crossed
-    if len(factors) < 2:
-        return target
-    if 2 * (cell.max() + 1) <= len(target):
-        return np.asarray(target - _means(cell, target))
-    if len(factors) > 2:
-        factors = [
-            first * (second.max() + 1) + second for first, second in combinations(factors, 2)
-        ]
-    for factor in factors:
-        target = target - _means(factor, target)
-    return target
-
-
-def _means(sets: Array, values: Array) -> Array:
-    """Each row's mean over its set. sets (N,), numbered from 0 with none left out."""
-    return np.asarray((np.bincount(sets, values) / np.bincount(sets))[sets])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.serial import is_grouped, is_serial
+from nlsp_cli.core.row_order import is_grouped, is_serial
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.copies import content_ranks
 from nlsp_cli.datasets.groups import Groups, find_groups

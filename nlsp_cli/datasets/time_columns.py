@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.serial import is_sorted
+from nlsp_cli.core.row_order import is_sorted
 from nlsp_cli.datasets.time_values import (
     DAY_OF_YEAR,
     QUARTER,

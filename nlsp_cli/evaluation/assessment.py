@@ -130,6 +130,18 @@ class Assessment:
         return Pairing.of(test).skill(losses, self.scores[BASELINE].losses, self.level)
 
     @property
+    def has_better_probabilities(self) -> bool:
+        """Whether a classifier's Brier score beats the baseline's, by more than chance."""
+        test = self.data.test.sample
+        if not (test.classes and isinstance(self.model, HasProbabilities)):
+            return False
+        own, usual = (
+            np.sum((chances - test.encoded) ** 2, axis=1)
+            for chances in (self.model.probabilities(test.inputs), self.baseline.outputs(test))
+        )
+        return Pairing.of(test).test(own, usual, self.level).better
+
+    @property
     def has_skill(self) -> bool:
         """Whether the model beats the baseline on the held-out rows, by more than chance."""
         return self.advantage(self.name, BASELINE).better

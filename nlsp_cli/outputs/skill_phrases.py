@@ -28,10 +28,13 @@ def seasonal_line(found: Advantage, baseline: Baseline, level: float) -> list[st
     """A sentence, if the predictors add to a climatology that the models lose to."""
     if not found.better:
         return []
+    columns = "a column that counts the time"
+    if baseline.terms and baseline.terms.seasonal:
+        columns = "columns for the time, such as the sine and cosine of the day of the year"
     return [
         f"The predictors do add to {baseline.phrase}, which no model is given: a line that has "
         f"both reaches {skill_phrase(found.mean, found, level)}. To give it to the models, add "
-        "columns for the time, such as the sine and cosine of the day of the year."
+        f"{columns}."
     ]
 
 

@@ -63,11 +63,11 @@ def _against_baseline(found: Assessment, rows: str) -> list[str]:
         f"{opening}. {scored}.",
         *seasonal_line(found.seasonal_line, found.baseline, found.level),
     ]
-    briers = found.own.proper_score, found.scores[BASELINE].proper_score
-    if found.data.schema.classes and briers[0] < briers[1]:
+    if found.has_better_probabilities:
         sentences.append(
-            f"Its probabilities have a Brier score of {rounded(briers[0])}, against "
-            f"{rounded(briers[1])} for the baseline's."
+            f"Its probabilities do beat the baseline's, with a Brier score of "
+            f"{rounded(found.own.proper_score)} against "
+            f"{rounded(found.scores[BASELINE].proper_score)}."
         )
     return sentences
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.serial import is_sorted
+from nlsp_cli.core.row_order import is_sorted
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading import cells
 from nlsp_cli.reading.table import Column

@@ -107,3 +107,11 @@ def test_unrelated_random_walks_seldom_have_skill(run, rng):
     firsts = [run(table | {"date": dates}, "ridge").answers[0] for table in tables]
     assert sum(first.startswith(("On ", "Only")) for first in firsts) <= 3
     assert any("errors drift" in first for first in firsts)
+
+
+def test_probabilities_are_praised_only_beyond_chance(run, rng):
+    x, draw = rng.normal(size=3000), rng.random(3000)
+    for chance, praised in ((np.where(x > 0.7, 0.35, 0.01), True), (0.1, False)):
+        answers = run({"x": x, "y": np.where(draw < chance, "rare", "usual")}, "bnn").answers
+        assert answers[0].startswith("Nothing beats the commonest class")
+        assert ("Brier" in answers[1]) == praised

@@ -213,3 +213,10 @@ def test_a_design_in_standard_order_is_not_a_series(loaded, rng, levels, replica
     assert not loaded(table).train.sample.ordered
     if replicates == 1:  # the same layout, with a drift from row to row
         assert loaded(table.assign(y=rng.normal(size=len(table)).cumsum())).train.sample.ordered
+
+
+def test_sorting_by_two_columns_makes_no_series(loaded, rng, autoregressive):
+    table = pd.DataFrame({"a": rng.integers(4, size=200), "b": rng.normal(size=200)})
+    table = table.assign(y=2 * table.a + 2 * table.b + rng.normal(size=200)).sort_values(["a", "b"])
+    assert not loaded(table).train.sample.ordered
+    assert loaded(table.assign(y=autoregressive((200, 1), 0.7)[:, 0])).train.sample.ordered
