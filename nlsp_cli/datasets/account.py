@@ -50,7 +50,7 @@ class Account:
             target=roles.target.name,
             predictors=names,
             rows_used=len(rows),
-            left_out=roles.left_out,
+            left_out=roles.reserved | roles.left_out,
             group=split.groups.name if split.groups else None,
             warnings=self._warnings(),
         )

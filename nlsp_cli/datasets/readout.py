@@ -43,12 +43,12 @@ def source_of(
     """A run's own `lines` and `warnings`, and the reader's about the columns that it used."""
     names = {target, *predictors}
     used = [column for column in table.columns if column.name in names]
-    unused = {c.name: "not chosen" for c in table.columns if c.name not in names}
+    unused = [column.name for column in table.columns if column.name not in names]
     skipped = skipped_lines(table)
     data = {
         "target": target,
         "predictors": list(predictors),
-        "left_out": unused | dict(left_out or {}),
+        "left_out": {name: (left_out or {}).get(name, "not chosen") for name in unused},
         "group": group,
         "rows_used": rows_used,
         "rows_dropped": len(table) - rows_used,

@@ -58,6 +58,12 @@ class Roles:
             )
         return cls(target, chosen, left_out | reasons, labels, group, marker, timeline, rejection)
 
+    @property
+    def reserved(self) -> dict[str, str]:
+        """The columns that give the time and the split."""
+        time = dict.fromkeys(self.timeline.columns if self.timeline else (), "time")
+        return time | ({self.marker.name: "split"} if self.marker else {})
+
     def with_values_in(self, training: Array) -> "Roles":
         """Without the predictors that are missing in all of these rows."""
         empty = [column.name for column in self.predictors if not column.present[training].any()]

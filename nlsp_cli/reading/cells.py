@@ -2,7 +2,9 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 
 MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>")
 # These could be categories, so they count as missing only among numbers and dates.
@@ -104,16 +106,15 @@ def are_units(cells: list[str]) -> bool:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that these numbers prove to be decimal. `1,234` proves nothing."""
-    votes = {".": 0, ",": 0}
-    for cell in cells:
-        last = max(votes, key=cell.rfind)
-        if (
-            last in cell
-            and not _GROUPED.fullmatch(cell)
-            and NUMBER.fullmatch(cell.replace(" ", ""))
-        ):
-            grouping = cell.count(last) > 1
-            votes[("," if last == "." else ".") if grouping else last] += 1
-            if sum(votes.values()) == ENOUGH_VOTES:
-                break
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+    telling = (
+        cell
+        for cell in cells
+        if ("." in cell or "," in cell)
+        and not _GROUPED.fullmatch(cell)
+        and NUMBER.fullmatch(cell.replace(" ", ""))
+    )
+    votes = Counter[str]()
+    for cell in islice(telling, ENOUGH_VOTES):
+        other, last = sorted(".,", key=cell.rfind)
+        votes[last if cell.count(last) == 1 else other] += 1  # a mark that recurs groups digits
+    return max(".,", key=votes.__getitem__) if votes else None

@@ -11,6 +11,7 @@ import pandas as pd
 from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading import cells
+from nlsp_cli.reading.providers import FLAG
 from nlsp_cli.reading.table import Column, Table, folded
 
 MOST_SUMMARY_ROWS = 10
@@ -91,16 +92,15 @@ def by_month(table: Table, wanted: Collection[str]) -> Table:
     columns = [column.take(rows) for column in (*keys, replace(year, name="year", aside=None))]
     columns += [Column("month", "number", np.tile(np.arange(1.0, 13), len(table))), value]
     rest = [column.name for column in table.columns[start + 12 :]]
-    note = "A year-by-month grid, read as year, month and value"
     table = replace(table, columns=columns, lines=table.lines[rows], has_header=True)
-    return table.noting(f"{note}, without {listed(rest)}." if rest else f"{note}.")
+    return table.noting(f"A year-by-month grid, read as year, month and value{_dropping(rest)}.")
 
 
 def trimmed(grid: Table) -> Table:
     """A grid's months, less those that only fill out its first and last years."""
-    known = np.flatnonzero(grid.columns[-1].present)
-    rows = np.arange(known[0], known[-1] + 1) if len(known) else np.arange(len(grid))
-    return replace(grid, columns=[c.take(rows) for c in grid.columns], lines=grid.lines[rows])
+    known = grid.columns[-1].present
+    inside = np.maximum.accumulate(known) & np.maximum.accumulate(known[::-1])[::-1]
+    return grid.without(~inside, "no values") if known.any() else grid
 
 
 def by_element(table: Table, wanted: Collection[str]) -> Table:
@@ -116,25 +116,22 @@ def by_element(table: Table, wanted: Collection[str]) -> Table:
         return table
     if len(element.levels) > MOST_ELEMENTS:
         raise InputError(f"{table.name} has over {MOST_ELEMENTS} elements in {element.name!r}.")
-    keys = [
-        column
-        for column in table.columns
-        if column.name not in (element.name, value.name)
-        and column.aside != "quality flag"
-        and not re.fullmatch(ABOUT_VALUE, folded(column.name))
-    ]
+    others = [column for column in table.columns if column.name not in (element.name, value.name)]
+    about = [c.name for c in others if c.aside == FLAG or re.fullmatch(ABOUT_VALUE, folded(c.name))]
+    keys = [column for column in others if column.name not in about]
     frame = pd.DataFrame({place: column.values for place, column in enumerate(keys)})
     rows = frame.groupby(list(frame), sort=False, dropna=False).ngroup().to_numpy()
     if pd.Series(rows * len(element.levels) + element.values).duplicated().any():
         return table
-    firsts = np.unique(rows, return_index=True)[1]
-    grid = np.full((len(element.levels), len(firsts)), np.nan)
+    grid = np.full((len(element.levels), rows.max() + 1), np.nan)
     grid[element.values.astype(int), rows] = value.values
-    columns = [column.take(firsts) for column in keys]
-    columns += [replace(value, name=n, values=v, changes={}) for n, v in zip(element.levels, grid)]
-    merged = {"another element of an earlier row": np.setdiff1d(table.lines, table.lines[firsts])}
-    table = replace(
-        table, columns=columns, lines=table.lines[firsts], skipped=table.skipped | merged
-    )
+    later = frame.duplicated().to_numpy()
+    table = replace(table, columns=keys).without(later, "another element of an earlier row")
+    elements = [replace(value, name=n, values=v, changes={}) for n, v in zip(element.levels, grid)]
     changes = (f"; {old} read as {new} ({n:,}×)" for (old, new), n in value.changes.items())
-    return table.noting(f"Each {element.name} has its own column{''.join(changes)}.")
+    note = f"Each {element.name} has its own column{_dropping(about)}{''.join(changes)}."
+    return replace(table, columns=table.columns + elements).noting(note)
+
+
+def _dropping(names: list[str]) -> str:
+    return f", without {listed(names)}" if names else ""

@@ -91,7 +91,9 @@ class Table:
     def without(self, rows: Array, reason: str) -> "Table":
         """Less the rows of a mask, whose lines go on record as skipped."""
         columns = [column.take(~rows) for column in self.columns]
-        skipped = self.skipped | {reason: self.lines[rows]}
+        gone = np.bincount(self.lines, rows)
+        gone[self.lines[~rows]] = 0  # in a grid, one line gives several rows
+        skipped = self.skipped | {reason: np.flatnonzero(gone)}
         return replace(self, columns=columns, lines=self.lines[~rows], skipped=skipped)
 
     def place(self, row: int, column: str) -> str:

@@ -93,6 +93,13 @@ def test_a_long_list_gets_a_column_for_each_element(values):
     assert values(text, where="variable=rain")["value"] == [1, 0]
 
 
+def test_reshaping_accounts_for_the_lines_and_columns_that_it_drops(table):
+    grid = table(f"Year,{MONTHS}\n1999{',-999' * 12}\n2000{',1.5' * 11},-999\n")
+    assert (set(grid.lines), grid.skipped["no values"].tolist()) == ({3}, [2])
+    long = table("date,variable,value,unit\n2020-01-01,t,5,C\n2020-01-01,rain,1,mm\n")
+    assert "without unit" in long.notes[0]
+
+
 def random_file(rng):
     """A table in a random layout: its bytes, its names or None, its columns, and its lines."""
 

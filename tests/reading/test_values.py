@@ -107,6 +107,7 @@ def test_the_summary_accounts_for_every_column_and_line(write, rng):
             "id": rng.permutation(30) + 100,
             "x": np.arange(30),
             "price_index": rng.permutation(30) + 90,
+            "date": pd.date_range("2020-01-01", periods=30),
             "rare": [1.5, 2.5, *[None] * 28],
             "y": [None, *rng.normal(size=29)],
         }
@@ -115,7 +116,7 @@ def test_the_summary_accounts_for_every_column_and_line(write, rng):
     run = api.run("ridge", data=path, target="y", no_figures=True)
     data = json.loads((run.folder / "summary.json").read_text())["data"]
     assert (data["target"], data["predictors"]) == ("y", ["x", "price_index"])
-    assert data["left_out"] == {"id": "identifier", "rare": "mostly empty"}
+    assert data["left_out"] == {"id": "identifier", "date": "time", "rare": "mostly empty"}
     assert (data["rows_used"], data["rows_dropped"]) == (29, 1)
     assert {why: entry["lines"] for why, entry in data["skipped_lines"].items()} == {
         "above the table": "1-2",
@@ -175,7 +176,7 @@ def test_too_many_inputs_are_refused_before_any_is_made(write, monkeypatch):
 @pytest.mark.parametrize(("code", "count"), [(-6999, 3), (0, 30), (99.9, 5)])
 def test_any_number_that_recurs_far_from_the_rest_is_a_question(code, count, values, rng):
     columns = with_code(rng.normal(1012, 6, 90).round(1), code, count)
-    with pytest.raises(InputError, match=f"line 7.*--missing 'x={code}'"):
+    with pytest.raises(InputError, match=f"line 7.*`missing` 'x={code}'"):
         values(columns)
     assert values(columns, missing=f"x={code}")["x"].count(None) == count
 
