@@ -13,9 +13,17 @@ SHAPES = {
     "wide": (2_000, 70),
     "classes": (8_000, 7),
 }
-ON_TABLES = ("ridge", "lasso", "bnn", "ensemble", "bagging", "stacking", "boosting", "compare")
-ON_RECORDS = ("checkpoint 4.2", "checkpoint challenge", "sunspots", "timeavg", "extremes")
-ON_CLASSES = ("ensemble", "bagging", "boosting", "compare")
+ON_CLASSES = ["bnn", "ensemble", "bagging", "boosting", "compare"]
+ON_TABLES = ["ridge", "lasso", "stacking", "committee", *ON_CLASSES]
+ON_RECORDS = [
+    "checkpoint 4.2",
+    "checkpoint challenge",
+    "sunspots",
+    "forecast",
+    "timeavg",
+    "extremes",
+]
+APPLIED = ["ridge", "bnn", "committee"]  # the saved models that `predict` is timed on
 
 
 def settings(experiment: str, shape: str) -> dict[str, str]:
@@ -49,14 +57,45 @@ def python_api(experiment: str, shape: str) -> Score:
     return best_of(1, lambda: api.run(experiment, out=scratch("outputs"), **given))[0], None
 
 
+def inspect(shape: str) -> Score:
+    return command(*NLSP, "inspect", settings("inspect", shape)["data"]), None
+
+
+def predict(experiment: str, shape: str) -> Score:
+    """A model of the usual table, applied to every row of another."""
+    from nlsp_cli import api
+
+    run = api.run(experiment, out=scratch("outputs"), **settings(experiment, "usual"))
+    return command(*NLSP, "predict", run.folder, "--data", settings("predict", shape)["data"]), None
+
+
+def size(shape: str) -> str:
+    return "{:,} × {}".format(*SHAPES[shape])
+
+
 RACES = [
     Race(
         f"{experiment}, {shape}",
-        "{:,} × {}".format(*SHAPES[shape]),
+        size(shape),
         {"command line": command_line, "Python API": python_api},
         [experiment, shape],
         ("all",),
     )
     for shape in SHAPES
     for experiment in (ON_CLASSES if shape == "classes" else ON_TABLES + ON_RECORDS)
+]
+RACES += [
+    Race(f"inspect, {shape}", size(shape), {"command line": inspect}, [shape], ("all",))
+    for shape in SHAPES
+]
+RACES += [
+    Race(
+        f"predict by {name}, {shape}",
+        size(shape),
+        {"command line": predict},
+        [name, shape],
+        ("all",),
+    )
+    for shape in ("usual", "tall")
+    for name in APPLIED
 ]
