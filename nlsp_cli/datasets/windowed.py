@@ -240,7 +240,7 @@ class _Folds:
         training = np.isin(cut.windows.number, np.flatnonzero(cut.kept)[~held]) & relation.present
         filling = weights = None
         if relation.filled is not None:
-            marks = marks_of(relation.filled.any(axis=0))
+            marks = marks_of(relation.filled.sum(axis=0) > 0)
             filling = Filling.of(relation.unfilled(training), marks)
         if self.terms is not None:
             weights = least_squares(self.terms[training], self._filled(training, filling))

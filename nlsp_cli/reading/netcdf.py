@@ -85,7 +85,7 @@ def _opened(file: Path | bytes, name: str) -> Iterator[Dataset]:
         import netCDF4
         import xarray
     except ImportError:
-        raise InputError(f"{name} is NetCDF, which needs: pip install 'nlsp[netcdf]'") from None
+        raise InputError(f"{name} is NetCDF, which needs: pip install xarray netCDF4") from None
     memory = file if isinstance(file, bytes) else None
     size = len(file) if isinstance(file, bytes) else file.stat().st_size
     try:

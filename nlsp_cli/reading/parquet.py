@@ -17,7 +17,7 @@ def read_parquet(raw: bytes, name: str) -> Cells:
         import pyarrow
         from pyarrow.parquet import ParquetFile
     except ImportError:
-        raise InputError(f"{name} is Parquet, which needs: pip install 'nlsp[parquet]'") from None
+        raise InputError(f"{name} is Parquet, which needs: pip install pyarrow") from None
     try:
         file = ParquetFile(io.BytesIO(raw))
         schema, about = file.schema_arrow, file.metadata

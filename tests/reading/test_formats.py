@@ -226,11 +226,11 @@ def test_a_tar_is_named(write):
 
 @pytest.mark.parametrize(
     ("module", "start", "extra"),
-    [("xarray", b"CDF\x01", "netcdf"), ("pyarrow", b"PAR1", "parquet")],
+    [("xarray", b"CDF\x01", "xarray netCDF4"), ("pyarrow", b"PAR1", "pyarrow")],
 )
 def test_a_missing_extra_is_named(module, start, extra, write, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(InputError, match=rf"pip install 'nlsp\[{extra}\]'"):
+    with pytest.raises(InputError, match=f"pip install {extra}$"):
         read_table(write(start))
 
 
