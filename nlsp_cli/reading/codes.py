@@ -34,6 +34,8 @@ def decoded(column: Column, table: Table, trained: tuple[float, ...], known: boo
 
     A `known` provider lists its codes, so a lone 999 in its file is 99.9 mm of rain.
     """
+    if column.kind != "number":
+        return column
     kept = set()  # numbers that the user has vouched for
     for cell, number in column.codes.items():
         with suppress(ValueError):  # words were dealt with when the column was typed

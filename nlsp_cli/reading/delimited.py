@@ -52,20 +52,10 @@ def read_text(
         decimal = ","
 
     frame = _parse(lines, layout, decimal, as_written(layout.names), name)
-    numbers = np.arange(layout.first, layout.end)
-    open_ended = frame[layout.shape.width - 1].isna().to_numpy()
-    filled = (
-        frame[open_ended].notna().any(axis=1).to_numpy() if open_ended.any() else open_ended[:0]
-    )
-    skipped = _other_lines(lines, layout, numbers[open_ended], filled, ragged, name)
-    kept = np.ones(len(frame), bool)
-    kept[np.concatenate(list(skipped.values())) - 1 - layout.first] = False
-    form = SEPARATORS.get(separator, repr(separator)) + (
-        ", decimal commas" if decimal == "," else ""
-    )
-    found = Cells.laid_out(frame if kept.all() else frame[kept], numbers[kept], layout, name, form)
-    table = replace(found.table, skipped=found.table.skipped | skipped)
-    return replace(found, table=table, decimal=decimal)
+    others = _other_lines(lines, layout, frame, ragged, name)
+    form = SEPARATORS.get(separator, repr(separator))
+    form += ", decimal commas" if decimal == "," else ""
+    return replace(Cells.laid_out(frame, layout, others, name, form), decimal=decimal)
 
 
 def _parse(
@@ -128,17 +118,17 @@ def _body(lines: Lines, layout: Layout) -> tuple[bytes, int]:
 
 
 def _other_lines(
-    lines: Lines, layout: Layout, suspects: Array, filled: Array, ragged: bool, name: str
+    lines: Lines, layout: Layout, frame: pd.DataFrame, ragged: bool, name: str
 ) -> dict[str, Array]:
     """Among the lines whose last cell is missing, those that are not rows, by reason.
 
-    `filled` says which have other cells. pandas pads a short row in silence, and so one
-    is refused here.
+    pandas pads a short row in silence, and so one is refused here.
     """
     shape = layout.shape
+    suspects = frame[frame[shape.width - 1].isna()].notna().any(axis=1)
     header = None if layout.header is None else lines[layout.header]
     found: dict[str, list[int]] = {"blank": [], EMPTY_ROWS: [], "comment": [], "header again": []}
-    for number, has_values in zip(suspects.tolist(), filled.tolist()):
+    for number, has_values in zip((suspects.index + layout.first).tolist(), suspects):
         line = lines[number]
         plain = has_values and shape.separator != " " and '"' not in line
         if plain and line.count(shape.separator) >= shape.width - 1:

@@ -40,16 +40,19 @@ class Cells:
 
     @classmethod
     def laid_out(
-        cls, frame: pd.DataFrame, numbers: Array, layout: Layout, name: str, form: str
+        cls, frame: pd.DataFrame, layout: Layout, others: dict[str, Array], name: str, form: str
     ) -> "Cells":
-        """From the rows on the lines `numbers`, counted from 0. Blank margins are cut off."""
+        """From a row for each of the layout's lines, less `others` and any blank margins."""
+        lines = np.arange(layout.first, layout.end) + 1
+        kept = ~np.isin(lines, np.concatenate(list(others.values())))
+        frame, skipped = frame if kept.all() else frame[kept], layout.skipped() | others
         filled = [place for place in frame if layout.names[place] or frame[place].notna().any()]
         if not filled or not len(frame):
             raise InputError(f"{name} has a header but no rows.")
         inside = slice(filled[0], filled[-1] + 1)
         columns = _columns(layout.names[inside], layout.units[inside])
         has_header = layout.header is not None
-        table = Table(name, columns, numbers + 1, has_header, f"{form}, {layout}", layout.skipped())
+        table = Table(name, columns, lines[kept], has_header, f"{form}, {layout}", skipped)
         return cls(frame if len(columns) == frame.shape[1] else frame.iloc[:, inside], table)
 
     def summed(self) -> "Cells":

@@ -64,11 +64,8 @@ def read_table(
     wanted: the columns that a run names. A grid keeps its shape if one of them is its own. By
         default a bundled set keeps its shape too.
     """
-    began, options, settled = (
-        time.perf_counter(),
-        options or Reading(),
-        settled or Settled.of_codes(),
-    )
+    began = time.perf_counter()
+    options, settled = options or Reading(), settled or Settled.of_codes()
     if wanted is None:
         wanted = [BUNDLED[data.lower()].target] if data.lower() in BUNDLED else []
     cells, provider = _open(data, options, settled)
@@ -78,12 +75,8 @@ def read_table(
     grid = reshape.by_month(table, wanted)
     shaped = reshape.by_element(grid, wanted)
     columns = table.columns if shaped is table else _coded(shaped, provider, options, settled)
-    columns = [
-        codes.decoded(c, shaped, settled.column(c.name).extremes, bool(provider.name))
-        if c.kind == "number"
-        else c
-        for c in columns
-    ]
+    known = bool(provider.name)
+    columns = [codes.decoded(c, shaped, settled.column(c.name).extremes, known) for c in columns]
     shaped = replace(shaped, columns=columns, options=options, seconds=time.perf_counter() - began)
     return shaped if grid is table else reshape.trimmed(shaped)
 
@@ -108,28 +101,31 @@ def _open(data: str, options: Reading, settled: Settled) -> tuple[Cells, Provide
     elif raw.startswith(archives.WORKBOOK_SIGNATURES):
         cells, provider = _by_names(read_workbook(raw, name, options, marks))
     else:
-        raw, encoding = text.to_utf8(raw, name, options.encoding or settled.flags.encoding)
-        raw, provider = conventions.edited(raw, conventions.recognise(raw))
-        if provider.month_a_line:
-            cells = conventions.read_months(raw, name, provider)
-        else:
-            marks = marks.union(*provider.codes.values())
-            as_written = partial(_as_written, options=options, settled=settled)
-            cells = read_text(text.Lines(raw), name, options, marks, as_written, provider.ragged)
-        table = replace(cells.table, layout=f"{encoding}, {cells.table.layout}")
-        if encoding != "UTF-8":
-            advice = "" if options.encoding else "; if its letters look wrong, give --encoding"
-            table = table.noting(f"The text was read as {encoding}{advice}.")
-        cells = replace(cells, table=table)
+        cells, provider = _from_text(raw, name, options, settled, marks)
     if name == data.lower() and name in BUNDLED:
         provider = replace(provider, units=BUNDLED[name].units)
     return replace(cells, table=replace(cells.table, checksum=checksum)), provider
 
 
+def _from_text(
+    raw: bytes, name: str, options: Reading, settled: Settled, marks: set[str]
+) -> tuple[Cells, Provider]:
+    raw, encoding = text.to_utf8(raw, name, options.encoding or settled.flags.encoding)
+    raw, provider = conventions.edited(raw, conventions.recognise(raw))
+    if provider.month_a_line:
+        return conventions.read_months(raw, name, provider), provider
+    marks = marks.union(*provider.codes.values())
+    as_written = partial(_as_written, options=options, settled=settled)
+    cells = read_text(text.Lines(raw), name, options, marks, as_written, provider.ragged)
+    table = replace(cells.table, layout=f"{encoding}, {cells.table.layout}")
+    if encoding != "UTF-8":
+        advice = "" if options.encoding else "; if its letters look wrong, give --encoding"
+        table = table.noting(f"The text was read as {encoding}{advice}.")
+    return replace(cells, table=table), provider
+
+
 def _by_names(cells: Cells) -> tuple[Cells, Provider]:
-    return cells, conventions.recognise(
-        ",".join(column.name for column in cells.table.columns).encode()
-    )
+    return cells, conventions.recognise(",".join(c.name for c in cells.table.columns).encode())
 
 
 def _as_written(headings: list[str], options: Reading, settled: Settled) -> list[int]:
@@ -160,12 +156,8 @@ def _named(cells: Cells, provider: Provider, options: Reading, settled: Settled)
 def _typed(cells: Cells, provider: Provider, options: Reading, settled: Settled) -> Table:
     table = cells.table
     reader = ColumnReader(table, options, cells.decimal)
-    columns = [
-        reader.read(blank, series, settled.column(blank.name))
-        for blank, (_, series) in zip(
-            _coded(table, provider, options, settled), cells.frame.items()
-        )
-    ]
+    pairs = zip(_coded(table, provider, options, settled), cells.frame.items())
+    columns = [reader.read(c, series, settled.column(c.name)) for c, (_, series) in pairs]
     if provider.name:
         remark = f": {provider.remark}" if provider.remark else ""
         table = table.noting(f"Read by the conventions of {provider.name}{remark}.")

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -62,16 +62,15 @@ def read_workbook(raw: bytes, name: str, options: Reading, marks: Collection[str
     frame = frame.mask(frame.isin(cells.MISSING))
     empty = frame.isna().all(axis=1).to_numpy() & (layout.shape.width > 1)
     remarks = np.array([is_remark(sheet[number], layout.shape) for number in numbers.tolist()])
-    kept = ~(empty | remarks)
-    frame = frame[kept].iloc[:, : layout.shape.width]
+    frame = frame.iloc[:, : layout.shape.width]
+    frame.loc[remarks] = None
     for place, column in frame.items():
         if words := [cell for cell in column if isinstance(cell, str)]:
             # Numbers among text become text too, with the decimal mark that the text has.
             mark = options.decimal or cells.decimal_mark(words) or "."
             frame[place] = column.map(partial(as_text, mark=mark), na_action="ignore")
-    result = Cells.laid_out(frame, numbers[kept], layout, name, "workbook")
     others = {EMPTY_ROWS: numbers[empty] + 1, "comment": numbers[remarks] + 1}
-    return replace(result, table=replace(result.table, skipped=result.table.skipped | others))
+    return Cells.laid_out(frame, layout, others, name, "workbook")
 
 
 def _sheets(raw: bytes, name: str, wanted: str | None) -> dict[str, Sheet]:
