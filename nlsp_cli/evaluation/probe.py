@@ -17,6 +17,9 @@ MOST_QUERIES = 48_000
 MOST_LINEAR_NUMBERS = 2_000_000
 FEWEST_ROWS, MOST_ROWS = 100, 20_000
 FEWEST_DRAWS, MOST_DRAWS = 2, 20
+# Squared shifts that sum to this many rows' losses make a rise of one standard error at most.
+# More draws could not make a fainter one clear, so it gets the fewest.
+FAINT = 8
 
 
 def expected(model: Fitted, inputs: Array) -> Array:
@@ -110,13 +113,20 @@ class Probe:
             offsets = self._means[columns] - self.rows.inputs[:, columns]
             shift = offsets @ line.coefficients[columns]
             return self.over_classes(shift * (shift - 2 * self.residuals))
-        inputs = np.tile(self.rows.inputs, (self.draws, 1))
-        lending = self.rng.integers(len(self.lenders), size=(len(inputs), 1))
-        inputs[:, columns] = self.lenders[lending, columns]
-        shifts = expected(self.model, inputs).reshape(-1, *self.outputs.shape) - self.outputs
-        total = shifts.sum(axis=0)
-        square = (total**2 - (shifts**2).sum(axis=0)) / (self.draws * (self.draws - 1))
-        return self.over_classes(square - 2 * self.residuals * total / self.draws)
+        lending = self.rng.integers(len(self.lenders), size=(self.draws, len(self.rows)))
+        shifts = self._shifts(columns, lending[:FEWEST_DRAWS])
+        size = self.over_classes((shifts**2).mean(axis=0)).sum()
+        if self.draws > FEWEST_DRAWS and size > FAINT * self.losses.mean():
+            shifts = np.concatenate([shifts, self._shifts(columns, lending[FEWEST_DRAWS:])])
+        draws, total = len(shifts), shifts.sum(axis=0)
+        square = (total**2 - (shifts**2).sum(axis=0)) / (draws * (draws - 1))
+        return self.over_classes(square - 2 * self.residuals * total / draws)
+
+    def _shifts(self, columns: Array, lending: Array) -> Array:
+        """δ when these inputs come from the lenders numbered (R, N). -> (R, N, K)."""
+        inputs = np.tile(self.rows.inputs, (len(lending), 1))
+        inputs[:, columns] = self.lenders[lending.reshape(-1, 1), columns]
+        return expected(self.model, inputs).reshape(-1, *self.outputs.shape) - self.outputs
 
     def over_classes(self, squares: Array) -> Array:
         """Halved for classes, as the Brier score is. (N, K) -> (N,)."""

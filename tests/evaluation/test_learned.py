@@ -9,7 +9,9 @@ import pytest
 from nlsp_cli import api
 from nlsp_cli.datasets.dataset import load
 from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.evaluation.importance import learn
+from nlsp_cli.evaluation.probe import Probe
 from nlsp_cli.models.linear import LinearModel
 
 
@@ -115,3 +117,18 @@ def test_classes_have_a_response_for_each_and_no_interaction_from_their_link(wri
     )
     assert curves.last()["yes"] > 0.3 > -0.3 > curves.last()["no"]
     assert result.findings["interaction"] is None
+
+
+def test_a_predictor_too_faint_to_show_costs_the_fewest_draws(rng):
+    inputs, asked = rng.normal(size=(300, 2)), []
+
+    def formula(strong, faint):
+        asked.append(len(strong))
+        return strong + 0.01 * faint
+
+    rows = Sample(inputs, inputs[:, 0] + rng.normal(size=300))
+    probe = Probe(Formula(formula), rows, inputs, 20, rng)
+    probe.rises_without(np.array([1]))
+    assert sum(asked) == 300 + 2 * 300
+    probe.rises_without(np.array([0]))
+    assert sum(asked) == 300 + 2 * 300 + 20 * 300
