@@ -20,6 +20,7 @@ FILL_SIZE = 1e19  # NetCDF and its kin fill gaps with 1e20, 9.97e36 and the like
 # is 999 among wind directions. From the second ratio on, it is a question.
 CODE_RATIO, DOUBTFUL_RATIO = 2.5, 1.5
 FREQUENT = 3
+DRY_SHARE = 0.25  # of exact zeros: the column is an amount, in which one negative value is odd
 # Distances beyond the other values, in units of their range, to be left out and to be named.
 STRAY, FAR = 10, 3
 LARGEST_EVENT = 100
@@ -67,7 +68,7 @@ def decoded(column: Column, table: Table, trained: tuple[float, ...], known: boo
     if days := dates.from_digits(values, low, high, column.name):
         return replace(days, name=column.name, codes=column.codes, aside=column.aside)
     if low not in kept and min(trained, default=0) >= 0 and _is_negative_code(values, low):
-        return _asked(column, table, low, "is the only negative value, and is frequent")
+        return _asked(column, table, low, "is the only negative value")
     # The middle of a sample lies well inside the other values, and spares most columns the search.
     sample = np.sort(values[:: len(values) // SAMPLED + 1])
     sample = sample[~np.isnan(sample)]
@@ -121,11 +122,13 @@ def _customary_code(
 
 
 def _is_negative_code(values: Array, low: float) -> bool:
-    """Whether the least value is a frequent whole number that is no tail of the others."""
-    if low >= 0 or low % 1 or (count := np.count_nonzero(values == low)) < FREQUENT:
+    """Whether the least value is a negative whole number that is no tail of the others."""
+    if low >= 0 or low % 1:
         return False
-    rest = values[values > low]
+    count, rest = np.count_nonzero(values == low), values[values > low]
     if (rest < 0).any() or len(np.unique(rest)) < FEWEST_DISTINCT:
+        return False
+    if count < FREQUENT and np.mean(rest == 0) < DRY_SHARE:
         return False
     if low != -1 or np.mean(rest % 1 != 0) > 0.6:
         return True

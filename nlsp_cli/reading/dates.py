@@ -142,11 +142,21 @@ def _best_form(strings: pd.Series, example: str, given: str | None) -> tuple[str
         # Mistaking the year for the day throws a record out of order once a month has passed.
         fits = {f: v for f, v in fits.items() if is_sorted(v[np.isfinite(v)])} or fits
     (form, values), *rivals = fits.items()
+    if form.lower() == "%b-%y" and _run_within_months(values):
+        advice = "may be a day, not a year. Write the year in full, or give --date-format '%b-%y'."
+        raise Doubt(present.index[0], advice)
     for rival, other in rivals:
         if (differ := np.isfinite(values) & (other != values)).any():
             advice = f"can be read two ways. Give --date-format '{form}' or '{rival}'."
             raise Doubt(differ.argmax(), advice)
     return form, values
+
+
+def _run_within_months(seconds: Array) -> bool:
+    """Whether dates read as Jan-2001, Jan-2002 … Feb-2001 could be 1 January, 2 January and on."""
+    moments = pd.DatetimeIndex(seconds[np.isfinite(seconds)].astype("datetime64[s]"))
+    could_be_days = moments.year.isin(range(2001, 2032)).all()
+    return bool(could_be_days and np.count_nonzero(np.diff(moments.year)) > len(moments) / 2)
 
 
 def full_years(short: Array) -> Array:

@@ -209,3 +209,11 @@ def test_a_winter_is_its_first_year_and_a_longer_period_a_category(first, last, 
     winters = [f"{year}-{(year + 1) % 100:02}" for year in range(first, last + 1)]
     assert record({"winter": winters, "y": 0.5}).timeline.span() == f"{first} to {last}"
     assert table({"built": ["1960-64", "1965-69"], "y": 0.5}).columns[0].kind == "text"
+
+
+def test_days_without_a_year_are_not_read_as_years(record):
+    days = pd.date_range("2021-01-01", periods=50).strftime("%b-%d")
+    with pytest.raises(InputError, match="may be a day"):
+        record({"date": days, "y": range(50)})
+    months = pd.date_range("2001-01-01", periods=50, freq="MS").strftime("%b-%y")
+    assert record({"date": months, "y": range(50)}).calendar.step_name == "month"

@@ -216,3 +216,10 @@ def test_a_point_that_grouped_digits_in_training_does_so_in_predict(write):
     rows = "".join(f"{n // 10}.{n % 10}50;{100 * n + 50},0\n" for n in range(10, 50))
     run = api.run("ridge", data=write(f"x;y\n{rows}"), target="y", no_figures=True)
     assert_allclose(predicted(run, write("x\n2.345\n", "new.csv"))["predicted"], 2345, rtol=0.02)
+
+
+def test_one_negative_number_is_a_question_in_rain_but_not_in_temperatures(values, rng):
+    rain = (rng.exponential(5, 200) * (rng.random(200) < 0.5)).round(1)
+    with pytest.raises(InputError, match=r"line 7.*-9 is the only negative"):
+        values(with_code(rain, -9, 1))
+    assert min(values(with_code(np.abs(rng.normal(7, 3, 200)).round(1), -1, 1))["x"]) == -1
