@@ -16,7 +16,7 @@ LARGEST_INPUT = 1e15  # its square is finite in single precision
 def as_columns(inputs: Array, dtype: type = np.float32) -> Array:
     """Inputs as the networks take them, with the constant last. (N, D) -> (D + 1, N)."""
     columns: Array = np.ones((inputs.shape[1] + 1, len(inputs)), dtype)
-    columns[:-1] = np.clip(inputs.T, -LARGEST_INPUT, LARGEST_INPUT)
+    np.clip(inputs.T, -LARGEST_INPUT, LARGEST_INPUT, out=columns[:-1])
     return columns
 
 
