@@ -34,7 +34,7 @@ from nlsp_cli.models import registry
 from nlsp_cli.models.base import Fitted, Model, error
 from nlsp_cli.models.calibration import CalibratesItself, calibrated, require_possible
 from nlsp_cli.models.foreign import as_model
-from nlsp_cli.models.logistic import PlainLinear, needs_penalty
+from nlsp_cli.models.logistic import needs_penalty
 from nlsp_cli.models.registry import MODELS, ModelName
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.models.trainer import check_size
@@ -148,7 +148,6 @@ def _models(params: Params, sample: Sample) -> dict[str, Model]:
             names.append("ridge")
     settings = params.model_dump(include={"hidden", "members", "alpha", "distribution"})
     models = {name: registry.build(name, **settings) for name in names}
-    models[LINEAR] = PlainLinear()
     for name, estimator in params.estimators.items():
         if name in (*MODELS, *TAKEN_NAMES):
             raise InputError(f"estimators: the name {name!r} is nlsp's own. Choose another.")

@@ -13,7 +13,7 @@ from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, decide
 from nlsp_cli.models.calibration import calibrated
 from nlsp_cli.models.ensemble import Ensemble
-from nlsp_cli.models.linear import LeastSquares
+from nlsp_cli.models.logistic import PlainLinear
 from nlsp_cli.models.networks import (
     NetworkEnsemble,
     NetworkMembersFit,
@@ -143,6 +143,6 @@ def fit_bagging(
 
     A target with exact zeros is calibrated too, so that no prediction is negative.
     """
-    member = LeastSquares() if hidden is None else NetworkEnsemble(hidden)
+    member = PlainLinear() if hidden is None else NetworkEnsemble(hidden)
     fit = Bagging(member, members, block_length).fit(sample, rng)
     return replace(fit, model=fit.calibrated(rng, "auto")) if fit.sample.has_exact_zeros else fit

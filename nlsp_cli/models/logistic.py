@@ -1,5 +1,6 @@
 """Logistic regression, and the linear model that a nonlinear one has to beat."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -11,7 +12,7 @@ from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.stored import stored
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Fit, Fitted, Model
+from nlsp_cli.models.base import Fit, Fitted, Members, Model
 from nlsp_cli.models.linear import LeastSquares, LinearModel
 from nlsp_cli.models.penalised import Ridge
 
@@ -62,6 +63,10 @@ class PlainLinear(Model):
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
         return (Logistic() if sample.classes else LeastSquares()).fit(sample, rng)
+
+    def join(self, fitted: Sequence[Fitted]) -> Members:
+        lines = isinstance(fitted[0], LinearModel)
+        return LeastSquares().join(fitted) if lines else super().join(fitted)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from nlsp_cli.models.bayesian import BayesianEnsemble
 from nlsp_cli.models.boosting import Boosting
 from nlsp_cli.models.committee import sized_committee
 from nlsp_cli.models.gaussian_process import GaussianProcess
-from nlsp_cli.models.linear import LeastSquares
+from nlsp_cli.models.logistic import PlainLinear
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.penalised import Lasso, Ridge, Stepwise
 from nlsp_cli.models.stacking import stacked_networks
@@ -37,7 +37,7 @@ class Entry:
 
 
 MODELS = {
-    "linear": Entry(LeastSquares, "least squares", linear=True, classes=True),
+    "linear": Entry(PlainLinear, "least squares, or logistic regression", linear=True, classes=True),
     "stepwise": Entry(Stepwise, "least squares on predictors chosen one at a time", linear=True),
     "ridge": Entry(Ridge, "least squares with every coefficient shrunk", linear=True),
     "lasso": Entry(Lasso, "least squares with some coefficients shrunk to zero", linear=True),
