@@ -18,6 +18,7 @@ from nlsp_cli.core.problem import Problem
 # On a target with no signal λ grows without end. By this value the network is the mean.
 LARGEST_PENALTY = 1e8
 LEAST_DEVIANCE = 1e-14  # for each row: an exact fit still has the rounding of single precision
+AMPLE_ROWS, AMPLE_START = 2, 3.0  # rows for each weight, and the heaviest first λ with that many
 
 
 @dataclass(frozen=True)
@@ -77,9 +78,10 @@ def first_penalty(architecture: Architecture, rows: float) -> float:
     """Where λ starts. The updates find the nearest fixed point, so the start matters.
 
     Too light, and many inputs let the network settle on the noise; too heavy, and a curve in
-    one input is flattened before it is found.
+    one input is flattened before it is found. Ample rows guard against the first by themselves.
     """
-    return min(0.06 * architecture.inputs**2, 0.05 + rows / 20)
+    scarcity = max(1.0, AMPLE_ROWS * architecture.size / rows)
+    return min(0.06 * architecture.inputs**2, 0.05 + rows / 20, AMPLE_START * scarcity**2)
 
 
 def log_copies(architecture: Architecture, gamma: Array) -> Array:

@@ -1,5 +1,6 @@
 """AdaBoost on any model, its rounds chosen on validation rows (notes, 8.7)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -14,12 +15,14 @@ from nlsp_cli.models.calibration import calibrated, held_out_outputs
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.stump import Stump
+from nlsp_cli.models.trainer import NetworkFit, Trainer
 
 VALIDATION_SHARE = 0.2
 PATIENCE = 5  # rounds without a lower validation error
 STUMP_ROUNDS, NETWORK_ROUNDS = 200, 20
 # Boosted members chase a few heavy rows, and need a firmer hand than those of other ensembles.
 MEMBER_PENALTY = 1.0
+MEMBER_TOLERANCE = 2e-3  # the next member mends what this one leaves
 WEAK_HIDDEN = 4
 ENOUGH_TO_CALIBRATE = 1_000  # validation rows; with fewer, every row is held out in turn
 
@@ -32,6 +35,16 @@ class Ending(StrEnum):
     NO_PROGRESS = "validation error stopped falling"
     CHANCE = "no better than chance"  # said of the next member, on the reweighted rows
     HALF_LOSS = "weighted loss reached one half"  # the same for values, where chance means nothing
+
+
+class WeakNetwork(NetworkEnsemble):
+    """A network with a linear part, under a firm penalty, and trained only roughly."""
+
+    def reweighted(self, sample: Sample) -> Callable[[Array, np.random.Generator], NetworkFit]:
+        trainer = Trainer(sample, self.hidden)
+        return lambda counts, rng: trainer.fit(
+            1, rng, row_weights=counts[None], penalty=self._penalty, tolerance=MEMBER_TOLERANCE
+        )
 
 
 @dataclass
@@ -166,7 +179,7 @@ class Boosting(Model):
 
 
 def weak_network(hidden: int) -> NetworkEnsemble:
-    return NetworkEnsemble(hidden, members=1, alpha=MEMBER_PENALTY)
+    return WeakNetwork(hidden, members=1, alpha=MEMBER_PENALTY)
 
 
 def fit_boosting(

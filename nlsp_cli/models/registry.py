@@ -37,7 +37,7 @@ class Entry:
 
 
 MODELS = {
-    "linear": Entry(PlainLinear, "least squares, or logistic regression", linear=True, classes=True),
+    "linear": Entry(PlainLinear, "least squares or logistic regression", linear=True, classes=True),
     "stepwise": Entry(Stepwise, "least squares on predictors chosen one at a time", linear=True),
     "ridge": Entry(Ridge, "least squares with every coefficient shrunk", linear=True),
     "lasso": Entry(Lasso, "least squares with some coefficients shrunk to zero", linear=True),

@@ -115,3 +115,17 @@ def test_the_boosting_demonstration_keeps_gaining(seed):
     errors = api.compute("boosting", seed=seed).tables["rounds"]["test_error"]
     assert (np.diff(errors.reshape(4, -1).mean(axis=1)) < 0).all()
     assert np.abs(np.diff(errors[50:])).mean() < errors[0] / 100
+
+
+def test_boosted_networks_follow_a_line_out_of_the_training_range():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (200, 1))
+    model = fit_boosting(Sample(x, x[:, 0] + 0.5 * rng.standard_normal(200)), 4, rng).model
+    assert model.outputs(np.array([[10.0]]))[0, 0] == pytest.approx(10, abs=2)
+
+
+def test_bagged_linear_members_can_pick_a_class_between_two_others():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-3, 3, (300, 1))
+    model = fit_bagging(Sample(x, np.digitize(x[:, 0], [-0.7, 0.7]), 3), None, 10, rng).model
+    assert model.outputs(np.array([[-2.0], [0.0], [2.0]])).argmax(axis=1).tolist() == [0, 1, 2]

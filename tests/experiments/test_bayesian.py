@@ -220,3 +220,11 @@ def test_a_record_with_a_trending_input_gets_fewer_spurious_curves(autoregressiv
             fit = fit_evidence(sample, 8, 4, np.random.default_rng(seed))
             used[ordered] += fit.trained.last_gamma.mean()
     assert used[1] < 0.8 * used[0]
+
+
+def test_a_curve_in_one_of_many_inputs_is_found_when_rows_are_ample():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (1500, 36))
+    y = x[:, 0] + x[:, 1] ** 2 + 0.5 * rng.standard_normal(1500)
+    model = fit_evidence(Sample(x[:1200], y[:1200]), 8, 2, rng).model
+    assert np.mean((model.outputs(x[1200:])[:, 0] - y[1200:]) ** 2) < 0.5  # a line leaves 1.67
