@@ -1,6 +1,5 @@
 """Weighing forecasters by forward validation, and learning the size of their errors."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -12,7 +11,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.lead_errors import variances_by_lead, weights_by_lead
 from nlsp_cli.core.scales import Scale, distinct_scales
 from nlsp_cli.datasets.history import History
-from nlsp_cli.models.candidates import LONG_RECORD, Candidate, Settings
+from nlsp_cli.models.candidates import LONG_RECORD, Candidate, Settings, priors_of
 from nlsp_cli.models.forecast_noise import Cases, DryOrWet, SeasonalErrors, likeliest_scale
 from nlsp_cli.models.forecasters import OnScale, Training
 from nlsp_cli.models.lag_regression import LagRegression
@@ -55,18 +54,13 @@ class Backtest:
         return np.nanmean((self.forecasts - self.observed) ** 2, axis=1)
 
     def weights(self, field: list[Candidate], only_best: bool) -> Array:
-        """The candidates' shares, or all to the best one step ahead. -> (C, L).
-
-        Methods start level, so that one tried with many lags and scales does not outvote another.
-        """
+        """The candidates' shares, or all to the best one step ahead. -> (C, L)."""
         mean_squares = self.mean_squares
         if only_best:
             best = np.arange(len(mean_squares)) == mean_squares[:, 0].argmin()
             return np.outer(best, np.ones(len(self.leads)))
-        variants = Counter(candidate.method for candidate in field)
-        priors = np.array([1 / variants[candidate.method] for candidate in field])
         counts = np.isfinite(self.observed).sum(axis=0)
-        return weights_by_lead(mean_squares, counts, self.leads, priors)
+        return weights_by_lead(mean_squares, counts, self.leads, priors_of(field))
 
 
 @dataclass(frozen=True)

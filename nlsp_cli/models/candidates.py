@@ -1,6 +1,7 @@
 """The forecasters that can be asked for by name, and the field of them that suits a series."""
 
 import zlib
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,6 +9,7 @@ from itertools import product
 
 import numpy as np
 
+from nlsp_cli.core import Array
 from nlsp_cli.core.lags import aic_order, most_lags
 from nlsp_cli.core.scales import Scale, distinct_scales
 from nlsp_cli.datasets.history import History
@@ -34,9 +36,10 @@ WITHOUT_LAGS: dict[str, Callable[[Training], Forecaster]] = {
     "smoothing": Smoothing.fit,
     "theta": partial(Smoothing.fit, drift_share=0.5),
     "damped": partial(Smoothing.fit, damped=True),
-    "winters": partial(Smoothing.fit, restless=True),
+    "winters": partial(Smoothing.fit, own_season=True),
 }
 OWN_REGRESSIONS = ("differenced", "seasonal", "hybrid", "ard")  # beside the models of the registry
+CHANGING_SEASON = ("winters", "seasonal")  # every other method rests on the climate's fixed cycles
 
 FEWEST_REGRESSION_ROWS = 12
 ROWS_FOR_EACH_LAG = 4
@@ -155,6 +158,18 @@ def field_of(methods: Sequence[str], lags: Sequence[int], scales: Sequence[str])
         Candidate(method, order, scale)
         for order, scale, method in product(lags, scales, regressions)
     ]
+
+
+def priors_of(field: Sequence[Candidate]) -> Array:
+    """The candidates' weights before any error is seen, in proportion. -> (C,).
+
+    Numbers must not outvote evidence. So each method counts once, however many lags and scales it
+    is tried with, and those for a changing season count as much together as all the others.
+    """
+    variants = Counter(candidate.method for candidate in field)
+    camps = Counter(method in CHANGING_SEASON for method in variants)
+    methods = [candidate.method for candidate in field]
+    return np.array([1 / (variants[each] * camps[each in CHANGING_SEASON]) for each in methods])
 
 
 def usual_field(

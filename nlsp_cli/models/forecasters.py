@@ -174,19 +174,20 @@ class Smoothing:
         training: Training,
         drift_share: float = 1.0,
         damped: bool = False,
-        restless: bool = False,
+        own_season: bool = False,
     ) -> "Smoothing":
         """With a share of the least-squares slope as its drift, or as a damped slope's start.
 
         The cycles were fitted to these same rows, which makes the season look steadier than it
-        is. A `restless` smoother is the hedge against that.
+        is. With `own_season` the first lap overrides them, so the gains are judged on real
+        forecasts. The cycles then serve only for a phase that has had no value yet.
         """
         cycles = training.climate.without_trend()
         rest, places = training.history.values - cycles.at(training.steps), training.history.present
         times = places - places.mean()
         slope = float(times @ rest[places] / (times @ times))
         period = next((int(period) for period in cycles.periods if period % 1 == 0), 1)
-        smoother = Smoother.fit(rest, period, drift_share * slope, damped, restless)
+        smoother = Smoother.fit(rest, period, drift_share * slope, damped, own_season)
         return cls(cycles, smoother, float(np.mean(np.square(smoother.run(rest)[0]))))
 
     @property

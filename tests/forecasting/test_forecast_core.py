@@ -13,6 +13,7 @@ from nlsp_cli.core.distributions import Normal
 from nlsp_cli.core.lead_errors import guarded_mean, variances_by_lead, weights_by_lead
 from nlsp_cli.core.scales import Scale
 from nlsp_cli.core.smoothing import Smoother
+from nlsp_cli.models.candidates import field_of, priors_of
 
 YEAR = 365.2425
 
@@ -56,6 +57,21 @@ def test_smoothing_agrees_with_statsmodels(rng):
     )
     variances = np.asarray(made.var_pred_mean)
     assert_allclose(smoother.growth(leads), variances / variances[0])
+
+
+def test_a_smoother_with_its_own_season_owes_nothing_to_a_cycle_taken_out_first(rng):
+    values = (np.array([9, -9, 3, -3]) + rng.normal(size=(60, 4)).cumsum(axis=0)).ravel()
+    cycle, origin, leads = np.tile([5, 0, -7, 2], 60), np.array([235]), np.arange(1, 5)
+    plain, rest = (Smoother.fit(each, 4, 0.0, False, True) for each in (values, values - cycle))
+    made = plain.forecast(values, origin, leads)[0]
+    assert_allclose(made, rest.forecast(values - cycle, origin, leads)[0] + cycle[-4:])
+    assert_allclose(made, values[232:236], atol=0.3)  # each quarter is a random walk
+
+
+def test_neither_many_variants_nor_many_fixed_seasons_outvote_the_rest():
+    field = field_of(["climatology", "theta", "ridge", "winters"], [1, 2], ["none"])
+    priors = priors_of(field)
+    assert_allclose(priors / priors.sum(), [1 / 6, 1 / 6, 1 / 2, 1 / 12, 1 / 12])
 
 
 def test_smoothing_learns_its_gain(rng):
