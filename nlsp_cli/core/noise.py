@@ -84,7 +84,7 @@ class Noise:
         return Shaped(centres, width, self.shape)
 
 
-@stored("zeros-and-amounts", "logit", "power", "offset", "top", "centre", "noise")
+@stored("zeros-and-amounts", "logit", "power", "offset", "top", "centre", "noise", "balance")
 @dataclass(frozen=True)
 class ZerosAndAmounts:
     """Y is 0, or else an amount with Y^power = centre + noise.
@@ -99,6 +99,7 @@ class ZerosAndAmounts:
     top: float  # the root at which the curve ends
     centre: Additive
     noise: Noise
+    balance: float = 1.0  # scales the roots, so that the mean amount is no more than was seen
 
     name = "censored"
     phrase = "exact zeros beside amounts"
@@ -125,12 +126,16 @@ class ZerosAndAmounts:
         fitted = 1 + len(centre.columns)
         optimism = np.sqrt((len(amounts) + fitted) / max(len(amounts) - fitted, 1))
         noise = Noise.of(features, optimism * (amounts**power - centre.at(roots)), redundancy)
-        return cls(logit, power, offset, top, centre, noise)
+        # Few amounts give wide tails, of which only the upper one counts towards the mean.
+        latent = noise.around(centre.at(roots), features, None)
+        excess = Censored(latent, power).mean().sum() / amounts.sum()
+        return cls(logit, power, offset, top, centre, noise, float(max(excess, 1) ** -power))
 
     def distribution(self, features: Array, doubt: Doubt | None = None) -> Distribution:
         if doubt:
             doubt = Doubt(doubt.widening, self._centres(doubt.rival))
         latent = self.noise.around(self._centres(features[:, 0]), features, doubt)
+        latent = Shaped(self.balance * latent.location, self.balance * latent.scale, latent.shape)
         return Hurdle(expit(self.logit.at(features)), Censored(latent, self.power))
 
     def _centres(self, predictions: Array) -> Array:

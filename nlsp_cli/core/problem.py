@@ -54,7 +54,7 @@ class Problem:
     def rows_wanted(self) -> int:
         """How many rows give JᵀJ well enough to step by."""
         size = self.architecture.size
-        return max(FEWEST_SAMPLED, min(10 * size, 2000 + 2 * size))
+        return max(FEWEST_SAMPLED, min(10 * size, 1000 + 2 * size))
 
     @cached_property
     def step_rows(self) -> int:

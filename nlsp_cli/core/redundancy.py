@@ -7,21 +7,24 @@ from nlsp_cli.core.least_squares import least_squares, with_intercept
 from nlsp_cli.core.serial import autocorrelation, until_zero
 
 STANDARD_ERRORS = 1.5  # by which neighbours' residuals must correlate, for it to count
+MOST_INPUTS = 16  # enough for a mean of their autocorrelations
 
 
-def in_time(residuals: Array, predictions: Array) -> float:
-    """1 + 2 Σ ρ_e(k) ρ_y(k): how far persistent errors inflate the variance of a fit. (N,), (N,).
+def in_time(residuals: Array, inputs: Array) -> float:
+    """1 + 2 Σ ρ_e(k) ρ_x(k): how far persistent errors inflate the variance of a fit. (N,), (N, D).
 
-    Errors that persist mislead a fit only where its signal persists too.
+    Errors that persist mislead a weight only where its input persists too, so ρ_x is the mean of
+    the inputs' autocorrelations.
     """
-    rows = len(residuals)
-    if not (np.ptp(residuals) and np.ptp(predictions)):
+    rows, varying = len(residuals), np.flatnonzero(np.ptp(inputs, axis=0))
+    if not (np.ptp(residuals) and len(varying)):
         return 1.0
     of_errors = until_zero(autocorrelation(residuals, rows // 4))
     if len(of_errors) < 2 or of_errors[1] < STANDARD_ERRORS / np.sqrt(rows):
         return 1.0
-    of_signal = autocorrelation(predictions, len(of_errors) - 1)
-    return max(float(2 * of_errors @ of_signal) - 1, 1.0)
+    some = varying[:: 1 + len(varying) // MOST_INPUTS]
+    of_inputs = np.mean([autocorrelation(inputs[:, each], len(of_errors) - 1) for each in some], 0)
+    return max(float(2 * of_errors @ of_inputs) - 1, 1.0)
 
 
 def in_groups(inputs: Array, targets: Array, units: Array) -> float:

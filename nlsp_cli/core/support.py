@@ -32,7 +32,9 @@ class Support:
         crowd towards it and trail off above, but not for temperatures that only come near it.
         """
         values, places = np.unique(targets, return_inverse=True)
-        if len(targets) < FEWEST_TO_TELL or len(values) == 1:
+        if len(values) == 1:  # such as a week without rain
+            return cls(float(values[0]), float(values[0])) if bounded else cls()
+        if len(targets) < FEWEST_TO_TELL:
             return cls()
         lower, upper = np.diff(np.quantile(targets, [0.1, 0.5, 0.9]))
         repeated = 2 * len(values) <= len(targets)

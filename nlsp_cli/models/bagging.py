@@ -68,8 +68,8 @@ class BaggingFit(Fit[Fitted]):
         """The ensemble with a distribution or probabilities, if enough rows were out of the bag."""
         if self.out_of_bag.rows.sum() < FEWEST_OUT_OF_BAG:
             return self.ensemble
-        outputs = self.out_of_bag.outputs
-        return calibrated(self.ensemble, self.sample, outputs, rng, distribution, averaged=True)
+        outputs, mean = self.out_of_bag.outputs, replace(self.ensemble, voting=False)
+        return calibrated(self.ensemble, self.sample, outputs, rng, distribution, mean)
 
 
 def automatic_block(sample: Sample) -> int:

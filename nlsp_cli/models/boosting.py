@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cache
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from nlsp_cli import parallel
 from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.boosting import reweight
+from nlsp_cli.core.class_chances import ClassChances
 from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, decide
-from nlsp_cli.models.calibration import calibrated, held_out_outputs
+from nlsp_cli.models.calibration import FOLDS, calibrated, held_out_outputs
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.stump import Stump
@@ -25,6 +27,7 @@ MEMBER_PENALTY = 1.0
 MEMBER_TOLERANCE = 2e-3  # the next member mends what this one leaves
 WEAK_HIDDEN = 4
 ENOUGH_TO_CALIBRATE = 1_000  # validation rows; with fewer, every row is held out in turn
+CUTS = (1, 2, 4, 8, 16)  # the probabilities use the chosen rounds divided by one of these
 
 
 class Ending(StrEnum):
@@ -126,13 +129,49 @@ class BoostingFit(Fit[Fitted]):
     def calibrated(self, rng: np.random.Generator, distribution: DistributionName) -> Fitted:
         """The ensemble with a distribution or probabilities."""
         sample, rounds = self.sample, self.chosen.rounds
-        if self.validation.sum() < ENOUGH_TO_CALIBRATE:
-            outputs = held_out_outputs(self.chosen, sample, rng)
-        else:
+        scorer = None
+        if self.validation.sum() >= ENOUGH_TO_CALIBRATE:
             outputs = np.full((len(sample), sample.classes or 1), np.nan)
             inputs = sample.inputs[self.validation]
             outputs[self.validation] = self.trial.committee(rounds).outputs(inputs)
-        return calibrated(self.sequence.committee(rounds), sample, outputs, rng, distribution)
+        elif sample.classes and sample.unit_count > 1:
+            scorer, outputs = _pooled_folds(self.chosen, sample, rng)
+        else:
+            outputs = held_out_outputs(self.chosen, sample, rng)
+        model = self.sequence.committee(rounds)
+        return calibrated(model, sample, outputs, rng, distribution, scorer)
+
+
+def _pooled_folds(
+    chosen: FixedRounds, sample: Sample, rng: np.random.Generator
+) -> tuple[Fitted, Array]:
+    """The runs without each fold as one vote, and each row's held-out shares of a vote (N, K).
+
+    Late rounds widen margins but blur chances, so the runs are cut where the Brier score is least.
+    """
+    folds, member = sample.folds(FOLDS, rng), chosen.member
+    held = [folds == fold for fold in np.unique(folds)]
+    runs = parallel.each(
+        lambda task: boost(sample[~task[0]], member, chosen.rounds, chosen.learning_rate, task[1]),
+        list(zip(held, rng.spawn(len(held)))),
+        "Cross-validating",
+    )
+
+    @cache
+    def shares(rounds: int) -> Array:
+        found = np.empty((len(sample), sample.classes))
+        for run, rows in zip(runs, held):
+            found[rows] = run.committee(rounds).outputs(sample.inputs[rows])
+        return found
+
+    def brier(rounds: int) -> float:
+        chances = ClassChances.of(shares(rounds), sample.targets).probabilities(shares(rounds))
+        return float(np.square(chances - sample.encoded).sum())
+
+    best = min({max(chosen.rounds // part, 1) for part in CUTS}, key=brier)
+    members = member.join([each for run in runs for each in run.members[:best]])
+    say = np.concatenate([np.divide(run.say[:best], sum(run.say[:best])) for run in runs])
+    return Ensemble(members, say, voting=True), shares(best)
 
 
 @dataclass(frozen=True)

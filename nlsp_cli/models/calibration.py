@@ -98,17 +98,17 @@ class WithNoise:
         return np.column_stack([self._values(inputs), inputs])
 
 
-@stored("with-probabilities", "model", "chances", "averaged")
+@stored("with-probabilities", "model", "chances", "scorer")
 @dataclass(frozen=True)
 class WithProbabilities:
     """A classifier, which still decides the class, and the probabilities that its scores imply.
 
-    averaged: the scores are the mean of an ensemble's outputs, which says more than its vote.
+    scorer: gives the scores, where an ensemble has some that say more than its vote.
     """
 
     model: Fitted
     chances: ClassChances
-    averaged: bool = False
+    scorer: Fitted | None = None
 
     @property
     def voting(self) -> bool:
@@ -118,9 +118,7 @@ class WithProbabilities:
         return self.model.outputs(inputs)
 
     def probabilities(self, inputs: Array) -> Array:
-        scorer = self.model
-        if self.averaged and isinstance(scorer, Ensemble):
-            scorer = replace(scorer, voting=False)
+        scorer = self.scorer or self.model
         return self.chances.probabilities(scorer.outputs(np.asarray(inputs, float)))
 
 
@@ -161,20 +159,20 @@ def calibrated(
     held_out: Array,
     rng: np.random.Generator,
     distribution: DistributionName = "auto",
-    averaged: bool = False,
+    scorer: Fitted | None = None,
 ) -> Fitted:
     """A fitted model with a `distribution` or `probabilities`. One that has its own is kept.
 
     sample: the rows that it was fitted to.
     held_out (N, K): their outputs from fits that did not see them; NaN for a row that has none.
     distribution: the kind of noise. `auto` takes `censored` for exact zeros, or else `varying`.
-    averaged: `held_out` is the mean of an ensemble's outputs, though its members vote.
+    scorer: for classes, the model whose outputs `held_out` resembles, if it is not `fitted`.
     """
     require_possible(distribution, sample)
     if isinstance(fitted, HasDistribution | HasProbabilities):
         return fitted
     if sample.classes:
-        return WithProbabilities(fitted, fit_chances(sample, held_out, rng), averaged)
+        return WithProbabilities(fitted, fit_chances(sample, held_out, rng), scorer)
     noise = fit_noise(sample, held_out, rng, distribution)
     return WithNoise(fitted, noise, Extent.of(sample.inputs), support_of(sample, distribution))
 

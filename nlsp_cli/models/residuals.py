@@ -30,8 +30,8 @@ def persistence(sample: Sample, fit: NetworkFit) -> float:
     """How many neighbouring rows of a record count as one. Groups have been allowed for."""
     if not sample.ordered or sample.groups is not None:
         return 1.0
-    predictions = fit.model.outputs(sample.inputs)[:, 0]
-    return redundancy.in_time(sample.targets - predictions, predictions)
+    residuals = sample.targets - fit.model.outputs(sample.inputs)[:, 0]
+    return redundancy.in_time(residuals, sample.inputs)
 
 
 def _residuals_tell(sample: Sample, fit: NetworkFit) -> bool:

@@ -141,7 +141,9 @@ def test_copies_of_a_row_count_as_one_row(rng):
 
 def test_persistent_errors_widen_the_error_bars(rng, autoregressive):
     errors, signal = autoregressive(20_000, 0.5), autoregressive(20_000, 0.8)
-    assert_allclose(redundancy.in_time(errors, signal), (1 + 0.4) / (1 - 0.4), rtol=0.05)
+    assert_allclose(redundancy.in_time(errors, signal[:, None]), (1 + 0.4) / (1 - 0.4), rtol=0.05)
+    with_noise = np.column_stack([signal, np.random.default_rng(0).permutation(signal)])
+    assert_allclose(redundancy.in_time(errors, with_noise), (1 + 1.4 / 0.6) / 2, rtol=0.05)
     x, y = signal[:500, None], (signal + errors)[:500]
     fits = [fitted(x, y, np.random.default_rng(0), ordered=each) for each in (False, True)]
     bars = [fit.model.error_bars.variance(x) for fit in fits]
