@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,10 @@ def _prepared(
     name: str, config: str | Path | None, settings: dict[str, Any]
 ) -> Iterator[tuple[str, Common]]:
     """The experiment and its parameters, in which DataFrames have names until the block ends."""
+    if not isinstance(name, str):
+        raise InputError('experiment must be the name of a command, such as "bagging".')
+    if not isinstance(config, str | PathLike | None):
+        raise InputError("config must be the path of a YAML file. A table goes in `data`.")
     experiment = catalog.known(name)
     with ExitStack() as loans:
         named = {key: _named(settings[key], loans) for key in TABLE_SETTINGS if key in settings}

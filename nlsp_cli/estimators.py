@@ -9,10 +9,12 @@ n_jobs: the cores to use. None is one, and -1 is all. It changes no result.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
-from typing import Any, ClassVar, Self, dataclass_transform, get_args
+from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -54,10 +56,25 @@ __all__ = [
 ]
 
 
-DISTRIBUTIONS = get_args(DistributionName)
 FEWEST_ROWS = 3  # one to hold out, and two to validate on
 # `Sample.checked` looks for NaN, and to look twice would slow the linear models by a tenth.
 TRAINING_CHECKS = {"dtype": float, "ensure_min_samples": FEWEST_ROWS, "ensure_all_finite": False}
+
+
+@contextmanager
+def _as_value_error() -> Iterator[None]:
+    """A mistake raises ValueError, as scikit-learn's tools expect."""
+    try:
+        yield
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
+def _refuse_masked(**arrays: ArrayLike) -> None:
+    """scikit-learn would drop the mask, and use the values under it."""
+    for name, values in arrays.items():
+        if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+            raise ValueError(f"{name} has masked values. Drop or fill those rows first.")
 
 
 @dataclass_transform(eq_default=False)
@@ -81,39 +98,33 @@ class _Estimator(BaseEstimator, ABC):
         """The unfitted model that the parameters describe."""
 
     def _fit(self, sample: Sample, weights: ArrayLike | None, groups: ArrayLike | None) -> None:
-        """Fit the model. A mistake raises ValueError, as scikit-learn's tools expect."""
-        self._check_parameters()
         given: dict[str, Any] = {"weights": weights, "groups": groups}
-        try:
+        with _as_value_error():
+            model = self._model()
             sample = replace(sample, ordered=self.ordered, **given)
-            sample = merged_copies(sample.checked(weights_name="sample_weight"))
+            sample = merged_copies(sample.checked("sample_weight", keep_scale=True))
             if sample.classes and not np.ptp(sample.targets):
                 raise ValueError("sample_weight leaves only one class.")
             if self._relative_weights and sample.weights is not None:
                 sample = replace(sample, weights=sample.weights / sample.weights.mean())
             with parallel.workers(effective_n_jobs(self.n_jobs)):
-                self._keep(self._model().fit(sample, self._generator()), sample)
-        except InputError as error:
-            raise ValueError(str(error)) from None
+                self._keep(model.fit(sample, self._generator()), sample)
 
     def _keep(self, fit: Any, sample: Sample) -> None:
         self.model_ = fit.model
-
-    def _check_parameters(self) -> None:
-        for name, value in self.get_params().items():
-            is_count = name in ("hidden", "members", "block_length", "folds") and value is not None
-            if is_count and not (isinstance(value, Integral) and int(value) >= 1):
-                raise ValueError(f"{name} must be a whole number from 1, and is {value!r}.")
-            if name == "distribution" and value not in DISTRIBUTIONS:
-                raise ValueError(f"distribution must be one of {DISTRIBUTIONS}, and is {value!r}.")
 
     def _generator(self) -> np.random.Generator:
         if isinstance(self.random_state, Integral):
             return np.random.default_rng(int(self.random_state))
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
+    def _training_arrays(self, X: ArrayLike, y: ArrayLike, **checks: bool) -> tuple[Array, Array]:
+        _refuse_masked(X=X, y=y)
+        return validate_data(self, X, y, **checks, **TRAINING_CHECKS)
+
     def _inputs(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
+        _refuse_masked(X=X)
         return validate_data(self, X, reset=False, dtype=float)
 
 
@@ -130,7 +141,7 @@ class _Regressor(RegressorMixin, _Estimator):
         sample_weight (N,): how much each row counts.
         groups (N,): labels. Rows that share one are held out, and resampled, together.
         """
-        inputs, values = validate_data(self, X, y, y_numeric=True, **TRAINING_CHECKS)
+        inputs, values = self._training_arrays(X, y, y_numeric=True)
         self._fit(Sample(inputs, values), sample_weight, groups)
         return self
 
@@ -147,7 +158,8 @@ class _Regressor(RegressorMixin, _Estimator):
     def predict_quantiles(self, X: ArrayLike, quantiles: ArrayLike) -> Array:
         """The quantiles of a new y at each row, for Q probabilities. -> (N, Q)."""
         probabilities = np.atleast_1d(np.asarray(quantiles, float))
-        if probabilities.ndim > 1 or not ((probabilities > 0) & (probabilities < 1)).all():
+        inside = (probabilities > 0) & (probabilities < 1)
+        if inside.ndim > 1 or not (inside.size and inside.all()):
             raise ValueError(f"quantiles must be a list of numbers between 0 and 1: {quantiles!r}.")
         return self.predict_distribution(X).quantiles(probabilities)
 
@@ -164,7 +176,7 @@ class _Classifier(ClassifierMixin, _Estimator):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Fit to inputs X (N, D) and class labels y (N,). The rest is as for a regressor."""
-        inputs, labels = validate_data(self, X, y, **TRAINING_CHECKS)
+        inputs, labels = self._training_arrays(X, y)
         check_classification_targets(labels)
         self.classes_, numbers = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
@@ -278,6 +290,8 @@ class _PenalisedLine(_Regressor):
     def _with_noise(self) -> Any:
         """Found only when asked for, as it costs more than the fit."""
         if self._calibrated is None:
+            if self._sample.unit_count < FEWEST_ROWS:
+                raise ValueError(f"A distribution needs {FEWEST_ROWS} groups, or distinct rows.")
             chosen = replace(self._model(), alphas=[self.alpha_])
             rng = np.random.default_rng(0)
             held_out = held_out_outputs(chosen, self._sample, rng)

@@ -51,6 +51,8 @@ class Distribution(ABC):
         Nothing falls below a lower end that is an exact zero, so there the whole of the chance
         left over lies above the interval.
         """
+        if not 0 < level < 1:
+            raise ValueError(f"level must be between 0 and 1, such as 0.9, and is {level}.")
         low, high = self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
         if (low == 0).any():
             bounded = (low == 0) & (self.cdf(np.nextafter(0, -1)) == 0)

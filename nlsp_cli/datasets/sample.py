@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from nlsp_cli.core import Array, bootstrap, splits
 from nlsp_cli.datasets.gaps import Filling
-from nlsp_cli.errors import InputError
+from nlsp_cli.errors import InputError, limit_work
 
 ROW_ARRAYS = ("inputs", "targets", "weights", "groups", "times")
+MOST_REPEATED_CELLS = 100_000_000  # 800 MB of inputs
 FEWEST_ZEROS = (3, 8)  # that show a bound: in a short record, and in a long one
 
 
@@ -41,7 +43,7 @@ class Sample:
 
     def __post_init__(self) -> None:
         for name, values in self._row_arrays().items():  # a list or a DataFrame will do
-            object.__setattr__(self, name, np.asarray(values))
+            object.__setattr__(self, name, _as_array(values, name))
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -49,8 +51,11 @@ class Sample:
     def __getitem__(self, rows: Array | slice) -> "Sample":
         return replace(self, **{name: values[rows] for name, values in self._row_arrays().items()})
 
-    def checked(self, weights_name: str = "weights") -> "Sample":
-        """The same rows, fit to train on: of matching shapes, finite, and with valid classes."""
+    def checked(self, weights_name: str = "weights", keep_scale: bool = False) -> "Sample":
+        """The same rows, fit to train on: of matching shapes, finite, and with valid classes.
+
+        keep_scale: leave the weights as they are, even if they are shares. See `in_counts`.
+        """
         inputs = checked_numbers(self.inputs, "inputs", dimensions=2)
         targets = checked_numbers(self.targets, "targets", dimensions=1)
         for name, values in self._row_arrays().items():
@@ -61,6 +66,12 @@ class Sample:
                 )
         if not inputs.size:
             raise InputError(f"inputs is empty: its shape is {inputs.shape}.")
+        if not isinstance(self.classes, Integral):
+            raise InputError("classes must be a whole number: how many there are, or 0 for values.")
+        if not isinstance(self.ordered, bool | np.bool_):
+            raise InputError("ordered must be True or False.")
+        if self.groups is not None:
+            _require_labels(self.groups)
         if self.classes:
             if self.classes < 2 or not np.isin(targets, np.arange(self.classes)).all():
                 raise InputError(
@@ -75,7 +86,17 @@ class Sample:
         if weights.min() < 0 or not weights.any():
             raise InputError(f"{weights_name} must not be negative, nor all zero.")
         whole = replace(self, inputs=inputs, targets=targets, weights=weights)
-        return whole if weights.all() else whole[weights > 0]
+        counted = whole if weights.all() else whole[weights > 0]
+        return counted if keep_scale else counted.in_counts()
+
+    def in_counts(self) -> "Sample":
+        """Weights that are all below 1 are shares, not counts, and are scaled to a mean of 1.
+
+        Otherwise shares that sum to 1 would make the whole sample count as a single row.
+        """
+        if self.weights is None or self.weights.max() >= 1:
+            return self
+        return replace(self, weights=self.weights / self.weights.mean())
 
     @property
     def encoded(self) -> Array:
@@ -144,7 +165,9 @@ class Sample:
         """
         if self.weights is None:
             return self
-        totals = np.floor(np.cumsum(self.weights) + rng.random()).astype(int)
+        most = max(MOST_REPEATED_CELLS // self.inputs.shape[1], 2 * len(self))
+        limit_work(self.weights.sum(), most, "This model repeats its rows, and the weights' sum")
+        totals = np.floor(np.cumsum(self.in_counts().counts) + rng.random()).astype(int)
         copies = np.repeat(np.arange(len(self)), np.diff(totals, prepend=0))
         return replace(self, weights=None, groups=self.units)[copies]
 
@@ -165,10 +188,33 @@ class Sample:
         return {name: values for name in ROW_ARRAYS if (values := getattr(self, name)) is not None}
 
 
+def _as_array(values: Any, name: str) -> Array:
+    """`np.asarray`, which would itself uncover masked values, such as a NetCDF file's 1e20."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise InputError(f"{name} has masked values. Drop or fill those rows first.")
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} has rows of different lengths.") from None
+    if array.dtype.kind == "c":
+        raise InputError(f"{name} must not hold complex numbers.")
+    return array
+
+
+def _require_labels(groups: Array) -> None:
+    try:
+        labels = np.unique(groups)
+        complete = (labels == labels).all()  # NaN and NaT differ from themselves
+    except TypeError:  # None, or NaN among texts
+        complete = False
+    if not complete:
+        raise InputError("groups must be all numbers or all texts, with none missing.")
+
+
 def checked_numbers(values: Any, name: str, dimensions: int) -> Array:
     """An argument as an array of finite floats, or else an error that names it."""
     try:
-        array = np.asarray(values, float)
+        array = np.asarray(_as_array(values, name), float)
     except (TypeError, ValueError):
         raise InputError(f"{name} must hold numbers only.") from None
     if array.ndim != dimensions:

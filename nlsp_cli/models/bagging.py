@@ -10,6 +10,7 @@ from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array, bootstrap, serial
 from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, decide
 from nlsp_cli.models.calibration import calibrated
 from nlsp_cli.models.ensemble import Ensemble
@@ -129,6 +130,7 @@ def bagged_networks(hidden: int = 8, members: int = 50) -> Bagging:
     return Bagging(NetworkEnsemble(hidden), members)
 
 
+@checks_arguments
 def fit_bagging(
     sample: Sample,
     hidden: int | None,

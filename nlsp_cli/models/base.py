@@ -2,17 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import ClassVar, Generic, Protocol, TypeVar, runtime_checkable
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Generic, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
 from nlsp_cli import parallel
 from nlsp_cli.core import Array
-from nlsp_cli.core.scaling import WidthError
 from nlsp_cli.core.stored import stored
-from nlsp_cli.datasets.sample import Sample, checked_numbers
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import InputError
+from nlsp_cli.models.arguments import checks_arguments, require_valid
 
 # Predictions are made for blocks of rows, whose arrays of about this size stay in the cache.
 BLOCK_NUMBERS = 400_000
@@ -76,6 +76,14 @@ class Model(ABC):
 
     takes_weights: ClassVar[bool] = False  # whether `fit` honours `sample.weights`
 
+    def __init_subclass__(cls) -> None:
+        if "fit" in vars(cls):
+            cls.fit = checks_arguments(cls.fit)  # type: ignore[method-assign]
+
+    def __post_init__(self: Any) -> None:
+        for setting in fields(self):
+            require_valid(setting.name, getattr(self, setting.name), setting.type)
+
     @abstractmethod
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
         """Fit to these rows, and make every choice on them alone."""
@@ -125,14 +133,12 @@ def decide(outputs: Array) -> Array:
     return outputs[..., 0] if outputs.shape[-1] == 1 else outputs.argmax(axis=-1)
 
 
+@checks_arguments
 def predict(model: Fitted, inputs: Array) -> Array:
     """A fitted model's values or class numbers. (N, D) -> (N,)."""
-    if isinstance(model, Fit | Model):
-        raise InputError("model must be a fitted model: the `.model` of a fit.")
-    try:
-        return decide(model.outputs(checked_numbers(inputs, "inputs", dimensions=2)))
-    except WidthError as error:
-        raise InputError(str(error)) from None
+    if isinstance(model, Model) or not hasattr(model, "outputs"):
+        raise InputError("model must be a fitted model: the `.model` of a fit, or of `load_model`.")
+    return decide(model.outputs(inputs))
 
 
 def error(model: Fitted, sample: Sample) -> float:

@@ -13,8 +13,8 @@ from nlsp_cli.core.evidence import Evidence
 from nlsp_cli.core.extent import Extent
 from nlsp_cli.core.likelihoods import Varying
 from nlsp_cli.core.training import Trained
-from nlsp_cli.errors import InputError
 from nlsp_cli.models import residuals
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample
 from nlsp_cli.models.bayesian_fitted import BayesianAmounts, BayesianClasses, BayesianNetworks
 from nlsp_cli.models.calibration import is_censored, require_possible, support_of
@@ -50,6 +50,7 @@ class BayesianFit(Fit[Bayesian]):
         return isinstance(self.trainer.problem.likelihood, Varying)
 
 
+@checks_arguments
 def fit_evidence(
     sample: Sample, hidden: int, members: int, rng: np.random.Generator, start: float | None = None
 ) -> NetworkFit:
@@ -62,6 +63,7 @@ def fit_evidence(
     return Trainer(_discounted(sample.checked()), hidden).fit_by_evidence(members, rng, start)
 
 
+@checks_arguments
 def fit_bayesian(
     sample: Sample,
     hidden: int,
@@ -81,8 +83,6 @@ def fit_bayesian(
     """
     sample = _discounted(sample.checked())
     require_possible(distribution, sample)
-    if not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, and is {level:g}.")
 
     def by_evidence(rows: Sample) -> tuple[Trainer, NetworkFit]:
         trainer = Trainer(rows, hidden, ard=ard)

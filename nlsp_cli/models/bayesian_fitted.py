@@ -12,6 +12,7 @@ from nlsp_cli.core.hurdle import Hurdle
 from nlsp_cli.core.noise import Noise, ZerosAndAmounts
 from nlsp_cli.core.stored import stored
 from nlsp_cli.core.support import UNLIMITED, Support
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import row_blocks
 from nlsp_cli.models.calibration import WithNoise
 from nlsp_cli.models.ensemble import Ensemble
@@ -37,8 +38,8 @@ class BayesianNetworks:
     def member_outputs(self, inputs: Array) -> Array:
         return self.committee.members.member_outputs(inputs)
 
+    @checks_arguments
     def distribution(self, inputs: Array) -> Distribution:
-        inputs = np.asarray(inputs, float)
         noise = cast(
             Shaped, WithNoise(self.committee, self.noise, self.extent).distribution(inputs)
         )
@@ -93,8 +94,9 @@ class BayesianAmounts:
         pairs = zip(self.whether.members.member_outputs(inputs), self.roots.member_outputs(inputs))
         return np.array([self._mean(inputs, chances, centres) for chances, centres in pairs])
 
+    @checks_arguments
     def distribution(self, inputs: Array) -> Distribution:
-        chance = self.whether.outputs(np.asarray(inputs, float))[:, 1]
+        chance = self.whether.outputs(inputs)[:, 1]
         amounts = Censored(self.roots.distribution(inputs), self.power)
         return self.support.confine(Hurdle(chance, amounts))
 
@@ -130,5 +132,6 @@ class BayesianClasses:
     def member_outputs(self, inputs: Array) -> Array:
         return self.committee.members.member_outputs(inputs)
 
+    @checks_arguments
     def probabilities(self, inputs: Array) -> Array:
-        return self.outputs(np.asarray(inputs, float))
+        return self.outputs(inputs)

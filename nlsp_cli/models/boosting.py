@@ -12,6 +12,7 @@ from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.boosting import reweight
 from nlsp_cli.core.class_chances import ClassChances
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, decide
 from nlsp_cli.models.calibration import FOLDS, calibrated, held_out_outputs
 from nlsp_cli.models.ensemble import Ensemble
@@ -221,6 +222,7 @@ def weak_network(hidden: int) -> NetworkEnsemble:
     return WeakNetwork(hidden, members=1, alpha=MEMBER_PENALTY)
 
 
+@checks_arguments
 def fit_boosting(
     sample: Sample,
     hidden: int | None,

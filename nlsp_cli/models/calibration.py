@@ -14,6 +14,7 @@ from nlsp_cli.core.noise import Doubt, Noise, ZerosAndAmounts
 from nlsp_cli.core.stored import stored
 from nlsp_cli.core.support import UNLIMITED, Support
 from nlsp_cli.errors import InputError
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample, row_blocks
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.linear import LinearModel
@@ -70,9 +71,9 @@ class WithNoise:
         ]
         return self.support.clip(np.concatenate(means)[:, None])
 
+    @checks_arguments
     def distribution(self, inputs: Array) -> Distribution:
         """Outside the training range it widens, and more where the model drops its own trend."""
-        inputs = np.asarray(inputs, float)
         blocks = row_blocks(*inputs.shape)
         excess = np.concatenate([self.extent.excesses(inputs[rows]).max(axis=1) for rows in blocks])
         features = self._features(inputs)
@@ -117,9 +118,10 @@ class WithProbabilities:
     def outputs(self, inputs: Array) -> Array:
         return self.model.outputs(inputs)
 
+    @checks_arguments
     def probabilities(self, inputs: Array) -> Array:
         scorer = self.scorer or self.model
-        return self.chances.probabilities(scorer.outputs(np.asarray(inputs, float)))
+        return self.chances.probabilities(scorer.outputs(inputs))
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,14 @@ class Foreign(Model):
                 f"estimators[{self.name!r}] is a classifier, and the target holds values. Give a "
                 "regressor, or --task classification."
             )
-        estimator.fit(sample.inputs, sample.targets)
+        try:
+            estimator.fit(sample.inputs, sample.targets)
+        except Exception as error:
+            error.add_note(
+                f"Raised by estimators[{self.name!r}], which nlsp fits on NumPy arrays: the "
+                f"predictors, and the target's {'class numbers' if sample.classes else 'values'}."
+            )
+            raise
         return Fit(ForeignFitted(self.name, estimator, sample.classes), 0)
 
 

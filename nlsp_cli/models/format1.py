@@ -16,6 +16,7 @@ from nlsp_cli.core.least_squares import with_intercept
 from nlsp_cli.core.network import Architecture, as_columns
 from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.datasets.selection import Predictor, Schema
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fitted, row_blocks
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.linear import LinearModel
@@ -64,6 +65,7 @@ class WithErrorBars:
     def outputs(self, inputs: Array) -> Array:
         return self.committee.outputs(inputs)
 
+    @checks_arguments
     def interval(self, inputs: Array, predictions: Array) -> tuple[Array, Array]:
         networks = self.committee.members
         blocks = row_blocks(len(inputs), networks.weights.size)
@@ -92,6 +94,7 @@ class WithResidualBounds:
     def outputs(self, inputs: Array) -> Array:
         return self.committee.outputs(inputs)
 
+    @checks_arguments
     def interval(self, inputs: Array, predictions: Array) -> tuple[Array, Array]:
         features = np.column_stack([predictions, inputs[:, self.size_columns]])
         size = np.maximum(self.error_size.outputs(features)[:, 0], self.least_size)

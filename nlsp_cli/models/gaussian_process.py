@@ -15,6 +15,7 @@ from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.skew import RankedInputs, UnskewedInputs
 from nlsp_cli.core.stored import stored
 from nlsp_cli.errors import InputError
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample
 from nlsp_cli.models.calibration import FOLDS, calibrated
 from nlsp_cli.models.fold_ensemble import checked_for_folds
@@ -56,6 +57,7 @@ class NormalProcess:
     def outputs(self, inputs: Array) -> Array:
         return self.process.outputs(inputs)
 
+    @checks_arguments
     def distribution(self, inputs: Array) -> Distribution:
         return Normal(self.outputs(inputs)[:, 0], self.process.deviation(inputs))
 

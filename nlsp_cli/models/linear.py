@@ -11,6 +11,7 @@ from nlsp_cli.core.least_squares import least_squares, weighted_rows
 from nlsp_cli.core.scaling import Scaler, require_width
 from nlsp_cli.core.stored import stored
 from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Model
 
 
@@ -65,6 +66,7 @@ class LeastSquares(Linear):
         return fit_linear(sample)
 
 
+@checks_arguments
 def fit_linear(sample: Sample, standardize: bool = True) -> Fit[LinearModel]:
     """Least squares; for classes, on their one-hot targets.
 

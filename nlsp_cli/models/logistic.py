@@ -12,6 +12,7 @@ from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.stored import stored
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import InputError
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Members, Model
 from nlsp_cli.models.linear import LeastSquares, LinearModel
 from nlsp_cli.models.penalised import Ridge
@@ -25,6 +26,7 @@ AMPLE_ROWS_PER_PREDICTOR = 30
 class LogisticModel:
     logits: LinearModel  # one line for each class, in the user's units
 
+    @checks_arguments
     def probabilities(self, inputs: Array) -> Array:
         """(N, D) -> (N, K)."""
         return np.asarray(softmax(self.logits.outputs(inputs), axis=1))

@@ -9,6 +9,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import MembersFit, Model, Sample
 from nlsp_cli.models.trainer import LIGHT_PENALTY, NetworkFit, Networks, Trainer
 
@@ -39,6 +40,7 @@ def spare_rows(sample: Sample, members: int, rng: np.random.Generator) -> Array:
     return spare
 
 
+@checks_arguments
 def fit_ensemble(
     sample: Sample, hidden: int, members: int, rng: np.random.Generator, alpha: float | None = None
 ) -> NetworkFit:

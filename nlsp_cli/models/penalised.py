@@ -12,6 +12,7 @@ from nlsp_cli.core.splits import Curve
 from nlsp_cli.core.stepwise import stepwise
 from nlsp_cli.datasets.sample import checked_numbers
 from nlsp_cli.errors import InputError
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Sample
 from nlsp_cli.models.linear import Linear, LinearModel
 
@@ -34,6 +35,7 @@ class PathFit(Fit[LinearModel]):
         return LinearModel.unscaled(self.scaler, self.level, self.weights[place])
 
 
+@checks_arguments
 def fit_stepwise(sample: Sample) -> Fit[LinearModel]:
     """Least squares on the predictors that partial F tests add, and do not remove again."""
     sample = _checked(sample).repeated(np.random.default_rng(0))
@@ -45,6 +47,7 @@ def fit_stepwise(sample: Sample) -> Fit[LinearModel]:
     return Fit(LinearModel.unscaled(scaler, level, weights), 0)
 
 
+@checks_arguments
 def fit_ridge(
     sample: Sample,
     rng: np.random.Generator,
@@ -70,13 +73,14 @@ def fit_ridge(
         validation = "leave-one-out"
     else:
         del spectrum  # which holds a copy of the inputs, as each fold will
-        fold = _folds(sample, folds, rng)
+        fold = sample.folds(folds or USUAL_FOLDS, rng)
         curve = ridge.cross_validate(sample.inputs, targets, alphas, fold, standardize, counts)
         validation = _describe(sample, fold)
     model = LinearModel.unscaled(scaler, level, weights[curve.best])
     return PathFit(model, 0, alphas, weights, freedom, curve, validation, scaler, level)
 
 
+@checks_arguments
 def fit_lasso(
     sample: Sample,
     rng: np.random.Generator,
@@ -92,7 +96,7 @@ def fit_lasso(
     if alphas is None:
         alphas = lasso.default_alphas(inputs, targets, counts=counts)
     alphas = _checked_alphas(alphas)
-    fold = _folds(sample, folds, rng)
+    fold = sample.folds(folds or USUAL_FOLDS, rng)
     weights, curve = lasso.cross_validate(inputs, targets, alphas, fold, standardize, counts)
     freedom = np.minimum(np.count_nonzero(weights, axis=1), len(sample) - 1)
     model = LinearModel.unscaled(scaler, level, weights[curve.best])
@@ -130,23 +134,17 @@ class Lasso(Penalised):
 def _checked(sample: Sample) -> Sample:
     if sample.classes:
         raise InputError("sample holds classes, and this model is for regression.")
-    sample = sample.checked()
+    sample = sample.checked(keep_scale=True)  # so that α means what the formula says
     if sample.unit_count < 2:
         raise InputError("sample has one row, or one group, and validation needs two or more.")
     return sample
 
 
 def _checked_alphas(alphas: Array) -> Array:
-    alphas = np.unique(checked_numbers(alphas, "alphas", dimensions=1))
+    alphas = np.unique(checked_numbers(np.atleast_1d(alphas), "alphas", dimensions=1))
     if not len(alphas) or alphas[0] < 0:
         raise InputError("alphas must hold one or more penalties, none of them negative.")
     return alphas
-
-
-def _folds(sample: Sample, count: int | None, rng: np.random.Generator) -> Array:
-    if count is not None and count < 2:
-        raise InputError(f"folds must be 2 or more, and is {count}.")
-    return sample.folds(count or USUAL_FOLDS, rng)
 
 
 def _centred(sample: Sample, standardize: bool) -> tuple[Scaler, float, Array]:

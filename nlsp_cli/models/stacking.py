@@ -11,6 +11,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.averaging import trusted_share
 from nlsp_cli.core.stored import stored
 from nlsp_cli.errors import InputError
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Members, MembersFit, Model, Sample
 from nlsp_cli.models.bayesian import BayesianEnsemble
 from nlsp_cli.models.calibration import calibrated, held_out_outputs
@@ -160,6 +161,7 @@ def stacked_networks(hidden: int = 8, members: int = 10) -> Stacking:
     return Stacking(NetworkEnsemble(hidden), members)
 
 
+@checks_arguments
 def fit_stacking(
     sample: Sample,
     hidden: int,
