@@ -71,7 +71,7 @@ class Record:
     def measurements(self) -> list[Column]:
         """The numeric columns other than the time, counters and constants."""
         others = (c for c in self.table.columns if c.name not in self.timeline.columns)
-        return [column for column in others if not selection.why_not_predictor(column)]
+        return [c for c in others if c.kind == "number" and not selection.why_not_predictor(c)]
 
     def source(
         self, columns: list[Column], roles: str, targeted: bool = True, filled: bool = False

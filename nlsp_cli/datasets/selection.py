@@ -71,7 +71,7 @@ def why_not_predictor(column: Column, rows: Array | slice = slice(None)) -> str 
     """Why a column is not among the default predictors. `rows` are those that have a target."""
     if column.aside or is_counter(column):
         return column.aside or "row counter"
-    if column.kind != "number":
+    if column.kind != "number" and not column.boolean:
         return column.kind
     present = column.present
     count = np.count_nonzero(present[rows])
@@ -132,7 +132,7 @@ class Predictor:
 
     @classmethod
     def of(cls, column: Column, rows: Array) -> "Predictor":
-        """A text column's levels are those of `rows`, in order of appearance."""
+        """A text column's levels are those of `rows`, in order of appearance; False comes first."""
         if column.kind != "text":
             return cls(column.name)
         levels = levels_in(column, rows)
@@ -141,7 +141,7 @@ class Predictor:
                 f"--predictors: {column.name!r} has {len(levels):,} different texts; the limit is "
                 f"{MOST_LEVELS}."
             )
-        return cls(column.name, levels)
+        return cls(column.name, tuple(sorted(levels)) if column.boolean else levels)
 
     @property
     def terms(self) -> list[str]:

@@ -99,6 +99,8 @@ class Bagging(Model):
     def fit(self, sample: Sample, rng: np.random.Generator) -> BaggingFit:
         sample = sample.checked()
         units, block = sample.unit_count, self.block_length or automatic_block(sample)
+        if units < 2:
+            raise InputError("Bagging needs at least two rows, or groups of rows, to resample.")
         if block > units // 2:
             kind = "training rows" if sample.groups is None else "groups of rows"
             raise InputError(

@@ -1,11 +1,11 @@
 """Distributions and class probabilities for any model, from rows that it was not fitted to."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Protocol, runtime_checkable
+from typing import ClassVar, Protocol, cast, runtime_checkable
 
 import numpy as np
 
-from nlsp_cli.config.uncertainty import DistributionName
+from nlsp_cli.config.uncertainty import USUAL_LEVEL, DistributionName
 from nlsp_cli.core import Array, serial
 from nlsp_cli.core.class_chances import ClassChances
 from nlsp_cli.core.distributions import Distribution
@@ -46,7 +46,7 @@ class CalibratesItself(Protocol):
         """The fitted model, with a `distribution` or `probabilities`."""
 
 
-@stored("with-noise", "model", "noise", "extent", "support")
+@stored("with-noise", "model", "noise", "extent", "support", "level")
 @dataclass(frozen=True)
 class WithNoise:
     """A model of values, and the distribution of what is observed around them."""
@@ -55,6 +55,7 @@ class WithNoise:
     noise: Noise | ZerosAndAmounts
     extent: Extent
     support: Support = UNLIMITED
+    level: float = USUAL_LEVEL  # of `interval`
 
     def outputs(self, inputs: Array) -> Array:
         """The model's own, within the target's bounds; but with exact zeros, the mean amount.
@@ -83,6 +84,18 @@ class WithNoise:
         rival[excess > 0] = self.extent.continued(self._values, inputs[excess > 0])
         widening = np.hypot(1, np.sqrt(GROWTH_OUTSIDE) * excess)
         return self.support.confine(self.noise.distribution(features, Doubt(widening, rival)))
+
+    def interval(self, inputs: Array, predictions: Array) -> tuple[Array, Array]:
+        return self.distribution(inputs).interval(self.level)
+
+    @property
+    def coefficients(self) -> Array:
+        """Of a linear model, as is `intercept`."""
+        return cast(LinearModel, self.model).coefficients
+
+    @property
+    def intercept(self) -> Array:
+        return cast(LinearModel, self.model).intercept
 
     @property
     def noise_name(self) -> str:

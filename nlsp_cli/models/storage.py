@@ -8,7 +8,7 @@ import json
 import pkgutil
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,14 @@ from typing import Any
 import numpy as np
 
 from nlsp_cli import models
+from nlsp_cli.config.uncertainty import USUAL_LEVEL
 from nlsp_cli.core import Array
 from nlsp_cli.core.extent import Extent
 from nlsp_cli.core.stored import KINDS, Kind, stored
 from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fitted
+from nlsp_cli.models.calibration import WithNoise
 
 MODEL_FORMAT = 2
 
@@ -36,7 +38,11 @@ class SavedModel:
     lags: int = 0
     step: str = ""
     extent: Extent | None = None  # of the training inputs
-    level: float = 0.95  # of the run's intervals
+    level: float = USUAL_LEVEL  # of the run's intervals
+
+    def __post_init__(self) -> None:
+        if isinstance(self.model, WithNoise):  # whose `interval` is then the run's
+            object.__setattr__(self, "model", replace(self.model, level=self.level))
 
     def to_bytes(self) -> bytes:
         """The file's content. A model that could not be loaded again is refused."""

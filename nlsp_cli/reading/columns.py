@@ -43,7 +43,8 @@ class ColumnReader:
                 series, categories = series.astype(object), True
             column = self._from_strings(blank, series.astype("str"), before, categories)
         unit = blank.unit or column.unit
-        return replace(column, name=blank.name, unit=unit, codes=blank.codes, aside=blank.aside)
+        column = replace(column, name=blank.name, unit=unit, codes=blank.codes)
+        return replace(column, aside=blank.aside, boolean=blank.boolean)
 
     def _from_strings(
         self, blank: Column, series: pd.Series, before: SettledColumn, categories: bool

@@ -36,6 +36,9 @@ class Cells:
         parts = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
         headings = [" ".join(map(str, label)).strip() for label in parts]
         columns = _columns(headings, [(units or {}).get(heading, "") for heading in headings])
+        for place, dtype in enumerate(frame.dtypes):
+            if dtype.kind == "b":
+                columns[place] = replace(columns[place], boolean=True)
         return cls(frame, Table(name, columns, np.arange(1, len(frame) + 1), layout=form))
 
     @classmethod
