@@ -101,6 +101,8 @@ class _Estimator(BaseEstimator, ABC):
         given: dict[str, Any] = {"weights": weights, "groups": groups}
         with _as_value_error():
             model = self._model()
+            if getattr(self, "distribution", "auto") is None:
+                raise ValueError("distribution must be a name, such as 'auto', and is None.")
             sample = replace(sample, ordered=self.ordered, **given)
             sample = merged_copies(sample.checked("sample_weight", keep_scale=True))
             if sample.classes and not np.ptp(sample.targets):

@@ -97,7 +97,7 @@ def target_column(table: Table, params: TableParams, classification: bool) -> Co
     if not classification:
         raise InputError(
             f"--target: {target.name!r} holds classes, and this command is for regression. "
-            "Choose a numeric target, or use bagging, boosting, ensemble or compare."
+            "Choose a numeric target, or use bagging, bnn, boosting, ensemble or compare."
         )
     target = target.as_text()
     if len(target.levels) > MOST_CLASSES:

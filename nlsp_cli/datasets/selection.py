@@ -1,7 +1,7 @@
 """Which columns are the target and the predictors, and how predictors become numbers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +40,10 @@ def no_target(table: Table, besides: tuple[str, ...] = ()) -> InputError:
 
 
 def require_numbers(column: Column, table: Table, flag: str) -> Column:
+    """The column itself; or for booleans, 0 and 1."""
+    if column.boolean and column.kind == "text":
+        values = column.by_level([level == "True" for level in column.levels])
+        return replace(column, kind="number", values=values, levels=())
     if column.checked().kind != "number":
         holds = {"text": "text", "date": "dates", "empty": "no values"}[column.kind]
         raise InputError(

@@ -49,7 +49,11 @@ RULES: dict[str, Rule] = {
     "start": _number("above 0", lambda x: 0 < x < inf),
     "learning_rate": _number("above 0", lambda x: 0 < x < inf),
     "level": _number("between 0 and 1", lambda x: 0 < x < 1),
-    "distribution": (f"one of {listed(DISTRIBUTIONS)}", lambda given: given in DISTRIBUTIONS),
+    # None tells a model that only its mean is wanted.
+    "distribution": (
+        f"one of {listed(DISTRIBUTIONS)}",
+        lambda given: given in (*DISTRIBUTIONS, None),
+    ),
 }
 
 

@@ -12,6 +12,7 @@ from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.boosting import reweight
 from nlsp_cli.core.class_chances import ClassChances
+from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, decide
 from nlsp_cli.models.calibration import FOLDS, calibrated, held_out_outputs
@@ -194,6 +195,8 @@ class Boosting(Model):
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> BoostingFit:
         sample = sample.checked().repeated(rng)
+        if sample.unit_count < 2:
+            raise InputError("Boosting needs at least two rows, or groups of rows, to validate on.")
         usual = Stump() if sample.classes else weak_network(min(self.hidden, WEAK_HIDDEN))
         member = self.member or usual
         stumps = isinstance(member, Stump)

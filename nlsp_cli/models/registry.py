@@ -76,5 +76,11 @@ def require_suitable(wanted: list[str], classes: bool, flag: str) -> None:
 
 def build(name: str, **settings: Any) -> Model:
     """The named model, with those of the settings that it has."""
-    make = MODELS[known(name)].make
+    if name not in MODELS:
+        raise InputError(f"There is no model {name!r}. {suggestion(name, MODELS)}")
+    make = MODELS[name].make
+    every = sorted({key for entry in MODELS.values() for key in signature(entry.make).parameters})
+    for key in settings:
+        if key not in every:
+            raise InputError(f"No model has a setting {key!r}. {suggestion(key, every)}")
     return make(**{key: settings[key] for key in signature(make).parameters if key in settings})
