@@ -4,7 +4,9 @@
 takes to tell as much as one independent row.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
@@ -110,15 +112,11 @@ class ZerosAndAmounts:
         positive, offset = targets > 0, float(targets.mean())
         logit = fit_logit(features, positive, redundancy)
         features, amounts = features[positive], targets[positive]
-
-        def misfit(power: float) -> float:
-            """Box and Cox's criterion, for a line through the roots."""
-            design = with_intercept(_roots(features[:, 0], offset, power))
-            misses = amounts**power - design @ least_squares(design, amounts**power)
-            return float(misses.std() / (power * np.exp((power - 1) * np.log(amounts).mean())))
-
         redundancy = 1 + (redundancy - 1) * float(positive.mean())  # only amounts are left
-        power = min(POWERS, key=misfit) if len(amounts) / redundancy >= FEWEST_FOR_ROOT else 1.0
+        power = 1.0
+        if len(amounts) / redundancy >= FEWEST_FOR_ROOT:
+            terms = partial(_roots, features[:, 0], offset)
+            power = best_power(amounts, terms, np.ones(len(amounts)))
         roots = _roots(features[:, 0], offset, power)
         top = float(np.quantile(roots, 1 - PIVOTS[0]))
         centre = fit_mean(roots, amounts**power)
@@ -126,10 +124,8 @@ class ZerosAndAmounts:
         fitted = 1 + len(centre.columns)
         optimism = np.sqrt((len(amounts) + fitted) / max(len(amounts) - fitted, 1))
         noise = Noise.of(features, optimism * (amounts**power - centre.at(roots)), redundancy)
-        # Few amounts give wide tails, of which only the upper one counts towards the mean.
-        latent = noise.around(centre.at(roots), features, None)
-        excess = Censored(latent, power).mean().sum() / amounts.sum()
-        return cls(logit, power, offset, top, centre, noise, float(max(excess, 1) ** -power))
+        balance = balance_of(noise.around(centre.at(roots), features, None), power, amounts)
+        return cls(logit, power, offset, top, centre, noise, balance**power)
 
     def distribution(self, features: Array, doubt: Doubt | None = None) -> Distribution:
         if doubt:
@@ -143,6 +139,31 @@ class ZerosAndAmounts:
         curve, past_end = self.centre.at(roots), np.maximum(roots[:, 0] - self.top, 0)
         # Past the curve's end, rise with the prediction once that has caught up with the curve.
         return np.clip(roots[:, 0], curve, curve + past_end)
+
+
+def best_power(amounts: Array, terms: Callable[[float], Array], counts: Array) -> float:
+    """The root of the amounts (N,) that is most nearly a line plus normal noise (Box and Cox).
+
+    terms: from a power, to what the line is in. -> (N, D).
+    counts (N,): the rows' weights.
+    """
+    relative = amounts / np.exp(np.average(np.log(amounts), weights=counts))
+    scale = np.sqrt(counts)
+
+    def misfit(power: float) -> float:
+        design = scale[:, None] * with_intercept(terms(power))
+        roots = scale * relative**power / power
+        return float(np.linalg.norm(roots - design @ least_squares(design, roots)))
+
+    return min(POWERS, key=misfit)
+
+
+def balance_of(roots: Distribution, power: float, amounts: Array) -> float:
+    """The factor, at most 1, that brings the mean of these roots' amounts down to those seen (N,).
+
+    Few amounts give wide tails, of which only the upper one counts towards the mean.
+    """
+    return float(amounts.sum() / max(Censored(roots, power).mean().sum(), amounts.sum()))
 
 
 def _roots(predictions: Array, offset: float, power: float) -> Array:

@@ -111,7 +111,8 @@ def fit_bayesian(
     whether = by_evidence(replace(sample, targets=positive.astype(int), classes=2))[1].model
     power = residuals.power_for(sample[positive])
     roots, trained, trainer = of_values(replace(sample, targets=sample.targets**power)[positive])
-    amounts = BayesianAmounts(whether, roots, power, support)
+    balance = residuals.balance_for(sample[positive], roots, power)
+    amounts = BayesianAmounts(whether, roots, power, balance, support)
     return BayesianFit(amounts, 2 * members, trained, trainer)
 
 

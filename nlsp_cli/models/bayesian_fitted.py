@@ -67,7 +67,7 @@ class BayesianNetworks:
         return self.noise.phrase + self.support.phrase
 
 
-@stored("bayesian-amounts", "whether", "roots", "power", "support")
+@stored("bayesian-amounts", "whether", "roots", "power", "balance", "support")
 @dataclass(frozen=True)
 class BayesianAmounts:
     """Exact zeros beside amounts: networks for the chance of an amount, and others for its size."""
@@ -75,6 +75,7 @@ class BayesianAmounts:
     whether: Ensemble[Networks]  # of two classes, the second being an amount
     roots: BayesianNetworks  # of the amount to this power
     power: float
+    balance: float  # on the mean, so that the training rows' amounts are not overstated
     support: Support
 
     noise_name = ZerosAndAmounts.name
@@ -116,7 +117,7 @@ class BayesianAmounts:
     def _mean(self, inputs: Array, chances: Array, centres: Array) -> Array:
         """(N, D), (N, 2), (N, 1) -> (N, 1)."""
         roots = self.roots.noise.distribution(np.column_stack([centres, inputs]))
-        return Hurdle(chances[:, 1], Censored(roots, self.power)).mean()[:, None]
+        return self.balance * Hurdle(chances[:, 1], Censored(roots, self.power)).mean()[:, None]
 
 
 @stored("bayesian-classes", "committee")

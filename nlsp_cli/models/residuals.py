@@ -9,10 +9,10 @@ from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array, redundancy
 from nlsp_cli.core.additive import Additive
 from nlsp_cli.core.distributions import Shape
-from nlsp_cli.core.least_squares import least_squares, with_intercept
 from nlsp_cli.core.likelihoods import Varying, even_marks
-from nlsp_cli.core.noise import POWERS, Noise
+from nlsp_cli.core.noise import Noise, balance_of, best_power
 from nlsp_cli.models.base import Sample
+from nlsp_cli.models.bayesian_fitted import BayesianNetworks
 from nlsp_cli.models.calibration import MOST_ROWS, fit_noise
 from nlsp_cli.models.error_bars import ErrorBars
 from nlsp_cli.models.trainer import NetworkFit, Trainer
@@ -89,15 +89,18 @@ def noise_of(
 
 
 def power_for(amounts: Sample) -> float:
-    """The root of the amounts that is most nearly a line plus normal noise (Box and Cox)."""
+    """The root of the amounts that the networks are to fit."""
     some = amounts[_some_rows(amounts)]
-    powers, scale = np.array(POWERS), np.sqrt(some.counts)[:, None]
-    typical = np.exp(np.average(np.log(some.targets), weights=some.weights))
-    roots = scale * (some.targets[:, None] / typical) ** powers / powers
     few_rows = len(some) < 3 * some.inputs.shape[1]  # a line would fit any root
-    design = scale * with_intercept(some.inputs[:, :0] if few_rows else some.inputs)
-    misses = roots - design @ least_squares(design, roots)
-    return float(powers[np.square(misses).sum(axis=0).argmin()])
+    terms = some.inputs[:, :0] if few_rows else some.inputs
+    return best_power(some.targets, lambda power: terms, some.counts)
+
+
+def balance_for(amounts: Sample, roots: BayesianNetworks, power: float) -> float:
+    """The factor on the mean amount, as in `balance_of`."""
+    some = amounts[_some_rows(amounts)]
+    features = np.column_stack([roots.outputs(some.inputs), some.inputs])
+    return balance_of(roots.noise.distribution(features), power, some.targets)
 
 
 def _some_rows(sample: Sample) -> Array:

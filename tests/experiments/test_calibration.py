@@ -292,3 +292,15 @@ def test_odd_small_tables_still_give_ordered_finite_quantiles():
 def test_rows_that_share_their_noise_do_not_pass_for_independent(related, rng):
     held = [intervals.related_coverage("linear", related, rng) for _ in range(60)]
     assert 0.925 <= np.mean(held) <= 0.975
+
+
+@pytest.mark.parametrize("name", ["bnn", "bagging"])
+def test_a_few_showers_do_not_give_a_mean_far_above_the_rain_that_fell(name):
+    ratios = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x, rain = rng.standard_normal((60, 1)), np.zeros(60)
+        rain[:4] = rng.permutation([0.1, 0.3, 0.8, 12.0])
+        model = Calibrating(registry.build(name, members=10)).fit(Sample(x, rain), rng).model
+        ratios.append(model.outputs(x).mean() / rain.mean())
+    assert 0.7 < np.median(ratios) < 1.3
