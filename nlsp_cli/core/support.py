@@ -77,6 +77,11 @@ class Support:
 UNLIMITED = Support()
 
 
+def spell_numbers(series: Array) -> Array:
+    """The occasions of a series: an unbroken spell at one value is one. (N,) -> (N,)."""
+    return np.r_[0, np.cumsum(np.diff(series) != 0)]
+
+
 @dataclass(frozen=True)
 class Recorded(Distribution):
     """A continuous value as it is written down: held within bounds, and perhaps rounded."""
@@ -96,12 +101,31 @@ class Recorded(Distribution):
         return self._recorded(self.latent.quantile(probability))
 
     def interval(self, level: float) -> tuple[Array, Array]:
-        """Not rounded, since whole ends would hold far more than `level` of small counts."""
-        low, high = self.latent.interval(level)
-        return self.support.clip(low), self.support.clip(high)
+        """Not rounded, since whole ends would hold far more than `level` of small counts.
+
+        A whole number is inside if half of its chance is. The latent ends would not do: where the
+        noise is as lumpy as the counts, one at 0.99 would leave out every 1.
+        """
+        if not self.support.whole:
+            low, high = self.latent.interval(level)
+            return self.support.clip(low), self.support.clip(high)
+        tail = (1 - level) / 2
+        low = self._spread_quantile(tail)
+        nothing_below = (low <= 0) & (self.cdf(-1.0) == 0)
+        high = np.where(
+            nothing_below, self._spread_quantile(level), self._spread_quantile(1 - tail)
+        )
+        return np.where(nothing_below, 0.0, low), np.where(nothing_below, np.maximum(high, 0), high)
 
     def panel_edges(self) -> Array:
         return self._recorded(self.latent.panel_edges())
+
+    def _spread_quantile(self, probability: float) -> Array:
+        """With each whole number's chance spread evenly from half below it to half above."""
+        whole = self.quantile(probability)
+        below, within = self.cdf(whole - 1), self.cdf(whole)
+        share = np.clip((probability - below) / np.maximum(within - below, 1e-300), 0, 1)
+        return self.support.clip(whole - 0.5 + share)
 
     @property
     def _rounds_to_zero(self) -> float:

@@ -30,6 +30,11 @@ class History:
         """The places that have a value."""
         return np.flatnonzero(np.isfinite(self.values))
 
+    @property
+    def last_step(self) -> int:
+        """The number of the last step that has a value."""
+        return self.first_step + int(self.present[-1])
+
     def until(self, end: int) -> "History":
         return replace(self, values=self.values[:end], predictors=self.predictors[:end])
 

@@ -10,6 +10,7 @@ from nlsp_cli import parallel
 from nlsp_cli.core import Array
 from nlsp_cli.core.lead_errors import variances_by_lead, weights_by_lead
 from nlsp_cli.core.scales import Scale, distinct_scales
+from nlsp_cli.core.support import Support, spell_numbers
 from nlsp_cli.datasets.history import History
 from nlsp_cli.models.candidates import LONG_RECORD, Candidate, Settings, priors_of
 from nlsp_cli.models.forecast_noise import Cases, DryOrWet, SeasonalErrors, likeliest_scale
@@ -198,7 +199,9 @@ def _outlook(
     scale = likeliest_scale(cases(0), scales) if combination.floor is not None else Scale()
     errors = scale.apply(observed) - scale.apply(predicted)
     variances, freedom = variances_by_lead(errors, combination.growth(leads))
-    outlook = Outlook(combination, scale, variances, freedom, ())
+    values = history.values[history.present]
+    support = Support.of(values, spell_numbers(values))
+    outlook = Outlook(combination, scale, variances, freedom, (), support)
 
     has_zeros = combination.floor is not None and DryOrWet.suit(cases(0))
     learnt: list[SeasonalErrors | DryOrWet] = []

@@ -80,7 +80,7 @@ class Params(StudyParams, RelationParams):
 def run(params: Params) -> Result:
     station, series = load_station(params, sheet_split=False)
     study = compute(station, series, params)
-    result = bare_result(study, series, params)
+    result = bare_result(study, station, series, params)
     if study.issued:
         add_forecast(result, station, study.issued, params.level, params)
     add_skill(result, study.scores, series.name, series.calendar.step_name, params.level)
@@ -114,11 +114,13 @@ def compute(station: Station, series: Series, params: StudyParams) -> Study:
     )
 
 
-def bare_result(study: Study, series: Series, params: StudyParams) -> Result:
+def bare_result(study: Study, station: Station, series: Series, params: StudyParams) -> Result:
     """The saved model, the one-step predictions and the warnings, with nothing said yet."""
     one_step, choice = study.one_step, study.choice
     predictions = lagged.prediction_table(series, one_step.places, one_step.combined.predicted)
     predictions |= distribution_columns(one_step.combined, params.level, params)
+    history = station.history
+    follows_dates = any(each.combination.follows_dates for each in (choice.tested, choice.refitted))
     saved = SavedForecaster(
         choice.tested,
         choice.refitted,
@@ -129,6 +131,8 @@ def bare_result(study: Study, series: Series, params: StudyParams) -> Result:
         params.threshold,
         tuple(params.quantiles or ()),
         isinstance(params, RelationParams) and params.gaps == "drop",
+        history.last_step,
+        history.values if follows_dates and not station.record.timeline.columns else None,
     )
     lags = max(1, *(study.field[place].lags for place in study.members))
     step = series.calendar.step_name

@@ -1,5 +1,8 @@
 """`predict` on a forecasting run: its forecasts from a later file, with no retraining."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from nlsp_cli.config.uncertainty import Asked
@@ -18,11 +21,14 @@ from nlsp_cli.phrases import counted
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import Table
 
+# A file with no time column is placed by its first values: this many, or at least so many.
+MATCHED_VALUES, FEWEST_MATCHED = 30, 3
+
 
 def forecast_from(
     saved: SavedModel, table: Table, options: Reading, horizon: int, level: float, asked: Asked
 ) -> Result:
-    """By the forecaster that was refitted on the run's whole record."""
+    """By the forecaster that was refitted on the run's whole record, unless that saw the future."""
     forecaster = saved.model
     if not isinstance(forecaster, SavedForecaster):
         raise InputError(
@@ -30,7 +36,9 @@ def forecast_from(
             "of nlsp. Without --horizon, this model predicts each row of the file."
         )
     station = _station(saved, forecaster, table, options)
-    issued = Issued.of(forecaster.refitted, station.history, station.last_place, horizon)
+    in_the_past = _ends_early(forecaster, station)
+    outlook = forecaster.tested if in_the_past else forecaster.refitted
+    issued = Issued.of(outlook, station.history, station.last_place, horizon)
 
     target, predictors = saved.schema.target, [each.name for each in saved.schema.predictors]
     columns = [matching(table, name, "--data") for name in (target, *predictors)]
@@ -54,9 +62,10 @@ def forecast_from(
             f"The forecaster looks {saved.lags} steps back, and {table.name} has "
             f"{counted(known, 'value')}. The steps before them are taken as usual ones."
         )
-    if forecaster.refitted.combination.follows_dates and not station.record.timeline.columns:
+    if in_the_past:
         result.warnings.append(
-            f"{table.name} has no time column, so it is taken to start where the run's record did."
+            f"{table.name} ends before the run's record did, so this forecast is by the fit to "
+            "the training period alone. It is a fair test only of steps after that period."
         )
     return result
 
@@ -98,4 +107,36 @@ def _station(
     if forecaster.drops_gaps:
         names = [saved.schema.target, *saved.schema.columns]
         record = record.complete_in([matching(table, name, "--data") for name in names])
-    return Station.of(record, saved.schema)
+    station = Station.of(record, saved.schema)
+    if forecaster.untimed_values is not None:
+        first_step = _first_step_in(forecaster, station)
+        return replace(station, history=replace(station.history, first_step=first_step))
+    outlooks = forecaster.tested, forecaster.refitted
+    if not record.timeline.columns and any(each.combination.follows_dates for each in outlooks):
+        raise InputError(
+            f"The forecaster follows a cycle or a trend, and {table.name} has no time column to "
+            "say where in it the rows lie. Add one, or name it with --time."
+        )
+    return station
+
+
+def _first_step_in(forecaster: SavedForecaster, station: Station) -> int:
+    """Where a file starts in a record that had no time column, found by the values they share."""
+    record, head = np.asarray(forecaster.untimed_values), station.history.values[:MATCHED_VALUES]
+    first_step = int(forecaster.last_step) - int(np.flatnonzero(np.isfinite(record))[-1])
+    same = partial(np.isclose, rtol=1e-12, atol=0, equal_nan=True)
+    for start in np.flatnonzero(same(record[: len(record) - FEWEST_MATCHED + 1], head[0])).tolist():
+        shared = record[start : start + len(head)]
+        if same(shared, head[: len(shared)]).all():
+            return first_step + start
+    raise InputError(
+        f"The forecaster follows a trend through a record with no time column, and "
+        f"{station.record.table.name} does not start with rows of that record. Start it with the "
+        f"record's last {FEWEST_MATCHED} rows or more."
+    )
+
+
+def _ends_early(forecaster: SavedForecaster, station: Station) -> bool:
+    """Whether the run's record is known to go on past the file's last value."""
+    placed = bool(station.record.timeline.columns) or forecaster.untimed_values is not None
+    return placed and station.history.last_step < forecaster.last_step

@@ -20,7 +20,7 @@ class Params(StudyParams):
 def run(params: Params) -> Result:
     station, series = load_station(params, sheet_split=params.data.lower() == "sunspots")
     study = compute(station, series, params)
-    result = bare_result(study, series, params)
+    result = bare_result(study, station, series, params)
     add_choice(result, study, series, in_full=True)
     add_skill(result, study.scores, series.name, series.calendar.step_name, params.level)
     if study.issued:

@@ -12,7 +12,7 @@ from nlsp_cli.core.distributions import Distribution
 from nlsp_cli.core.extent import Extent
 from nlsp_cli.core.noise import Doubt, Noise, ZerosAndAmounts
 from nlsp_cli.core.stored import stored
-from nlsp_cli.core.support import UNLIMITED, Support
+from nlsp_cli.core.support import UNLIMITED, Support, spell_numbers
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample, row_blocks
@@ -230,8 +230,8 @@ def support_of(sample: Sample, distribution: DistributionName) -> Support:
     if sample.classes or distribution in ("gaussian", "varying"):
         return UNLIMITED
     occasions = sample.units
-    if sample.ordered and sample.groups is None:  # a spell at one value is one occasion
-        occasions = np.r_[0, np.cumsum(np.diff(sample.targets) != 0)]
+    if sample.ordered and sample.groups is None:
+        occasions = spell_numbers(sample.targets)
     support = Support.of(sample.targets, occasions, bounded=not sample.allow_negative)
     return replace(support, low=0.0) if is_censored(sample, distribution) else support
 

@@ -39,7 +39,8 @@ WITHOUT_LAGS: dict[str, Callable[[Training], Forecaster]] = {
     "winters": partial(Smoothing.fit, own_season=True),
 }
 OWN_REGRESSIONS = ("differenced", "seasonal", "hybrid", "ard")  # beside the models of the registry
-CHANGING_SEASON = ("winters", "seasonal")  # every other method rests on the climate's fixed cycles
+# Most methods rest on the same fixed cycles, and would outvote the two whose season may change.
+PRIORS = {"winters": 2.0, "seasonal": 2.0}
 
 FEWEST_REGRESSION_ROWS = 12
 ROWS_FOR_EACH_LAG = 4
@@ -163,13 +164,10 @@ def field_of(methods: Sequence[str], lags: Sequence[int], scales: Sequence[str])
 def priors_of(field: Sequence[Candidate]) -> Array:
     """The candidates' weights before any error is seen, in proportion. -> (C,).
 
-    Numbers must not outvote evidence. So each method counts once, however many lags and scales it
-    is tried with, and those for a changing season count as much together as all the others.
+    A method's candidates share its prior, so that many lags and scales do not outvote another.
     """
     variants = Counter(candidate.method for candidate in field)
-    camps = Counter(method in CHANGING_SEASON for method in variants)
-    methods = [candidate.method for candidate in field]
-    return np.array([1 / (variants[each] * camps[each in CHANGING_SEASON]) for each in methods])
+    return np.array([PRIORS.get(each.method, 1.0) / variants[each.method] for each in field])
 
 
 def usual_field(

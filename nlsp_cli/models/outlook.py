@@ -7,9 +7,11 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Censored, Distribution, StudentT
+from nlsp_cli.core.hurdle import Hurdle
 from nlsp_cli.core.lead_errors import guarded_mean, with_doubt
 from nlsp_cli.core.scales import Scale
 from nlsp_cli.core.stored import stored
+from nlsp_cli.core.support import UNLIMITED, Support
 from nlsp_cli.datasets.history import History
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.forecast_noise import DryOrWet, SeasonalErrors
@@ -63,7 +65,7 @@ class Forecasts:
         return np.minimum(low, self.predicted), np.maximum(high, self.predicted)
 
 
-@stored("outlook", "combination", "scale", "variances", "freedom", "learnt")
+@stored("outlook", "combination", "scale", "variances", "freedom", "learnt", "support")
 @dataclass(frozen=True)
 class Outlook:
     """A combination, and what its validation errors were like at each of its L leads.
@@ -77,6 +79,7 @@ class Outlook:
     variances: Array  # (L,), on the scale
     freedom: Array  # (L,)
     learnt: tuple[SeasonalErrors | DryOrWet, ...]
+    support: Support = UNLIMITED
 
     def forecasts(self, history: History, origins: Array, leads: Array) -> Iterator[Forecasts]:
         """For each lead in turn. The origins must have values. (O,), (L,)."""
@@ -101,7 +104,7 @@ class Outlook:
                 else:
                     latent = StudentT(centres[:, at], sizes[:, at], self.freedom[nearest])
                     spread = self.scale.undo(latent)
-                yield Forecasts(means[:, at], self._floored(spread))
+                yield Forecasts(self.support.clip(means[:, at]), self._confined(spread))
 
     def _variances(self, leads: Array) -> Array:
         """Between the validated leads, and beyond them as the members expect them to grow."""
@@ -112,9 +115,12 @@ class Outlook:
         growth = self.combination.growth(np.maximum(np.r_[0, leads], known[-1]))
         return variances * growth[1:] / growth[0]
 
-    def _floored(self, distribution: Distribution) -> Distribution:
-        unbounded = self.scale.name == "none" and self.combination.floor is not None
-        return Censored(distribution) if unbounded else distribution
+    def _confined(self, distribution: Distribution) -> Distribution:
+        """To the values that the series can take. Roots, logarithms and rain keep above 0."""
+        floored = self.combination.floor is not None
+        if floored and self.scale.name == "none" and not isinstance(distribution, Hurdle):
+            distribution = Censored(distribution)
+        return self.support.confine(distribution)
 
 
 @stored(
@@ -128,6 +134,8 @@ class Outlook:
     "threshold",
     "quantiles",
     "drops_gaps",
+    "last_step",
+    "untimed_values",
 )
 @dataclass(frozen=True)
 class SavedForecaster:
@@ -142,6 +150,9 @@ class SavedForecaster:
     threshold: float | None
     quantiles: tuple[float, ...]
     drops_gaps: bool = False  # steps that lack a predictor are left out, and not filled
+    last_step: float = -np.inf  # of the last value that `refitted` saw
+    # A record with no time column, where a cycle or a trend makes it matter where a file lies.
+    untimed_values: Array | None = None
 
     def outputs(self, inputs: Array) -> Array:
         """The next value after each row of past values, the latest first. (N, lags) -> (N, 1)."""

@@ -3,9 +3,11 @@
 import numpy as np
 
 from nlsp_cli.errors import listed
+from nlsp_cli.evaluation.paired import FEWEST_UNITS
 from nlsp_cli.evaluation.verification import LeadScore, unbroken_leads
 from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Quantity, Rule
 from nlsp_cli.outputs.result import Columns, Result, table_of
+from nlsp_cli.outputs.skill_phrases import DRIFTING
 from nlsp_cli.phrases import counted, rounded
 
 MOST_MARKED_LEADS = 30
@@ -70,7 +72,7 @@ def _measured(score: LeadScore, step: str) -> str:
     if not np.isfinite(score.skill):
         return f"none at {_span(score.lead, step)}, where {score.baseline} makes no error"
     low, high = score.skill_interval
-    bounds = f"{low:.2f} to {high:.2f}" if score.testable else "untested"
+    bounds = f"{low:z.2f} to {high:z.2f}" if score.testable else "untested"
     return f"{score.skill:z.2f} over {score.baseline} at {_span(score.lead, step)} ({bounds})"
 
 
@@ -81,10 +83,9 @@ def _open(score: LeadScore) -> bool:
 def _verdict(scores: list[LeadScore], skilful: int, step: str) -> str:
     first, beyond = scores[0], [score for score in scores if score.lead > skilful]
     if not first.testable:
-        return (
-            f"The test period can show no skill: it holds only {counted(first.cases, 'forecast')}, "
-            "too few to test."
-        )
+        too_few = f"it holds only {counted(first.cases, 'forecast')}, too few to test"
+        reason = too_few if first.cases < FEWEST_UNITS else DRIFTING
+        return f"The test period can show no skill: {reason}."
     if not beyond:
         claim = "It has skill" if skilful == 1 else "It has skill at every lead up to"
         verdict = f"{claim} {_span(skilful, step)} ahead, beating both climatology and persistence."

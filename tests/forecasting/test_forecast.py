@@ -89,6 +89,25 @@ def test_intervals_hold_in_the_quiet_season_and_the_noisy_one(station, forecast)
         assert 0.91 < held[month.isin(months)].mean() < 0.99
 
 
+def test_rare_counts_have_whole_quantiles_and_intervals_that_hold(forecast, rng):
+    counts = {"t": rng.poisson(0.3, 1_500)}
+    result = forecast(counts, threshold=1, quantiles=0.9, **LINEAR)
+    made = table(result, "predictions")
+    assert 0.93 < made.observed.between(made.low, made.high).mean() < 0.98
+    assert (made["q0.9"] == 1).all()
+    assert made.probability.mean() == pytest.approx(1 - 1.3 * np.exp(-0.3), abs=0.015)
+
+
+def test_a_forecast_keeps_below_a_ceiling_that_the_values_pile_up_at(forecast, autoregressive):
+    result = forecast({"t": np.minimum(100, 92 + 6 * autoregressive(600, 0.6))}, **LINEAR)
+    assert table(result, "predictions").high.max() == 100
+
+
+def test_errors_that_drift_are_not_called_too_few(forecast, rng):
+    result = forecast(rng.normal(size=100) + 10 * (np.arange(100) >= 90), models="climatology")
+    assert "errors drift" in result.answers[1]
+
+
 def test_a_falling_series_is_followed_below_zero(forecast, rng):
     values = 12.5 - 0.1 * np.arange(150) + 0.15 * rng.normal(size=150)
     result = forecast(values, horizon=5)

@@ -68,10 +68,9 @@ def test_a_smoother_with_its_own_season_owes_nothing_to_a_cycle_taken_out_first(
     assert_allclose(made, values[232:236], atol=0.3)  # each quarter is a random walk
 
 
-def test_neither_many_variants_nor_many_fixed_seasons_outvote_the_rest():
+def test_variants_share_their_methods_prior_and_a_changing_season_has_twice_as_much():
     field = field_of(["climatology", "theta", "ridge", "winters"], [1, 2], ["none"])
-    priors = priors_of(field)
-    assert_allclose(priors / priors.sum(), [1 / 6, 1 / 6, 1 / 2, 1 / 12, 1 / 12])
+    assert_allclose(priors_of(field), [1, 1, 2, 0.5, 0.5])
 
 
 def test_smoothing_learns_its_gain(rng):

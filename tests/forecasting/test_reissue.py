@@ -42,6 +42,24 @@ def test_a_later_file_is_forecast_from_its_own_end_and_season(station, saved, wr
     assert warmer.predicted[0] - made.predicted[0] == pytest.approx(3, abs=0.4)
 
 
+def test_a_forecast_from_an_earlier_day_knows_nothing_after_it(station, saved, write):
+    changed = station.assign(t=station.t + 20 * (station.index >= 2_500))
+    earlier = write(station[:2_500], "earlier.csv")
+    (first, warnings), (second, _) = (issued(saved(each), earlier) for each in (station, changed))
+    pd.testing.assert_frame_equal(first, second)
+    assert "ends before the run's record did" in warnings[0]
+
+
+def test_a_file_without_times_is_placed_on_the_trend_by_its_values(saved, write, rng):
+    frame = pd.DataFrame({"t": 0.5 * np.arange(130) + rng.normal(size=130)})
+    run = saved(frame[:100], models="climatology")
+    made, warnings = issued(run, write(frame[95:], "latest.csv"))
+    assert_allclose(made.predicted, [65, 65.5, 66], atol=1)
+    assert warnings == []
+    with pytest.raises(api.InputError, match="does not start with rows of that record"):
+        issued(run, write(frame[105:], "latest.csv"))
+
+
 def test_gaps_on_the_latest_day_do_not_stop_the_forecast(station, saved, write):
     run, latest = saved(station), station.tail(70).reset_index(drop=True)
     yesterdays = issued(run, write(latest[:-1], "latest.csv"), horizon=4)[0]
@@ -95,6 +113,7 @@ def test_files_and_runs_that_will_not_do(station, saved, write):
         (station[::7], "one each week"),
         (station.drop(columns="p"), "lacks the column 'p'"),
         (station.assign(t=np.nan), "no value of 't'"),
+        (station.drop(columns="date"), "no time column to say where"),
     ]:
         with pytest.raises(api.InputError, match=message):
             issued(run, write(frame, "latest.csv"))
