@@ -22,7 +22,6 @@ PANEL_EDGES = ndtr(np.linspace(-5, 5, 21))
 NODES = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1])
 NODE_WEIGHTS = np.array([5, 8, 5]) / 18
 FARTHEST_SCORE = 9.0  # the normal cdf rounds to 1 before this
-HALVINGS = 40  # bisection then fixes a quantile to 1e-12 of its bracket
 
 
 class Distribution(ABC):
@@ -228,37 +227,6 @@ class Censored(Distribution):
         if isinstance(self.latent, Shaped) and degree.is_integer():  # many times as fast
             return self.latent.positive_moment(int(degree))
         return super().mean()
-
-
-@dataclass(frozen=True)
-class Mixture(Distribution):
-    """F = Σ w·F over M distributions of the same rows, in any families."""
-
-    parts: Sequence[Distribution]
-    weights: Array  # (M,), summing to 1
-
-    def cdf(self, values: Array | float) -> Array:
-        return np.tensordot(self.weights, [part.cdf(values) for part in self.parts], 1)
-
-    def quantile(self, probability: float) -> Array:
-        """By bisection, between the least and the greatest of the parts' quantiles."""
-        each = np.array([part.quantile(probability) for part in self.parts])
-        least = low = each.min(axis=0)
-        high = each.max(axis=0)
-        for _ in range(HALVINGS):
-            middle = (low + high) / 2
-            reached = self.cdf(middle) >= probability
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        return np.where(self.cdf(least) >= probability, least, high)  # so that a zero is exact
-
-    def mean(self) -> Array:
-        return self.weights @ np.array([part.mean() for part in self.parts])
-
-    def panel_edges(self) -> Array:
-        """The parts' own edges, thinned where there are many."""
-        edges = np.sort(np.vstack([part.panel_edges() for part in self.parts]), axis=0)
-        count = min(len(edges), 3 * len(PANEL_EDGES))
-        return edges[np.linspace(0, len(edges) - 1, count).round().astype(int)]
 
 
 @dataclass(frozen=True)

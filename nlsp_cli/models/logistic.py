@@ -85,10 +85,3 @@ def needs_penalty(sample: Sample) -> bool:
     """Whether least squares would overfit these rows, and there are enough to choose a penalty."""
     ample = AMPLE_ROWS_PER_PREDICTOR * sample.inputs.shape[1]
     return not sample.classes and 2 < sample.unit_count < ample
-
-
-def rival_name(sample: Sample) -> str:
-    """What `LinearRival` is on these rows, for a sentence."""
-    if sample.classes:
-        return "logistic regression"
-    return "ridge regression" if needs_penalty(sample) else "least squares"

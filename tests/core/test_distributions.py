@@ -5,7 +5,7 @@ import pytest
 import scoringrules
 from scipy import stats
 
-from nlsp_cli.core.distributions import Censored, Draws, Mixture, Normal, Shape, Shaped, StudentT
+from nlsp_cli.core.distributions import Censored, Draws, Normal, Shape, Shaped, StudentT
 from nlsp_cli.core.hurdle import Hurdle
 from nlsp_cli.evaluation import scores
 
@@ -20,17 +20,11 @@ FAMILIES = {
     "hurdle": Hurdle(
         RNG.uniform(0.3, 1, 40), Censored(Shaped(LOCATION, SCALE / 4, Shape.student(1, 50)), 1 / 3)
     ),
-    "mixture": Mixture(
-        [Censored(Normal(LOCATION, SCALE)), StudentT(LOCATION + 2, SCALE, 8.0)],
-        np.array([0.7, 0.3]),
-    ),
 }
 
 
 def test_crps_agrees_with_scoringrules():
     draws, amounts = RNG.normal(size=(200, 40)), np.maximum(OBSERVED, 0)
-    mixture = Mixture([Normal(LOCATION, SCALE), Normal(LOCATION + 4, 0.5)], np.array([0.3, 0.7]))
-    means, scales = np.c_[LOCATION, LOCATION + 4], np.c_[SCALE, np.full(40, 0.5)]
     exact = [
         (FAMILIES["normal"], scoringrules.crps_normal(OBSERVED, LOCATION, SCALE)),
         (FAMILIES["student"], scoringrules.crps_t(OBSERVED, 5.0, LOCATION, SCALE)),
@@ -38,9 +32,6 @@ def test_crps_agrees_with_scoringrules():
     ]
     for distribution, expected in exact:
         assert distribution.crps(OBSERVED) == pytest.approx(expected, rel=1e-9)
-    assert mixture.crps(OBSERVED) == pytest.approx(
-        scoringrules.crps_mixnorm(OBSERVED, means, scales, np.tile([0.3, 0.7], (40, 1))), rel=1e-5
-    )
     assert Censored(Normal(LOCATION, SCALE)).crps(amounts) == pytest.approx(
         scoringrules.crps_cnormal(amounts, LOCATION, SCALE, lower=0.0), abs=1e-5
     )
