@@ -12,8 +12,10 @@ from nlsp_cli.core.stored import stored
 FEWEST_TO_TELL = 30  # rows; fewer can look skewed, or pile up, by chance
 # Upper over lower half of the middle 80%: 1 for a normal, and 2.7 for an exponential.
 SKEWED = 1.9
-# A bound is met on this many separate occasions, and this many times as often as its neighbours.
-FEWEST_AT_BOUND, PILE, NEIGHBOURS = 5, 2.0, 3
+FEWEST_AT_BOUND = 5  # separate occasions
+# A tail that thins out evenly, from m of an inner value to n of the last, would hold n²/m of the
+# next. An end is a bound if this many are missing, with m the most among the last one's neighbours.
+MISSING_BEYOND, NEIGHBOURS = 10, 3
 MOST_STEPS = 60  # across the middle 80%; among more, half a step changes no chance by a point
 
 
@@ -44,7 +46,7 @@ class Support:
 
         def piles_up(inwards: Array) -> bool:
             met = [len(np.unique(occasions[places == place])) for place in inwards]
-            return bool(met[0] >= max(FEWEST_AT_BOUND, PILE * max(met[1:])))
+            return bool(met[0] >= FEWEST_AT_BOUND and met[0] ** 2 >= MISSING_BEYOND * max(met[1:]))
 
         ends = np.arange(len(values))
         low = 0.0 if 0 <= values[0] < upper > SKEWED * lower else -np.inf

@@ -36,7 +36,9 @@ class Predictions:
             distribution = model.distribution(inputs)
             low, high = distribution.interval(level)
             # On a day that is all but sure to be dry, the mean lies above the interval's [0, 0].
-            return cls(values, outputs, (low, np.maximum(high, values)), distribution)
+            if (short := high < values).any():
+                high = np.where(short & (distribution.above(high) > 0), values, high)
+            return cls(values, outputs, (low, high), distribution)
         bounds = model.interval(inputs, values) if isinstance(model, HasInterval) else None
         return cls(values, outputs, bounds)
 

@@ -71,3 +71,10 @@ def test_the_crps_of_whole_numbers_is_the_sum_over_them(deviation, tolerance):
     exact = ((stats.norm.cdf(steps + 0.5, centres, deviation) - (steps >= observed)) ** 2).sum(0)
     rounded = Support(whole=True).confine(Normal(centres, deviation))
     assert rounded.crps(observed) == pytest.approx(exact, rel=tolerance)
+
+
+def test_a_scale_that_ends_abruptly_is_bounded_and_a_tail_of_counts_is_not():
+    rng, rows = np.random.default_rng(5), np.arange(600)
+    assert Support.of(rng.integers(1, 9, 600), rows) == Support(1, 8, whole=True)
+    tails = [Support.of(rng.poisson(rate, 600), rows) for rate in np.geomspace(0.3, 20, 200)]
+    assert sum(np.isfinite(each.high) for each in tails) == 0
