@@ -46,6 +46,7 @@ BUNDLED = {
     "friedman": Bundled("y", generated=True),
     "circle": Bundled("y", generated=True),
     "quadratic": Bundled("y", generated=True),
+    "threshold": Bundled("y", generated=True),
 }
 LENT_PREFIX = "<data frame"
 LENT: dict[str, Any] = {}  # DataFrames, while `reading.reader.lent` gives them names

@@ -73,6 +73,15 @@ GENERATORS = {
         noise=time_averaging.NOISE,
         daily=True,
     ),
+    # Like a river that floods: y answers only to an x that is high even for a month's highest.
+    "threshold": Generator(
+        ("x",),
+        lambda rows, rng: rng.standard_normal((rows, 1)),
+        lambda inputs: np.maximum(inputs[:, 0] - 2, 0),
+        rows=10_957,  # thirty years
+        noise=0.05,
+        daily=True,
+    ),
 }
 
 

@@ -11,6 +11,7 @@ from nlsp_cli.evaluation.paired import Advantage, Gain
 @dataclass(frozen=True)
 class StatisticGain:
     name: str
+    study: Study
     losses: Losses
     gain: Gain
     over_mean: Advantage  # this gain less the mean's; the intervals of all statistics hold at once
@@ -41,6 +42,15 @@ class PeriodGains:
         return [each.name for each in self.statistics[1:] if each.over_mean.worse]
 
     @property
+    def uncounted(self) -> list[str]:
+        """Those for which the model beats a line, but not the baseline."""
+        return [
+            each.name
+            for each in self.statistics
+            if each.gain.on_linear.better and not each.gain.counts
+        ]
+
+    @property
     def has_skill(self) -> bool:
         """Whether any fit beats the baseline for any statistic."""
         counted = any(each.gain.counts for each in self.statistics)
@@ -55,9 +65,13 @@ def measure_period_gains(cut: Windowed, statistics: list[str], params: GainParam
     tests = max(len(names) - 1, 1)
     gains = [
         StatisticGain(
-            name, losses, losses.gain(params.level), losses.gain_over(found[0], params.level, tests)
+            name,
+            study,
+            losses,
+            losses.gain(params.level),
+            losses.gain_over(found[0], params.level, tests),
         )
-        for name, losses in zip(names, found)
+        for name, study, losses in zip(names, studies, found)
     ]
     return PeriodGains(
         cut, gains, fit_baseline(studies[0].whole()), params.level, not params.model_is_linear

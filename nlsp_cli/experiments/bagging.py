@@ -181,11 +181,14 @@ def _add_members(result: Result, data: Dataset, study: Study) -> None:
         if np.isfinite(curve).any()
     ]
     if panels:
-        result.figures["ensemble_size"] = Figure(
-            panels,
+        caption = (
             "Each point is averaged over choices of that many members. Averaging removes only the "
-            "error that the members do not share, so the first few bring most of the gain.",
+            "error that the members do not share, so the first few bring most of the gain. The "
+            "out-of-bag curve is rougher, as only some of the members may predict each row."
         )
+        if data.test.sample and not np.isclose(study.test_by_size[-1], study.found.own.test_error):
+            caption += " These are errors before calibration, which the headline's error includes."
+        result.figures["ensemble_size"] = Figure(panels, caption)
 
 
 def _stopping_figure(data: Dataset, overrun: Trained, kept: int) -> Figure:

@@ -22,7 +22,7 @@ from nlsp_cli.models.calibration import calibrated, require_possible
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.trainer import NetworkFit, check_size
 from nlsp_cli.outputs import model_tables
-from nlsp_cli.outputs.averaging import add_size_advice, add_variance
+from nlsp_cli.outputs.averaging import add_size_advice, add_variance, choice_plot, choice_sentence
 from nlsp_cli.outputs.members import member_table, size_plot, stop_warnings
 from nlsp_cli.outputs.model_figures import curve_grid, curve_plot
 from nlsp_cli.outputs.plots import Figure, Line, Mark, Rule
@@ -177,8 +177,9 @@ def _add_members(result: Result, study: Study) -> None:
     if not data.schema.classes and count > 1:
         sentence += (
             f" The gap, {rounded(abs(alone.mean() - together))}, is their spread, which cannot "
-            "be negative (eq. 4). For the first two alone (Q3), it is the mean of (ε₁ − ε₂)²/4: "
-            f"{rounded(running[1])} against {rounded(alone[:2].mean())}."
+            "be negative (eq. 4). For the first two members (Q3), the two errors are "
+            f"{rounded(running[1])} and {rounded(alone[:2].mean())}, and the gap is the mean of "
+            "(ε₁ − ε₂)²/4."
         )
     result.answers += [
         sentence,
@@ -186,15 +187,21 @@ def _add_members(result: Result, study: Study) -> None:
         f"{count} on the {which} rows. Its error, {rounded(alone[best])}, is "
         f"{relative(alone[best], together)} the average's.",
     ]
+    if truth := study.chosen.truth:
+        result.answers.append(choice_sentence(truth))
     rules: list[Mark] = [
         Rule("Mean member", y=alone.mean()),
         Rule("Best member by validation", y=alone[best], colour=1, dash="dotted"),
     ]
-    result.figures["ensemble_size"] = Figure(
-        size_plot(error_unit(data), {f"Average, {which} rows": study.errors_by_size}, rules),
+    panels = [size_plot(error_unit(data), {"Average": study.errors_by_size}, rules)]
+    caption = (
         "Each point is averaged over choices of that many members. Where the curve is below the "
-        "dotted line, averaging beats keeping the member that validates best.",
+        "dotted line, averaging beats keeping the member that validates best."
     )
+    if truth:
+        panels = [choice_plot(truth), replace(panels[0], title=f"This training set, {which} rows")]
+        caption += " On one training set that member can be lucky; the first panel shows the rule."
+    result.figures["ensemble_size"] = Figure(panels, caption)
 
 
 def _curves_figure(study: Study, grid: Array) -> Figure:

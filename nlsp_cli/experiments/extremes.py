@@ -22,6 +22,7 @@ from nlsp_cli.evaluation.period_gains import PeriodGains, measure_period_gains
 from nlsp_cli.outputs import indices as index_outputs
 from nlsp_cli.outputs.plots import Estimates, Figure, Plot, Rule
 from nlsp_cli.outputs.result import Result, table_of
+from nlsp_cli.outputs.window_figures import relation_figure
 from nlsp_cli.outputs.window_sentences import LINEAR_MODEL, no_skill, stated
 from nlsp_cli.phrases import counted
 from nlsp_cli.reading.table import Column
@@ -172,6 +173,10 @@ def describe(outcome: Outcome, params: Params) -> Result:
             "skill": gains.statistics[0].losses.skill,
         }
         result.figures["gain"] = _gain_figure(gains, params)
+        if not params.no_figures and any(each.losses.varies for each in gains.statistics):
+            result.figures["relation"] = relation_figure(
+                gains, params.period, params.built_model(), params.seed
+            )
     result.findings["clear_trends"] = clear_trends
     return result
 
@@ -195,6 +200,11 @@ def _gain_sentences(gains: PeriodGains, params: Params) -> list[str]:
         )
     if gains.less:
         sentences.append(f"Against the notes' claim, less is kept by {listed(gains.less)}.")
+    if gains.has_skill and gains.uncounted:
+        sentences.append(
+            f"The gain for {listed(gains.uncounted)} does not count, as the model does not also "
+            "beat the baseline there."
+        )
     periods = counted(int(gains.cut.kept.sum()), params.period)
     return [
         *sentences,

@@ -9,6 +9,27 @@ from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted, rounded
 
 EQUATION_9 = "1/M (eq. 9)"
+AGAINST_TRUTH = "Mean square error against the truth"
+
+
+def choice_sentence(measured: AgainstTruth) -> str:
+    average = measured.errors.bias2 + measured.errors.variance[-1]
+    return (
+        "Against the true function, over fresh training sets, the average's error is "
+        f"{rounded(average)}, and that of the member chosen by validation is "
+        f"{rounded(measured.chosen_member_error)}."
+    )
+
+
+def choice_plot(measured: AgainstTruth) -> Plot:
+    """The average against the member that validates best, without the luck of one training set."""
+    errors = measured.errors.bias2 + measured.errors.variance
+    marks: list[Mark] = [
+        Line(np.arange(1, len(errors) + 1), errors, "Average"),
+        Rule("Mean member", y=errors[0]),
+        Rule("Best member by validation", y=measured.chosen_member_error, colour=1, dash="dotted"),
+    ]
+    return Plot("Over fresh training sets", "Members", AGAINST_TRUTH, marks)
 
 
 def add_variance(result: Result, measured: AgainstTruth) -> None:
@@ -39,11 +60,6 @@ def add_variance(result: Result, measured: AgainstTruth) -> None:
             "uncorrelated members; these share their training rows, and correlate by "
             f"{errors.correlation:.2f}."
         )
-    result.answers.append(
-        "Against the true function, over fresh training sets, the average's error is "
-        f"{rounded(errors.bias2 + variance[-1])}, and that of the member chosen by validation is "
-        f"{rounded(measured.chosen_member_error)}."
-    )
     if len(variance) > 1:
         result.figures["variance"] = Figure(
             [_starts_plot(errors), _fresh_sets_plot(errors)],
@@ -75,8 +91,7 @@ def _fresh_sets_plot(errors: EnsembleErrors) -> Plot:
         marks.append(Rule(label, y=floor, colour=0, dash="dotted"))
     if errors.bias2 > 0:
         marks.append(Line(sizes, np.full(len(sizes), errors.bias2), "Bias error", 2))
-    unit = "Mean square error against the truth"
-    return Plot("Over fresh training sets", "Members M", unit, marks, log_x=True, log_y=True)
+    return Plot("Over fresh training sets", "Members M", AGAINST_TRUTH, marks, log_x=True, log_y=True)
 
 
 def add_size_advice(result: Result, hidden: list[int], measured: list[AgainstTruth]) -> None:
@@ -105,9 +120,8 @@ def add_size_advice(result: Result, hidden: list[int], measured: list[AgainstTru
     for colour, (label, values) in enumerate(curves.items()):
         shown = np.where(values > 0, values, np.nan)  # a bias too small to measure has no logarithm
         marks += [Line(hidden, shown, label, colour), Points(hidden, shown, "", colour)]
-    unit = "Mean square error against the truth"
     result.figures["hidden"] = Figure(
-        Plot("Members and ensembles by network size", "Hidden units", unit, marks, log_y=True),
+        Plot("Members and ensembles by network size", "Hidden units", AGAINST_TRUTH, marks, log_y=True),
         "Averaging removes variance and leaves bias. So it does little for members that are too "
         "small, and most for those that overfit.",
     )

@@ -34,9 +34,10 @@ class ReportFolder:
         self.warnings: list[str] = []
         self._added: set[str] = set()  # in lower case, as Windows and macOS compare names
         self._earlier: Manifest = {}
+        self._guessed = False  # whether those files are nlsp's only by their times
         if folder is not None:
             _check_folders(folder)
-            self._earlier = _read_manifest(folder)
+            self._earlier, self._guessed = _read_manifest(folder)
 
     def add(self, wanted: str, content: bytes) -> str:
         """Take a file, and return its name: `wanted`, with a number if that name is taken."""
@@ -70,6 +71,8 @@ class ReportFolder:
                 name: _draft(self.folder / name, content, cleanup)
                 for name, content in self.files.items()
             }
+            if self._guessed and self._earlier:
+                self._keep_copies(self.folder)
             folders.replace_file(self.folder / MANIFEST, folders.to_json(either).encode())
             for name in self._earlier.keys() - written.keys():
                 if not self._is_users(name):
@@ -82,6 +85,15 @@ class ReportFolder:
                 else:
                     draft.replace(self.folder / name)
         folders.replace_file(self.folder / MANIFEST, folders.to_json(written).encode())
+
+    def _keep_copies(self, folder: Path) -> None:
+        """Copying a folder resets its times, and an edit made before that cannot be seen."""
+        earlier = {name: (folder / name).read_bytes() for name in self._earlier}
+        kept = folders.publish(earlier, None, folders.timestamped(folder, "earlier"))
+        self.warnings.append(
+            "The earlier report has no checksums, so an edit to it could go unseen. Its files are "
+            f"kept in {kept.name}, which you can delete."
+        )
 
     def _manifest(self) -> Manifest:
         return {name: [hashlib.sha256(content).hexdigest()] for name, content in self.files.items()}
@@ -117,10 +129,11 @@ def _draft(path: Path, content: bytes, cleanup: ExitStack) -> Path:
     return draft
 
 
-def _read_manifest(folder: Path) -> Manifest:
+def _read_manifest(folder: Path) -> tuple[Manifest, bool]:
+    """The files that are nlsp's, and whether that had to be judged from their times."""
     path = folder / MANIFEST
     if not path.exists():
-        return {}
+        return {}, False
     try:
         listed: Manifest | list[str] = TypeAdapter(Manifest | list[str]).validate_json(
             path.read_bytes()
@@ -132,7 +145,7 @@ def _read_manifest(folder: Path) -> Manifest:
         ) from None
     names = [name for name in listed if _is_report_file(name)]
     if isinstance(listed, dict):
-        return {name: listed[name] for name in names}
+        return {name: listed[name] for name in names}, False
     # Version 0.1 listed names alone, and wrote the list last. A file from any other time than
     # just before it has been edited or replaced.
     finished = path.stat().st_mtime
@@ -141,7 +154,7 @@ def _read_manifest(folder: Path) -> Manifest:
         for name in names
         if (folder / name).is_file()
         and 0 <= finished - (folder / name).stat().st_mtime < WRITING_SECONDS
-    }
+    }, True
 
 
 def _is_report_file(name: str) -> bool:

@@ -8,9 +8,10 @@ from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.windowed import Relation, Windowed
 from nlsp_cli.evaluation.averaging import Averaging
 from nlsp_cli.evaluation.paired import Advantage
+from nlsp_cli.evaluation.period_gains import PeriodGains
 from nlsp_cli.models.base import Model
 from nlsp_cli.models.linear import LeastSquares
-from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Rule
+from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Quantity, Rule
 
 MOST_PANELS = 3
 MOST_POINTS = 2_000
@@ -23,8 +24,7 @@ def averages_figure(record: Relation, cuts: list[Windowed], model: Model, seed: 
     """The target against its closest predictor at each window, and its density."""
     places = np.unique(np.linspace(0, len(cuts) - 1, MOST_PANELS).round().astype(int))
     cuts = [cuts[place] for place in places]
-    finest = Scaler.of(cuts[0].averaged).apply(cuts[0].averaged)
-    closest = int(np.argmax(np.abs(finest[:, -1] @ finest[:, :-1])))
+    closest = _closest_predictor(cuts[0])
     x_name, y_name = record.names[closest], record.names[-1]
     span = np.quantile(cuts[0].averaged[:, -1], DENSITY_SPAN)
     panels, densities = [], list[Mark]()
@@ -36,10 +36,41 @@ def averages_figure(record: Relation, cuts: list[Windowed], model: Model, seed: 
     title = f"({'abcd'[len(panels)]}) Density of {y_name}"
     return Figure(
         [*panels, Plot(title, y_name, "Probability density", densities)],
-        f"Means of {y_name} against those of {x_name}, the predictor most correlated with it. The "
-        "line and the curve are fitted to the points shown, on that predictor alone: where they "
-        "part, the relation is nonlinear or the points are few.",
+        f"Means of {y_name} against those of {x_name}. {_reading(record, x_name)}",
     )
+
+
+def relation_figure(gains: PeriodGains, period: str, model: Model, seed: int) -> Figure:
+    """Statistics of the target against those of its closest predictor, the mean first."""
+    record, closest = gains.cut.relation, _closest_predictor(gains.cut)
+    x_name, y_name = record.names[closest], record.names[-1]
+    varying = [each for each in gains.statistics if each.losses.varies]
+    panels = []
+    for place, each in enumerate(varying[: MOST_PANELS + 1]):
+        rows, is_count = each.study.whole(), ":" in each.name
+        x_axis = Quantity(x_name, f"{'mean' if is_count else each.name} of {{}}")
+        y_axis = "Count" if is_count else Quantity(y_name, f"{each.name} of {{}}")
+        rng = np.random.default_rng(seed)
+        marks = _scatter(rows.inputs[:, closest], rows.targets, place, model, rng)
+        panels.append(Plot(f"{y_name}: {each.name}", x_axis, y_axis, marks))
+    return Figure(panels, f"Each point is one {period}. {_reading(record, x_name)}")
+
+
+def _closest_predictor(cut: Windowed) -> int:
+    standard = Scaler.of(cut.averaged).apply(cut.averaged)
+    return int(np.argmax(np.abs(standard[:, -1] @ standard[:, :-1])))
+
+
+def _reading(record: Relation, shown: str) -> str:
+    """How to read a scatter plot with its line and its curve."""
+    advice = (
+        "The line and the curve are fitted to the points shown: where they part, the relation is "
+        "nonlinear or the points are few."
+    )
+    *predictors, target = record.names
+    if len(predictors) > 1:
+        advice += f" They use only {shown}, the predictor most correlated with {target}."
+    return advice
 
 
 def _scatter(x: Array, y: Array, colour: int, model: Model, rng: np.random.Generator) -> list[Mark]:

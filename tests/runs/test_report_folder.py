@@ -93,7 +93,12 @@ def test_a_report_of_version_0_1_is_replaced_except_where_edited(write):
     os.utime(FOLDER / "tables/edited.csv", (finished + 1,) * 2)
     os.utime(FOLDER / "tables/moved_in.csv", (finished - 3600,) * 2)
     assert report(RIDGE).page.name == "index.html"
-    assert {name for name, text in contents().items() if text == b"old"} == set(names[2:])
+    (kept,) = FOLDER.glob("*_earlier")
+    assert contents(kept) == dict.fromkeys(names[:2], b"old")  # in case they had been edited
+    old = {name for name, text in contents().items() if text == b"old"}
+    assert old == {*names[2:], *(f"{kept.name}/{name}" for name in names[:2])}
+    report(RIDGE)
+    assert list(FOLDER.glob("*_earlier")) == [kept]
 
 
 def test_a_manifest_cannot_name_files_outside_the_folder(write):
