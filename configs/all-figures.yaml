@@ -11,9 +11,11 @@ runs:
     subset_size: [15, 30, 60, 200]
   - {name: sunspots, title: Sunspot forecasts with every method, experiment: sunspots, horizon: 15}
   - name: forecast
-    title: A week ahead at one station
+    title: A week ahead in Fort Collins
     experiment: forecast
-    models: [climatology, ridge, bnn]
+    data: fort-collins  # twenty years to verify on: one year cannot tell skill from luck
+    target: temp_min
+    models: [climatology, ridge]
     lags: 2
     horizon: 7
     figures: [forecast, skill]
@@ -26,7 +28,8 @@ runs:
     title: "Bayesian networks: which size, and which inputs?"
     experiment: bnn
     data: friedman
-    hidden: [2, 4, 8]
+    rows: 300  # few enough that a network can be too large for them
+    hidden: [2, 4, 8, 16]
     members: 5
     ard: true
     figures: [evidence, relevance, settling, fit, predicted]
@@ -46,7 +49,7 @@ runs:
     hidden: [1, 2, 3, 5, 10]
     figures: [hidden, ensemble_size]
   - name: q4
-    title: "Q4: 50 years, 25 folds, 30 members"
+    title: "Q4: 25 folds of 30 members make 750 networks"
     experiment: compare
     data: el-nino
     models: [mlp]
@@ -63,7 +66,7 @@ runs:
     experiment: bagging
     data: circle
     rows: 100
-    figures: [confusion, ensemble_size]
+    figures: [ensemble_size, confusion]
   - name: stacking
     title: Nonlinear ensemble averaging
     experiment: stacking
@@ -87,22 +90,40 @@ runs:
     data: jfk-weather
     windows: [1, day, 7d]
     min_coverage: 0.8
-  - {name: extremes, title: Monthly extremes in Seattle, experiment: extremes}
   - name: extremes-yearly
     title: A century of yearly extremes in Fort Collins
     experiment: extremes
     data: fort-collins
     columns: [temp_min, temp_max]
     statistics: [p10, p90, mean]
+    figures: [indices, gain]
+  - name: extremes
+    title: Extremes keep a threshold that means lose
+    experiment: extremes
+    data: threshold
+    target: y
+    period: month
+    statistics: [mean, max]
+    figures: [relation, gain]
   - name: extremes-synthetic
-    title: Extremes of the synthetic series
+    title: Extremes of a parabola, which is nearly straight where they fall
     experiment: extremes
     data: quadratic
     period: month
     statistics: [mean, p90, max]
+    figures: [relation, gain]
 
-  - {name: ridge, title: Ridge regression, experiment: ridge, figures: [path, validation, predicted]}
-  - {name: lasso, title: The lasso, experiment: lasso, figures: [path, validation, predicted]}
+  # A penalty is for when predictors are many and rows few: here ten, and 45 to train on.
+  - name: ridge
+    title: Ridge regression on few rows
+    experiment: ridge
+    test_fraction: 0.9
+    figures: [path, validation, predicted]
+  - name: lasso
+    title: The lasso on few rows
+    experiment: lasso
+    test_fraction: 0.9
+    figures: [path, validation, predicted]
 
   - name: committee
     title: A committee of different models

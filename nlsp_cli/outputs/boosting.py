@@ -72,8 +72,8 @@ def add_rounds(result: Result, data: Dataset, fit: BoostingFit, noun: str) -> No
     figure = Figure(
         Plot("Error against rounds", "Round", error_unit(data), marks),
         "Each round adds a member, trained with more weight on the rows that the earlier ones "
-        "missed. The validation curve comes from a separate run without those rows, and chooses "
-        "the rounds to keep.",
+        "missed, so the error can swing while the members are few. The validation curve comes "
+        "from a separate run that holds some training rows back, and chooses the rounds to keep.",
     )
     result.figures = {"rounds": figure, **result.figures}
 
