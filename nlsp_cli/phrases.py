@@ -2,6 +2,8 @@
 
 from collections.abc import Sized
 
+ROUNDS_TO_NOTHING = 0.005  # a share that would be printed as 0%
+
 
 def rounded(value: float) -> str:
     """Three significant digits."""
@@ -9,12 +11,12 @@ def rounded(value: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def relative(value: float, reference: float) -> str:
     """`12% below`, to be followed by what the reference is."""
-    if abs(value - reference) <= 0.005 * reference:
+    if abs(value - reference) <= ROUNDS_TO_NOTHING * reference:
         return "level with"
     if value > 3 * reference:
         return f"{rounded(value / reference)} times" if reference > 0 else "above"

@@ -15,6 +15,7 @@ BLOCK_ROWS = 8192
 COSTLY_PRODUCTS = 2e6  # past this many in JᵀJ, a step by conjugate gradients is the faster
 GUIDE_ROWS = 2.0  # for each weight: enough for a matrix that only guides conjugate gradients
 FEWEST_SAMPLED = 400
+WORTH_THINNING = 1.4  # times the rows that are wanted; with fewer, too little would be saved
 
 
 class Rows(NamedTuple):
@@ -27,7 +28,7 @@ class Rows(NamedTuple):
     def thinned(self, count: int) -> "Rows":
         """About `count` of them, evenly spread, that stand for all."""
         total = self.columns.shape[-1]
-        if total < 1.4 * count:  # too little would be saved
+        if total < WORTH_THINNING * count:
             return self
         picks = (np.sort(even_marks(count)) * total).astype(int)
         columns, observed, scale = (part.take(picks, axis=-1, mode="clip") for part in self)
@@ -59,7 +60,7 @@ class Problem:
     @cached_property
     def step_rows(self) -> int:
         """How many rows shape a step. Sampling pays only if it leaves out a good part."""
-        return self.rows if self.rows < 1.4 * self.rows_wanted else self.rows_wanted
+        return self.rows if self.rows < WORTH_THINNING * self.rows_wanted else self.rows_wanted
 
     @cached_property
     def guide_rows(self) -> int:

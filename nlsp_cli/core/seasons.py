@@ -22,6 +22,7 @@ USUAL_LAPS = 1.9
 # A mix of harmonics that varies less than this at the record's times cannot be estimated from
 # it: the third harmonic in quarterly data, or the winter in a record of summers.
 LEAST_VARIANCE = 1e-4
+FEWEST_STEPS_A_LAP = 1.9  # two, less a margin for steps of unequal length
 
 
 def seconds_of(times: Array) -> Array:
@@ -42,7 +43,9 @@ def cycles_in(times: Array, laps: float = USUAL_LAPS) -> tuple[float, ...]:
         return ()
     step = float(np.median(np.diff(seconds)))
     span = seconds[-1] - seconds[0] + step
-    return tuple(period for period in (YEAR, DAY) if 1.9 * step < period <= span / laps)
+    return tuple(
+        period for period in (YEAR, DAY) if FEWEST_STEPS_A_LAP * step < period <= span / laps
+    )
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from scipy.special import fdtrc
 from nlsp_cli.core import Array
 from nlsp_cli.core.active_set import ActiveSet, gram_rows
 
+LEAST_NEW_SHARE = 1e-9  # of a column's sum of squares; less is rounding, in a collinear column
+
 
 def stepwise(inputs: Array, targets: Array, enter: float = 0.05, leave: float = 0.10) -> Array:
     """The columns kept by adding and removing one at a time on partial F tests.
@@ -34,7 +36,7 @@ def stepwise(inputs: Array, targets: Array, enter: float = 0.05, leave: float = 
                 unexplained += explained_by(weakest)
                 active.drop(weakest)
                 continue
-        candidates = unexplained > 1e-9 * squares
+        candidates = unexplained > LEAST_NEW_SHARE * squares
         gains = (
             candidates * (cross - weights @ active.rows) ** 2 / np.where(candidates, unexplained, 1)
         )

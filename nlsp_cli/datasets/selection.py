@@ -24,6 +24,7 @@ COUNTER_NAME = re.compile(
 )
 IDENTIFIER_NAME = re.compile(r"(.*[ _.])?(id|no|nr)|row(.?(names?|num(ber)?|id))?")
 MOSTLY = 0.5
+CONSECUTIVE_SHARE = 0.9  # of a counter's steps; the rest are rows that were deleted
 
 
 def target_of(table: Table, params: DataParams) -> Column | None:
@@ -68,7 +69,7 @@ def is_counter(column: Column) -> bool:
     if len(values) < 3 or (values[:100] % 1 != 0).any():
         return False
     steps = np.diff(np.sort(values))
-    return bool((steps > 0).all() and (identifier or np.mean(steps == 1) >= 0.9))
+    return bool((steps > 0).all() and (identifier or np.mean(steps == 1) >= CONSECUTIVE_SHARE))
 
 
 def why_not_predictor(column: Column, rows: Array | slice = slice(None)) -> str | None:
@@ -151,7 +152,8 @@ class Predictor:
     def terms(self) -> list[str]:
         if self.levels is None:
             return [self.name]
-        return [f"{self.name}={level}" for level in self.levels[len(self.levels) > 1 :]]
+        marked = self.levels[1:] or self.levels  # a lone level is no reference
+        return [f"{self.name}={level}" for level in marked]
 
     def encode(self, column: Column, table: Table, rows: Array, out: Array) -> None:
         """Fill (N, terms) zeros. NaN marks a missing value, or a level that training never saw."""

@@ -35,6 +35,7 @@ PART_RANGES = ((1000, 2200), (1, 12), (1, 31), (0, 24), (0, 59))
 MOSTLY_DATED = 0.8  # a column with fewer dates is of some event, and not the time
 TIME_NAMES = rf"{PART_NAMES[0]}|time|date|decimal[ _]?(date|year)"
 DATE_NAMES = r"date(.?time)?|timestamp|time|datum"
+REGULAR_SHARE = 0.7  # of the steps between years; the rest are gaps in the record
 
 
 @dataclass(frozen=True)
@@ -169,4 +170,6 @@ def _run_like_years(values: Array) -> bool:
     ):
         return False
     steps = np.abs(np.diff(values))
-    return any(np.mean(np.isclose(steps, step, rtol=0.1)) > 0.7 for step in (1, 1 / 4, 1 / 12))
+    return any(
+        np.mean(np.isclose(steps, step, rtol=0.1)) > REGULAR_SHARE for step in (1, 1 / 4, 1 / 12)
+    )

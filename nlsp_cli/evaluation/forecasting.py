@@ -230,5 +230,6 @@ def _floor(training: Training) -> float | None:
     scale, roots = training.on("sqrt")
     curve = scale.mean(roots.climate.at(training.steps), np.zeros(1))
     straight = np.nanmean((values - line) ** 2) < np.nanmean((values - curve) ** 2)
-    reaches_zero = line.mean() + training.climate.slope * 1.5 * len(values) < 0
+    steps_from_middle = 1.5 * len(values)  # to the record's end, and as far again
+    reaches_zero = line.mean() + training.climate.slope * steps_from_middle < 0
     return None if straight and reaches_zero else 0.0

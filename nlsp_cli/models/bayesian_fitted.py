@@ -14,7 +14,7 @@ from nlsp_cli.core.stored import stored
 from nlsp_cli.core.support import UNLIMITED, Support
 from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import row_blocks
-from nlsp_cli.models.calibration import WithNoise
+from nlsp_cli.models.calibration import NUMBERS_FOR_A_MEAN, WithNoise
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.error_bars import ErrorBars
 from nlsp_cli.models.trainer import Networks
@@ -87,7 +87,7 @@ class BayesianAmounts:
         """
         means = [
             self._mean(inputs[b], self.whether.outputs(inputs[b]), self.roots.outputs(inputs[b]))
-            for b in row_blocks(len(inputs), inputs.shape[1] + 32)
+            for b in row_blocks(len(inputs), inputs.shape[1] + NUMBERS_FOR_A_MEAN)
         ]
         return self.support.clip(np.concatenate(means))
 

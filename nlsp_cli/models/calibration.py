@@ -24,6 +24,7 @@ FOLDS = 5
 MOST_ROWS = 20_000  # these fix the ends of a 95% interval to a tenth of a point of coverage
 # The noise's variance grows by this many times itself, one whole range outside the training rows.
 GROWTH_OUTSIDE = 3.0
+NUMBERS_FOR_A_MEAN = 32  # that each row needs, beside its inputs, while a mean amount is summed
 
 
 @runtime_checkable
@@ -68,7 +69,7 @@ class WithNoise:
             return self.support.clip(self.model.outputs(inputs))
         means = [
             self.noise.distribution(self._features(inputs[block])).mean()
-            for block in row_blocks(len(inputs), inputs.shape[1] + 32)
+            for block in row_blocks(len(inputs), inputs.shape[1] + NUMBERS_FOR_A_MEAN)
         ]
         return self.support.clip(np.concatenate(means)[:, None])
 

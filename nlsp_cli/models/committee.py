@@ -36,6 +36,7 @@ FEWEST_HIDDEN, MOST_HIDDEN = 2, 16
 # Past this many inputs, that leaves too few units, so networks see principal components instead.
 MOST_NETWORK_INPUTS, COMPONENTS = 40, 20
 MOST_STEPPED_INPUTS = 200  # its distances are no matrix product, so are slow for many inputs
+FAINTEST_COMPONENT = 1e-6  # of the first's size; a smaller one is rounding
 
 
 @stored("on-root", "model", "root", "residuals", "balance")
@@ -175,7 +176,8 @@ def _components(inputs: Array) -> LinearModel | None:
         return None
     scaler = Scaler.of(inputs)
     directions = np.linalg.svd(triangular_factor(scaler.apply(inputs)), full_matrices=False)
-    count = max(1, min(COMPONENTS, np.count_nonzero(1e-6 * directions.S[0] < directions.S)))
+    sizes = directions.S
+    count = max(1, min(COMPONENTS, np.count_nonzero(sizes > FAINTEST_COMPONENT * sizes[0])))
     return LinearModel.unscaled(scaler, 0.0, directions.Vh[:count].T)
 
 

@@ -35,6 +35,8 @@ LATE_DAY = r"(?<![\d:])(29|30|31)(?![\d:])"
 SPREADSHEET_1970 = 25_569
 LAST_SHORT_YEAR = 2039  # a record that ends in '39 is of this century, and one in '40 of the last
 DAYS_360 = "360-day"  # the `form` of dates from a climate model with twelve months of 30 days
+SPREADSHEET_DAYS = (1e4, 8e4)  # 1927 to 2119
+UNIX_SECONDS = (1e8, 5e9)  # 1973 to 2128
 
 
 class Doubt(Exception):
@@ -179,9 +181,11 @@ def full_years(short: Array) -> Array:
 
 def from_digits(numbers: Array, low: float, high: float, name: str) -> Column | None:
     """Numbers such as 20200131 if every one is a date; a spreadsheet's days; Unix seconds."""
-    if 1e4 < low <= high < 8e4 and re.fullmatch("(?i)date ?(time)?|datum|timestamp", name):
+    in_days = SPREADSHEET_DAYS[0] < low <= high < SPREADSHEET_DAYS[1]
+    if in_days and re.fullmatch("(?i)date ?(time)?|datum|timestamp", name):
         return Column("", "date", np.round((numbers - SPREADSHEET_1970) * DAY))
-    unix = 1e8 < low <= high < 5e9 and not 1.9e9 < low < 2.1e9  # that range is YYYYMMDDhh
+    to_the_hour = 1900_00_00_00 < low < 2100_00_00_00  # YYYYMMDDhh
+    unix = UNIX_SECONDS[0] < low <= high < UNIX_SECONDS[1] and not to_the_hour
     if unix and re.fullmatch(r"(?i)(unix|epoch)\W?\w*|time(stamp)?", name):
         return Column("", "date", numbers)
     if not 1e5 <= low <= high < 1e14:

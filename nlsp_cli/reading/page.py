@@ -18,6 +18,7 @@ MOST_METADATA_LINES = 20
 MOST_UNIT_LINES = 2
 CENSORED = re.compile(r"[<>≤≥~]=? ?[-.\d].*|.*\?|ND|n\.d\.|BDL|LOD|[Tt]race")
 SHORT_MARK = re.compile(r"[A-Za-z]{1,2}|\d+\+")
+NAMED_SHARE = 0.6  # of the columns in use, that a header must name
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,8 @@ class Page:
             return False
         used = [c for c in range(shape.width) if any(example[c] for example in shape.examples)]
         unnamed = [column for column in used if not names[column]]
-        enough = unnamed in ([], used[:1]) or len(used) - len(unnamed) >= max(2, 0.6 * len(used))
+        named = len(used) - len(unnamed)
+        enough = unnamed in ([], used[:1]) or named >= max(2, NAMED_SHARE * len(used))
         return enough and len(shape.words(names)) > shape.count_values(names)
 
     def _is_title(self, number: int, below: int) -> bool:

@@ -27,6 +27,7 @@ JANUARY = ("jan", "jan.", "january")
 MOST_ELEMENTS = 500
 ELEMENT, VALUE = "element|variable|parameter|datatype", "(data_)?value"
 ABOUT_VALUE = ".*(units?|flag|quality|attributes)"
+ROUNDING = 0.51  # of the last decimal: half of it, and a margin for floating point
 
 
 def without_summaries(table: Table) -> Table:
@@ -53,7 +54,7 @@ def _sums_up(columns: list[Array], row: int, statistic: Callable[[Array], float]
         above = values[:row][np.isfinite(values[:row])]
         if np.isfinite(values[row]) and len(above):
             decimals = len(f"{values[row]:.6f}".rstrip("0").partition(".")[2])
-            agree.append(abs(values[row] - statistic(above)) <= 0.51 * 10.0**-decimals)
+            agree.append(abs(values[row] - statistic(above)) <= ROUNDING * 10.0**-decimals)
     return 2 * sum(agree) > len(agree)
 
 

@@ -71,7 +71,8 @@ def learn_shape(lines: Numbered, top: int, separators: list[str], name: str) -> 
         # Every row ends in a separator, unless a header after a `#` names an empty last column.
         comments = filter(is_comment, map(lines.__getitem__, range(min(len(lines), MOST_SAMPLED))))
         heads = (cells.split(line, separator) for line in comments)
-        width -= not any(len(head) == width > 2 and all(head) for head in heads)
+        if not any(len(head) == width > 2 and all(head) for head in heads):
+            width -= 1
     return Shape(separator, width, value_columns, lower or rows)
 
 
