@@ -45,9 +45,20 @@ class Stumps:
 
     def member_outputs(self, inputs: Array) -> Array:
         """(N, D) -> (M, N, K)."""
+        return np.where(self._low(inputs)[..., None], self.below[:, None], self.above[:, None])
+
+    def total(self, inputs: Array, say: Array, voting: bool) -> Array:
+        """Σ_m say_m · (output or one-hot vote)_m, without forming each one. (N, D) -> (N, K)."""
+        sides = np.stack([self.below, self.above])
+        if voting:
+            sides = np.eye(sides.shape[2])[sides.argmax(axis=2)]
+        below, above = sides * say[:, None]
+        low = self._low(inputs).T.astype(float)
+        return low @ below + (1 - low) @ above
+
+    def _low(self, inputs: Array) -> Array:
         require_width(inputs, self.width or inputs.shape[1])
-        low = inputs.T[self.column] <= self.threshold[:, None]
-        return np.where(low[..., None], self.below[:, None], self.above[:, None])
+        return inputs.T[self.column] <= self.threshold[:, None]
 
 
 class StumpFinder:

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.boosting import Stumps
 from nlsp_cli.core.stored import stored
 from nlsp_cli.models.base import Members, Sample, decide, row_blocks
 
@@ -30,10 +31,13 @@ class Ensemble(Generic[Kind]):
         return list(row_blocks(rows, TYPICAL_HIDDEN * len(self.say)))
 
     def outputs(self, inputs: Array) -> Array:
-        sums = [
-            np.tensordot(self.say, self.ballots(inputs[b]), 1) for b in self.blocks(len(inputs))
-        ]
+        sums = [self._total(inputs[block]) for block in self.blocks(len(inputs))]
         return np.concatenate(sums) / self.say.sum()
+
+    def _total(self, inputs: Array) -> Array:
+        if isinstance(self.members, Stumps):
+            return self.members.total(inputs, self.say, self.voting)
+        return np.tensordot(self.say, self.ballots(inputs), 1)
 
     def errors(self, sample: Sample) -> tuple[Array, Array]:
         """The error of each member alone, and of the first 1 … M together. -> (M,), (M,)."""

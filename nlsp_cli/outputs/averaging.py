@@ -91,7 +91,9 @@ def _fresh_sets_plot(errors: EnsembleErrors) -> Plot:
         marks.append(Rule(label, y=floor, colour=0, dash="dotted"))
     if errors.bias2 > 0:
         marks.append(Line(sizes, np.full(len(sizes), errors.bias2), "Bias error", 2))
-    return Plot("Over fresh training sets", "Members M", AGAINST_TRUTH, marks, log_x=True, log_y=True)
+    return Plot(
+        "Over fresh training sets", "Members M", AGAINST_TRUTH, marks, log_x=True, log_y=True
+    )
 
 
 def add_size_advice(result: Result, hidden: list[int], measured: list[AgainstTruth]) -> None:
@@ -121,7 +123,13 @@ def add_size_advice(result: Result, hidden: list[int], measured: list[AgainstTru
         shown = np.where(values > 0, values, np.nan)  # a bias too small to measure has no logarithm
         marks += [Line(hidden, shown, label, colour), Points(hidden, shown, "", colour)]
     result.figures["hidden"] = Figure(
-        Plot("Members and ensembles by network size", "Hidden units", AGAINST_TRUTH, marks, log_y=True),
+        Plot(
+            "Members and ensembles by network size",
+            "Hidden units",
+            AGAINST_TRUTH,
+            marks,
+            log_y=True,
+        ),
         "Averaging removes variance and leaves bias. So it does little for members that are too "
         "small, and most for those that overfit.",
     )
