@@ -14,6 +14,7 @@ from nlsp_cli.core.boosting import StumpFinder
 from nlsp_cli.core.simulation import LinearTruth
 from nlsp_cli.models.base import Sample, predict
 from nlsp_cli.models.boosting import boost
+from nlsp_cli.models.stump import Stump
 
 
 @pytest.mark.parametrize("coefficient", [0.3, 0.8, 0.95])
@@ -78,7 +79,7 @@ def test_adaboost_on_stumps_matches_scikit_learn(classes, rate, rng):
     inputs = rng.normal(size=(500, 4)).astype(np.float32).astype(float)
     score = inputs[:, 0] + inputs[:, 1] ** 2 + rng.normal(size=500)
     labels = score.argsort().argsort() * classes // 500
-    run = boost(Sample(inputs[:300], labels[:300], classes), None, 40, rate, rng)
+    run = boost(Sample(inputs[:300], labels[:300], classes), Stump(), 40, rate, rng)
     peer = AdaBoostClassifier(n_estimators=40, learning_rate=rate, random_state=0).fit(
         inputs[:300], labels[:300]
     )
