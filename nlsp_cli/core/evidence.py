@@ -18,7 +18,9 @@ from nlsp_cli.core.problem import Problem
 # On a target with no signal λ grows without end. By this value the network is the mean.
 LARGEST_PENALTY = 1e8
 LEAST_DEVIANCE = 1e-14  # for each row: an exact fit still has the rounding of single precision
-AMPLE_ROWS, AMPLE_START = 2, 3.0  # rows for each weight, and the heaviest first λ with that many
+# Rows for each weight, and the heaviest first λ with that many. From 25 up, curves are flattened;
+# much lighter, and a network on linear data takes twice the steps to switch its hidden units off.
+AMPLE_ROWS, AMPLE_START = 2, 18.0
 
 
 @dataclass(frozen=True)
