@@ -120,7 +120,7 @@ def bare_result(study: Study, station: Station, series: Series, params: StudyPar
     predictions = lagged.prediction_table(series, one_step.places, one_step.combined.predicted)
     predictions |= distribution_columns(one_step.combined, params.level, params)
     history = station.history
-    follows_dates = any(each.combination.follows_dates for each in (choice.tested, choice.refitted))
+    follows_dates = choice.tested.follows_dates or choice.refitted.follows_dates
     saved = SavedForecaster(
         choice.tested,
         choice.refitted,

@@ -111,8 +111,8 @@ def _station(
     if forecaster.untimed_values is not None:
         first_step = _first_step_in(forecaster, station)
         return replace(station, history=replace(station.history, first_step=first_step))
-    outlooks = forecaster.tested, forecaster.refitted
-    if not record.timeline.columns and any(each.combination.follows_dates for each in outlooks):
+    follows_dates = forecaster.tested.follows_dates or forecaster.refitted.follows_dates
+    if follows_dates and not record.timeline.columns:
         raise InputError(
             f"The forecaster follows a cycle or a trend, and {table.name} has no time column to "
             "say where in it the rows lie. Add one, or name it with --time."

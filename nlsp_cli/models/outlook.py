@@ -33,10 +33,6 @@ class Combination:
     floor: float | None
     values: int  # how many the members were fitted to
 
-    @property
-    def follows_dates(self) -> bool:
-        return any(member.forecaster.follows_dates for member in self.members)
-
     def weights_at(self, leads: Array) -> Array:
         return np.array([np.interp(leads, self.leads, shares) for shares in self.weights])
 
@@ -53,6 +49,27 @@ class Combination:
 
 
 @dataclass(frozen=True)
+class Either(Distribution):
+    """One distribution in the rows of a mask, and another in the rest."""
+
+    chosen: Array  # (N,)
+    one: Distribution
+    other: Distribution
+
+    def cdf(self, values: Array | float) -> Array:
+        return np.where(self.chosen, self.one.cdf(values), self.other.cdf(values))
+
+    def quantile(self, probability: float) -> Array:
+        return np.where(
+            self.chosen, self.one.quantile(probability), self.other.quantile(probability)
+        )
+
+    def interval(self, level: float) -> tuple[Array, Array]:
+        low, high = np.where(self.chosen, self.one.interval(level), self.other.interval(level))
+        return low, high
+
+
+@dataclass(frozen=True)
 class Forecasts:
     """Those at one lead, from O origins."""
 
@@ -64,8 +81,15 @@ class Forecasts:
         low, high = self.distribution.interval(level)
         return np.minimum(low, self.predicted), np.maximum(high, self.predicted)
 
+    def where(self, chosen: Array, other: "Forecasts") -> "Forecasts":
+        """These at the origins of a mask (O,), and the other's at the rest."""
+        predicted = np.where(chosen, self.predicted, other.predicted)
+        return Forecasts(predicted, Either(chosen, self.distribution, other.distribution))
 
-@stored("outlook", "combination", "scale", "variances", "freedom", "learnt", "support")
+
+@stored(
+    "outlook", "combination", "scale", "variances", "freedom", "learnt", "support", "below_zero"
+)
 @dataclass(frozen=True)
 class Outlook:
     """A combination, and what its validation errors were like at each of its L leads.
@@ -80,9 +104,24 @@ class Outlook:
     freedom: Array  # (L,)
     learnt: tuple[SeasonalErrors | DryOrWet, ...]
     support: Support = UNLIMITED
+    below_zero: "Outlook | None" = None  # takes over once a series that was never negative has been
+
+    @property
+    def follows_dates(self) -> bool:
+        """Whether it has a cycle or a trend, and so must know which step it is."""
+        own = any(member.forecaster.follows_dates for member in self.combination.members)
+        return own or bool(self.below_zero and self.below_zero.follows_dates)
 
     def forecasts(self, history: History, origins: Array, leads: Array) -> Iterator[Forecasts]:
         """For each lead in turn. The origins must have values. (O,), (L,)."""
+        crossed = np.fmin.accumulate(history.values)[origins] < 0
+        usual = self._own_forecasts(history, origins, leads)
+        if not (self.below_zero and crossed.any()):
+            return usual
+        signed = self.below_zero.forecasts(history, origins, leads)
+        return (after.where(crossed, before) for after, before in zip(signed, usual))
+
+    def _own_forecasts(self, history: History, origins: Array, leads: Array) -> Iterator[Forecasts]:
         combination, known = self.combination, self.combination.leads
         length = max(1, BLOCK_FORECASTS // (len(combination.members) * len(origins)))
         for block in np.split(leads, np.arange(length, len(leads), length)):
@@ -156,7 +195,7 @@ class SavedForecaster:
 
     def outputs(self, inputs: Array) -> Array:
         """The next value after each row of past values, the latest first. (N, lags) -> (N, 1)."""
-        if self.takes_predictors or self.tested.combination.follows_dates:
+        if self.takes_predictors or self.tested.follows_dates:
             raise InputError(
                 "This forecaster has a cycle, a trend or predictors, so past values alone will not "
                 "do. Give it a file, with `predict`."

@@ -152,7 +152,7 @@ def _figure(table: Columns, target: str, step: str) -> Figure:
     return Figure(
         [
             Plot("Skill against lead", axis, "1 − error / the better baseline's", skill),
-            Plot("Error against lead", axis, Quantity(target, "Mean square error in {}"), errors),
+            Plot("Error against lead", axis, Quantity(target, "Mean of (error in {})²"), errors),
         ],
         "Forecasts from every origin in the test period. There is skill where its interval lies "
         "above zero.",

@@ -50,6 +50,19 @@ def test_a_forecast_from_an_earlier_day_knows_nothing_after_it(station, saved, w
     assert "ends before the run's record did" in warnings[0]
 
 
+def test_a_first_frost_lifts_the_floor(saved, write, rng):
+    days = pd.date_range("2001-04-01", periods=260)
+    frame = pd.DataFrame({"date": days, "t": 9 + 0.3 * rng.normal(size=260).cumsum()})
+    frame.loc[230:, "t"] -= frame.t[230] + 6
+    run = saved(frame[:200], models=None, lags=None, members=1)
+    made = issued(run, write(frame, "latest.csv"))[0]
+    assert made.high[0] < 0
+    assert made.predicted[0] == pytest.approx(frame.t.iloc[-1], abs=1.5)
+    rows = api.compute("predict", run=run.folder, data=write(frame, "latest.csv"))
+    low = np.array(rows.tables["predictions"]["low"], float)
+    assert low[100:231].min() > 0 > low[231:].max()
+
+
 def test_a_file_without_times_is_placed_on_the_trend_by_its_values(saved, write, rng):
     frame = pd.DataFrame({"t": 0.5 * np.arange(130) + rng.normal(size=130)})
     run = saved(frame[:100], models="climatology")
