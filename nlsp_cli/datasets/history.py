@@ -6,6 +6,8 @@ import numpy as np
 
 from nlsp_cli.core import Array
 
+PARTS_OF_A_CYCLE = 24  # at most: the hours of a day, or the half months of a year
+
 
 @dataclass(frozen=True)
 class History:
@@ -42,6 +44,15 @@ class History:
         """What followed each origin at each lead; NaN past the end. (O,), (L,) -> (O, L)."""
         places = origins[:, None] + leads
         return np.where(places < len(self), self.values[np.minimum(places, len(self) - 1)], np.nan)
+
+    def unmeasured(self, places: Array, period: float) -> Array:
+        """Whether each place is in a part of a cycle that never has a value. (N,) -> (N,)."""
+        parts = min(round(period), PARTS_OF_A_CYCLE)
+
+        def part(at: Array) -> Array:
+            return np.floor((self.first_step + at + 0.5) % period / period * parts)
+
+        return ~np.isin(part(places), part(self.present))
 
     def origins(self, past: int) -> Array:
         """The places that have a value, and at least `past` steps of record up to and with them."""

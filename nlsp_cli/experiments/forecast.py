@@ -13,7 +13,8 @@ from nlsp_cli.core.scales import SCALES, possible_scales
 from nlsp_cli.datasets.lagged import MOST_LAGGED_VALUES
 from nlsp_cli.datasets.options import Gaps, RelationParams, SeriesParams
 from nlsp_cli.datasets.record import Series
-from nlsp_cli.datasets.station import Station, load_station
+from nlsp_cli.datasets.station import Station, cycles_of, load_station
+from nlsp_cli.datasets.timeline import label
 from nlsp_cli.errors import InputError, limit_work, listed
 from nlsp_cli.evaluation.forecast_study import Issued, OneStep, Study
 from nlsp_cli.evaluation.forecasting import choose, one_step_pairs
@@ -152,7 +153,24 @@ def bare_result(study: Study, station: Station, series: Series, params: StudyPar
             f"The test period is too short to verify more than {counted(verified, 'lead')} of "
             f"the {params.horizon:,}."
         )
+    result.warnings += _unmeasured_seasons(study, station, params.horizon)
     return result
+
+
+def _unmeasured_seasons(study: Study, station: Station, horizon: int) -> list[str]:
+    """A record of summers has a yearly cycle, but says nothing about a winter."""
+    calendar, places = station.record.calendar, station.last_place + np.arange(1, horizon + 1)
+    warnings = []
+    for name, period in cycles_of(calendar).items():
+        guessed = places[station.history.unmeasured(places, period)]
+        if period in study.climate.periods and len(guessed):
+            warnings.append(
+                f"The record has no value in the part of the {name} cycle that holds "
+                f"{counted(len(guessed), 'step')} of the forecast, from "
+                f"{label(calendar.at(guessed)[0])}. There the forecast is a guess, and its "
+                "interval is too narrow."
+            )
+    return warnings
 
 
 def _require_pairs(series: Series, origins: np.ndarray) -> None:

@@ -108,6 +108,14 @@ def test_errors_that_drift_are_not_called_too_few(forecast, rng):
     assert "errors drift" in result.answers[1]
 
 
+def test_a_season_that_was_never_measured_is_named(forecast, rng):
+    months = pd.date_range("2001", periods=72, freq="MS")
+    frame = pd.DataFrame({"date": months, "t": 9 * np.sin(months.month / 2) + rng.normal(size=72)})
+    assert forecast(frame, horizon=6).warnings == []
+    (warning,) = forecast(frame[months.month > 3], horizon=6).warnings
+    assert "3 steps of the forecast, from 2007-01" in warning
+
+
 def test_a_falling_series_is_followed_below_zero(forecast, rng):
     values = 12.5 - 0.1 * np.arange(150) + 0.15 * rng.normal(size=150)
     result = forecast(values, horizon=5)
