@@ -98,8 +98,11 @@ def compute(station: Station, series: Series, params: StudyParams) -> Study:
     horizon = max(params.horizon, 1)
     test_steps = series.test_end - series.train_end
     limit_work(test_steps * min(horizon, test_steps), MOST_VERIFIED, "Test steps × --horizon")
-    settings = Settings(params.hidden, params.members, params.seed)
-    field = _field(training, params, settings, series.name)
+    field = _field(training, params, series.name)
+    settings = Settings.of(field, params.hidden, params.members, params.seed)
+    for candidate in field:
+        if not all(stage.linear for stage in settings.stages.get(candidate.method, ())):
+            check_size(Architecture(candidate.lags, params.hidden, linear=True))
     choice = choose(history, training, field, settings, horizon, params.choose == "best")
 
     issued = None
@@ -183,9 +186,7 @@ def _require_pairs(series: Series, origins: np.ndarray) -> None:
         )
 
 
-def _field(
-    training: Training, params: StudyParams, settings: Settings, name: str
-) -> list[Candidate]:
+def _field(training: Training, params: StudyParams, name: str) -> list[Candidate]:
     scales = _scales(training, params, name)
     if not params.models:
         _require_rows(training, max(params.lags or [0]), name)
@@ -195,9 +196,6 @@ def _field(
         field = candidates.field_of(params.models, lags, scales)
         _require_rows(training, max((each.lags for each in field), default=1), name)
     limit_work(len(field), MOST_CANDIDATES, "--models × --lags × --transform")
-    for candidate in field:
-        if not all(stage.linear for stage in candidate.stages(settings)):
-            check_size(Architecture(candidate.lags, params.hidden, linear=True))
     return field
 
 

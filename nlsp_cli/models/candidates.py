@@ -77,9 +77,28 @@ class ResidualNetworks(Model):
 
 @dataclass(frozen=True)
 class Settings:
-    hidden: int
-    members: int
+    """The models are built once, here, since a worker's registry lacks those added at run time."""
+
+    stages: dict[str, tuple[Stage, ...]]  # of each method that is a regression
     seed: int
+
+    @classmethod
+    def of(cls, field: Sequence["Candidate"], hidden: int, members: int, seed: int) -> "Settings":
+        methods = {candidate.method for candidate in field if candidate.lags}
+        return cls({method: _stages(method, hidden, members) for method in methods}, seed)
+
+
+def _stages(method: str, hidden: int, members: int) -> tuple[Stage, ...]:
+    ridge = Stage(Ridge(), linear=True)
+    match method:
+        case "differenced" | "seasonal":
+            return (ridge,)
+        case "hybrid":
+            return ridge, Stage(ResidualNetworks(hidden, members), linear=False)
+        case "ard":
+            return (Stage(RelevanceNetworks(hidden, members), linear=False),)
+    model = registry.build(method, hidden=hidden, members=members, distribution=None)
+    return (Stage(model, registry.MODELS[method].linear),)
 
 
 @dataclass(frozen=True)
@@ -92,22 +111,6 @@ class Candidate:
         parts = (self.method, self.lags or None, None if self.scale == "none" else self.scale)
         return "-".join(str(part) for part in parts if part)
 
-    def stages(self, settings: Settings) -> tuple[Stage, ...]:
-        """Its regression's models; none for a method without lags."""
-        if not self.lags:
-            return ()
-        hidden, members = settings.hidden, settings.members
-        match self.method:
-            case "differenced" | "seasonal":
-                return (Stage(Ridge(), linear=True),)
-            case "hybrid":
-                networks = ResidualNetworks(hidden, members)
-                return Stage(Ridge(), linear=True), Stage(networks, linear=False)
-            case "ard":
-                return (Stage(RelevanceNetworks(hidden, members), linear=False),)
-        model = registry.build(self.method, hidden=hidden, members=members, distribution=None)
-        return (Stage(model, registry.MODELS[self.method].linear),)
-
     def fit(self, training: Training, settings: Settings) -> OnScale:
         """A regression is fitted at the first lead only."""
         scale, training = self._rows(training)
@@ -116,14 +119,14 @@ class Candidate:
         inputs = LagInputs.of(
             training, self.lags, changes=self.method in ("differenced", "seasonal")
         )
-        stages, seed = self.stages(settings), self._seed(settings)
+        stages, seed = settings.stages[self.method], self._seed(settings)
         return OnScale(scale, LagRegression.fit(training, inputs, stages, seed))
 
     def extend(self, fit: OnScale, training: Training, settings: Settings, leads: int) -> OnScale:
         """Its `fit` to these rows, with a regression of its own at each of the first `leads`."""
         if leads == 1 or not isinstance(fit.forecaster, LagRegression):
             return fit
-        stages, seed = self.stages(settings), self._seed(settings)
+        stages, seed = settings.stages[self.method], self._seed(settings)
         longer = fit.forecaster.extended(self._rows(training)[1], stages, leads, seed)
         return OnScale(fit.scale, longer)
 

@@ -13,7 +13,10 @@ from nlsp_cli.core.distributions import Normal
 from nlsp_cli.core.lead_errors import guarded_mean, variances_by_lead, weights_by_lead
 from nlsp_cli.core.scales import Scale
 from nlsp_cli.core.smoothing import Smoother
-from nlsp_cli.models.candidates import field_of, priors_of
+from nlsp_cli.datasets.history import History
+from nlsp_cli.models import registry
+from nlsp_cli.models.candidates import Settings, field_of, priors_of
+from nlsp_cli.models.forecasters import Training
 
 YEAR = 365.2425
 
@@ -71,6 +74,14 @@ def test_a_smoother_with_its_own_season_owes_nothing_to_a_cycle_taken_out_first(
 def test_variants_share_their_methods_prior_and_a_changing_season_has_twice_as_much():
     field = field_of(["climatology", "theta", "ridge", "winters"], [1, 2], ["none"])
     assert_allclose(priors_of(field), [1, 1, 2, 0.5, 0.5])
+
+
+def test_a_candidate_is_fitted_without_the_registry_as_on_a_worker(monkeypatch, rng):
+    (candidate,) = field = field_of(["linear"], [2], ["none"])
+    settings = Settings.of(field, hidden=2, members=2, seed=0)
+    monkeypatch.delitem(registry.MODELS, "linear")
+    fit = candidate.fit(Training(History(rng.normal(size=400), np.empty((400, 0)))), settings)
+    assert fit.forecaster.variances(np.array([1])) == pytest.approx(1, abs=0.2)
 
 
 def test_smoothing_learns_its_gain(rng):
