@@ -18,9 +18,9 @@ from nlsp_cli.core.problem import Problem
 # On a target with no signal λ grows without end. By this value the network is the mean.
 LARGEST_PENALTY = 1e8
 LEAST_DEVIANCE = 1e-14  # for each row: an exact fit still has the rounding of single precision
-# Rows for each weight, and the heaviest first λ with that many. From 25 up, curves are flattened;
-# much lighter, and a network on linear data takes twice the steps to switch its hidden units off.
-AMPLE_ROWS, AMPLE_START = 2, 18.0
+# With this many rows for each weight, the first λ is capped, at so much for each row and within a
+# range. Heavier flattens curves; lighter doubles the steps that linear data take.
+AMPLE_ROWS, CAP_PER_ROW, CAP_RANGE = 2, 0.008, (9.0, 18.0)
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,8 @@ def first_penalty(architecture: Architecture, rows: float) -> float:
     one input is flattened before it is found. Ample rows guard against the first by themselves.
     """
     scarcity = max(1.0, AMPLE_ROWS * architecture.size / rows)
-    return min(0.06 * architecture.inputs**2, 0.05 + rows / 20, AMPLE_START * scarcity**2)
+    cap = float(np.clip(CAP_PER_ROW * rows, *CAP_RANGE)) * scarcity**2
+    return min(0.06 * architecture.inputs**2, 0.05 + rows / 20, cap)
 
 
 def log_copies(architecture: Architecture, gamma: Array) -> Array:
