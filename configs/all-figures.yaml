@@ -18,7 +18,7 @@ runs:
     models: [climatology, ridge]
     lags: 2
     horizon: 7
-    figures: [forecast, skill]
+    figures: [skill, forecast]
 
   - name: bnn
     title: Bayesian networks

@@ -5,6 +5,7 @@ checksum is ever replaced or removed. Everything else is the user's, and is not 
 """
 
 import hashlib
+import time
 import uuid
 from contextlib import ExitStack
 from itertools import count
@@ -17,7 +18,7 @@ from nlsp_cli.outputs import folders
 
 MANIFEST = ".nlsp-report.json"
 SUBFOLDERS = ("figures", "tables", "configs")
-WRITING_SECONDS = 60  # version 0.1 wrote a whole report in less than this
+WRITING_SECONDS = 60  # a report's files are all written in less than this
 
 Manifest = dict[str, list[str]]  # each file's name, and the checksums that mark it as nlsp's
 
@@ -59,6 +60,7 @@ class ReportFolder:
     def write(self) -> None:
         """Put each file in its place, and remove those of the earlier report that are left."""
         assert self.folder is not None
+        _remove_abandoned_drafts(self.folder)
         written = self._manifest()
         # While the files change over, either version counts as nlsp's, in case it is interrupted.
         either = {
@@ -127,6 +129,14 @@ def _draft(path: Path, content: bytes, cleanup: ExitStack) -> Path:
     cleanup.callback(draft.unlink, missing_ok=True)
     draft.write_bytes(content)
     return draft
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """A build that is killed cannot clean up. Recent drafts may belong to one still running."""
+    for subfolder in (".", *SUBFOLDERS):
+        for draft in (folder / subfolder).glob(folders.UNFINISHED + "[0-9a-f]" * 12):
+            if draft.is_file() and time.time() - draft.stat().st_mtime > WRITING_SECONDS:
+                draft.unlink(missing_ok=True)
 
 
 def _read_manifest(folder: Path) -> tuple[Manifest, bool]:

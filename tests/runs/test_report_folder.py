@@ -101,6 +101,16 @@ def test_a_report_of_version_0_1_is_replaced_except_where_edited(write):
     assert list(FOLDER.glob("*_earlier")) == [kept]
 
 
+def test_the_drafts_of_a_killed_build_are_removed(write):
+    names = [".unfinished-0123456789ab", ".unfinished-notes", ".unfinished-ba9876543210"]
+    (FOLDER / "tables").mkdir(parents=True)
+    abandoned, mine, recent = (Path(write("x", f"report/tables/{name}")) for name in names)
+    for path in (abandoned, mine):
+        os.utime(path, (0, 0))
+    report(RIDGE)
+    assert [path.exists() for path in (abandoned, mine, recent)] == [False, True, True]
+
+
 def test_a_manifest_cannot_name_files_outside_the_folder(write):
     outside = [write("mine", "thesis.txt"), "../thesis.txt", "tables/../../thesis.txt"]
     write(json.dumps(outside), f"report/{MANIFEST}")
