@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -16,13 +17,24 @@ from nlsp_cli.outputs.folders import read_summary
 from nlsp_cli.reading.reader import data_path
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
     return re.findall(
         rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
     )
+
+
+def as_knmi(station):
+    """A stand-in for the worked study's file, in its layout and with its names."""
+    tenths = (10 * station[["tmin", "tmax", "wind", "rain"]]).round().astype(int)
+    table = tenths.set_axis(["TN", "TX", "FG", "RH"], axis=1)
+    for seed, name in enumerate(["PG", "UG", "NG", "SQ"]):
+        table[name] = np.random.default_rng(seed).integers(9, size=len(table))
+    table.insert(0, "YYYYMMDD", station.date.str.replace(r"\D", "", regex=True))
+    table.insert(0, "# STN", 260)
+    return table
 
 
 @pytest.mark.parametrize(
@@ -32,6 +44,7 @@ def test_examples_run(page, write):
     names = {"precipitation": "rain", "temp_min": "tmin", "temp_max": "tmax"}
     station = pd.read_csv(data_path("seattle-weather")).rename(columns=names)
     write(station, "station.csv")
+    write(as_knmi(station.head(400)), "etmgeg_260.txt")
     write(station.drop(columns="rain").tail(), "new.csv")
     for block in blocks(page, "yaml"):
         if named := re.match(r"# (\w+\.yaml)", block):

@@ -58,7 +58,7 @@ def text_of(name):
 
 
 def first_finished_run(out):
-    return wait_for(lambda: list(Path(out).glob("*/0*/summary.json")))[0]
+    return wait_for(lambda: list(Path(out).glob("[!.]*/0*/summary.json")))[0]
 
 
 def batch_of(path):

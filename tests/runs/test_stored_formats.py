@@ -1,5 +1,6 @@
-"""What was saved in an earlier format still opens. The files under format-1/ are never remade."""
+"""What was saved in an earlier format still opens. The files under format-*/ are never remade."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,12 @@ import pytest
 
 from nlsp_cli import api
 from nlsp_cli.models.format1 import SUCCESSORS
-from nlsp_cli.models.storage import load_model
+from nlsp_cli.models.storage import all_kinds, load_model
 from nlsp_cli.outputs.report import write_report
 from nlsp_cli.reading.reader import data_path
 
 STORED = Path(__file__).with_name("format-1")
+FORMAT_2 = STORED.with_name("format-2")
 MODELS = sorted(STORED.glob("*.npz"))
 
 
@@ -39,6 +41,22 @@ def test_a_stored_run_repeats_on_the_rows_that_it_held_out(write):
 
 def test_a_stored_run_goes_into_a_report():
     assert "nlsp ridge" in write_report([STORED / "run"], Path("outputs")).page.read_text("utf-8")
+
+
+@pytest.mark.parametrize("model", sorted(FORMAT_2.glob("*.npz")), ids=lambda path: path.stem)
+def test_a_model_of_format_2_predicts_what_it_did(model):
+    ahead = {"horizon": 2} if model.stem.startswith("forecast") else {}
+    tables = api.compute("predict", run=model, data=FORMAT_2 / "table.csv", **ahead).tables
+    made = pd.DataFrame(tables["forecast" if ahead else "predictions"]).tail(10)
+    expected = pd.read_csv(model.with_suffix(".expected.csv")).drop(columns="time")
+    for name, column in expected.items():
+        assert made[name].tolist() == pytest.approx(column.tolist(), 1e-4, 1e-6, nan_ok=True)
+
+
+def test_the_code_keeps_the_names_that_the_manual_gives_the_format():
+    page = (Path(__file__).parents[2] / "docs/model-format.md").read_text("utf-8")
+    stated = dict(re.findall(r"^\| `([a-z-]+)` \| (.*) \|$", page.split("## Kinds")[1], re.M))
+    assert {name: ", ".join(kind.parts) for name, kind in all_kinds().items()} == stated
 
 
 def test_a_newer_or_damaged_model_gets_a_message(write):
