@@ -49,8 +49,8 @@ def test_a_model_of_format_2_predicts_what_it_did(model):
     tables = api.compute("predict", run=model, data=FORMAT_2 / "table.csv", **ahead).tables
     made = pd.DataFrame(tables["forecast" if ahead else "predictions"]).tail(10)
     expected = pd.read_csv(model.with_suffix(".expected.csv")).drop(columns="time")
-    for name, column in expected.items():
-        assert made[name].tolist() == pytest.approx(column.tolist(), 1e-4, 1e-6, nan_ok=True)
+    made = made[expected.columns].reset_index(drop=True)
+    pd.testing.assert_frame_equal(made, expected, check_dtype=False, rtol=1e-4, atol=1e-6)
 
 
 def test_the_code_keeps_the_names_that_the_manual_gives_the_format():
