@@ -40,10 +40,11 @@ def three_classes(rows: int) -> tuple[np.ndarray, ...]:
 def our_stumps(rows: int) -> Score:
     from nlsp_cli.models.base import Sample, error
     from nlsp_cli.models.boosting import boost
+    from nlsp_cli.models.stump import Stump
 
     inputs, test_inputs, classes, test_classes = three_classes(rows)
     seconds, run = best_of(
-        3, lambda: boost(Sample(inputs, classes, 3), None, ROUNDS, 1, np.random.default_rng(0))
+        3, lambda: boost(Sample(inputs, classes, 3), Stump(), ROUNDS, 1, np.random.default_rng(0))
     )
     return seconds, error(run.committee(), Sample(test_inputs, test_classes, 3))
 
