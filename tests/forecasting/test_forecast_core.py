@@ -79,7 +79,7 @@ def test_variants_share_their_methods_prior_and_a_changing_season_has_twice_as_m
 def test_a_candidate_is_fitted_without_the_registry_as_on_a_worker(monkeypatch, rng):
     (candidate,) = field = field_of(["linear"], [2], ["none"])
     settings = Settings.of(field, hidden=2, members=2, seed=0)
-    monkeypatch.delitem(registry.MODELS, "linear")
+    monkeypatch.setattr(registry, "MODELS", {})
     fit = candidate.fit(Training(History(rng.normal(size=400), np.empty((400, 0)))), settings)
     assert fit.forecaster.variances(np.array([1])) == pytest.approx(1, abs=0.2)
 
