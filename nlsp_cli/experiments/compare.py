@@ -23,7 +23,7 @@ from nlsp_cli.core.network import Architecture
 from nlsp_cli.datasets.dataset import Dataset, Part, load
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.errors import InputError
+from nlsp_cli.errors import InputError, listed
 from nlsp_cli.evaluation.assessment import BASELINE, LINEAR
 from nlsp_cli.evaluation.baselines import skill
 from nlsp_cli.evaluation.comparison import Comparison
@@ -49,12 +49,14 @@ QUESTION = (
 # For importance the best model is fitted again, without each quarter of the rows in turn, until
 # this many rows have been held out.
 TWINS, ENOUGH_QUESTIONED = 4, 350
+# Past this many rows, the costly models would take several times as long as all the rest.
+LONG_TABLE = 20_000
 TAKEN_NAMES = (BASELINE, "fold", "rows")  # by the other columns of folds.csv
 
 
 class Params(TableParams):
     models: Several[ModelName] | None = Field(
-        description=f"Any of {', '.join(MODELS)}; by default all that suit the target."
+        description=f"Any of {', '.join(MODELS)}; by default all that suit the table."
     )
     folds: Folds = Field(description="Cross-validation folds.")
     members: Members
@@ -140,7 +142,9 @@ def _split(data: Dataset, held: Array) -> Dataset:
 def _models(params: Params, sample: Sample) -> dict[str, Model]:
     """The models that were asked for, the linear rivals, and the user's own."""
     classes = bool(sample.classes)
-    names = list(dict.fromkeys([LINEAR, *(params.models or registry.names(classes))]))
+    wanted = params.models or registry.names(classes)
+    skipped = _too_costly(params, sample)
+    names = [name for name in dict.fromkeys([LINEAR, *wanted]) if name not in skipped]
     registry.require_suitable(names, classes, "--models")
     if not all(MODELS[name].linear for name in names):
         check_size(Architecture.for_classes(sample.inputs.shape[1], params.hidden, sample.classes))
@@ -153,6 +157,13 @@ def _models(params: Params, sample: Sample) -> dict[str, Model]:
             raise InputError(f"estimators: the name {name!r} is nlsp's own. Choose another.")
         models[name] = as_model(name, estimator)
     return models
+
+
+def _too_costly(params: Params, sample: Sample) -> list[str]:
+    """The usual models that a long table goes without."""
+    if params.models or len(sample) <= LONG_TABLE:
+        return []
+    return [name for name in registry.names(bool(sample.classes)) if MODELS[name].costly]
 
 
 def _folds(params: Params, sample: Sample) -> Array:
@@ -192,6 +203,11 @@ def describe(outcome: Outcome, data: Dataset, params: Params) -> Result:
         if networks == folds * params.members:
             sentence += f": {folds} folds × {counted(params.members, 'member')}"
         result.answers.append(sentence + ".")
+    if skipped := _too_costly(params, sample):
+        result.answers.append(
+            f"Not tried, as they are slow on over {LONG_TABLE:,} rows: {listed(skipped)}. Name "
+            "them in --models to try them."
+        )
     _add_saved(result, outcome, data)
     result.findings |= {
         "baseline": found.baseline.name,

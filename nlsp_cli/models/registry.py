@@ -28,12 +28,14 @@ class Entry:
     summary: what the name means, in a phrase.
     linear: whether its prediction is linear in the inputs.
     classes: whether it can classify. Every model can predict values.
+    costly: whether it is so slow on a long table that it is tried there only when asked for.
     """
 
     make: Callable[..., Model]
     summary: str
     linear: bool = False
     classes: bool = False
+    costly: bool = False
 
 
 MODELS = {
@@ -46,8 +48,12 @@ MODELS = {
     "bagging": Entry(bagged_networks, "networks trained on bootstrap samples", classes=True),
     "stacking": Entry(stacked_networks, "networks combined by another network"),
     "boosting": Entry(Boosting, "weak models, each trained on the last one's misses", classes=True),
-    "gp": Entry(GaussianProcess, "a Gaussian process: nearby rows have similar targets"),
-    "committee": Entry(sized_committee, "a mixture of networks, a Gaussian process and ridge"),
+    "gp": Entry(
+        GaussianProcess, "a Gaussian process: nearby rows have similar targets", costly=True
+    ),
+    "committee": Entry(
+        sized_committee, "a mixture of networks, a Gaussian process and ridge", costly=True
+    ),
 }
 
 

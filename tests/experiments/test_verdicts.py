@@ -242,3 +242,12 @@ def test_extremes_that_are_more_nonlinear_than_means_are_named(write, rng):
         "extremes", data=write(frame), target="y", period="month", statistics="max", **QUICK
     )
     assert result.findings["more_than_mean"] == "max"
+
+
+def test_a_long_table_goes_without_the_costly_models_unless_they_are_named(monkeypatch):
+    monkeypatch.setattr("nlsp_cli.experiments.compare.LONG_TABLE", 40)
+    usual = compute("compare", data="el-nino", folds=2, **QUICK)
+    assert {"bnn", "gp", "committee"} & set(usual.tables["errors"]["model"]) == {"bnn"}
+    assert any("Not tried" in answer and "gp, committee" in answer for answer in usual.answers)
+    named = compute("compare", data="el-nino", folds=2, models="gp")
+    assert "gp" in named.tables["errors"]["model"]
