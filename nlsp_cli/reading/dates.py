@@ -66,12 +66,12 @@ def parse(strings: pd.Series, given: str | None) -> Column:
         return replace(local, offsets=_offsets(strings))
     if (years := _spanned_years(strings, example)) is not None:
         return from_parts([years, np.ones_like(years)])
-    if not re.match(ISO_DAY, example) and (timed := strings.str.contains(":")).any():
+    if not re.match(ISO_DAY, example) and (timed := strings.str.contains(":", na=False)).any():
         # Spreadsheets leave out the clock at midnight.
         example = strings[timed].iloc[0]
         if hour := re.search(r",? +\d\d?:[\d:.]+$", example):
             strings = strings.where(timed, strings + re.sub(r"\d", "0", hour[0]))
-    if ":" in example and (midnight := strings.str.contains(r"[ T]24:00")).any():
+    if ":" in example and (midnight := strings.str.contains(r"[ T]24:00", na=False)).any():
         early = parse(strings.str.replace(r"([ T])24:00", r"\g<1>00:00", regex=True), given)
         return replace(early, values=early.values + DAY * midnight.to_numpy())
     if re.fullmatch(r"\d{4}[- ]?[qQ]\d", example):
