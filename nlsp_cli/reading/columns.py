@@ -127,17 +127,17 @@ def _numbers(strings: pd.Series, mark: str | None) -> Column:
     """Numbers as people format them: with grouped digits, a currency or a per cent sign."""
     bare = strings.map(_ungrouped, na_action="ignore").astype("str")
     bare = bare.str.replace(r"[$€£]| ?%$", "", regex=True).str.strip()
-    if (packed := bare.str.fullmatch(r"[-+]?0\d\d+,\d")).any():
+    if (packed := bare.str.fullmatch(r"[-+]?0\d\d+,\d", na=False)).any():
         raise Doubt(packed.argmax(), "looks like a value and its quality code, as in NOAA's ISD.")
-    if mark is None and (with_comma := bare.str.fullmatch(r"[-+]?\d+,\d+")).any():
+    if mark is None and (with_comma := bare.str.fullmatch(r"[-+]?\d+,\d+", na=False)).any():
         mark = cells.decimal_mark(bare[with_comma])
         if mark is None:
             advice = "may have a decimal or a thousands comma. Give --decimal , or --decimal ."
             raise Doubt(with_comma.argmax(), advice)
     point, group = (",", ".") if mark == "," else (".", ",")
-    grouped = bare.str.fullmatch(rf"[-+]?\d{{1,3}}([{group}]\d{{3}})+([{point}]\d*)?")
+    grouped = bare.str.fullmatch(rf"[-+]?\d{{1,3}}([{group}]\d{{3}})+([{point}]\d*)?", na=False)
     bare = bare.mask(grouped, bare.str.replace(group, ""))
-    bare = bare.mask(bare.str.contains(group, regex=False)).str.replace(point, ".")
+    bare = bare.mask(bare.str.contains(group, regex=False, na=False)).str.replace(point, ".")
     bare = bare.str.replace("[dD]", "e", regex=True)
     # Before 3.1, pandas' own conversion loses digits, so it only says which cells are numbers.
     values = bare.where(pd.to_numeric(bare, errors="coerce").notna()).astype(float)
