@@ -1,4 +1,4 @@
-"""What providers' files mean, from each one's own format description. Values keep their units.
+"""What providers' files mean. Values keep their units; docs/data.md says what was checked.
 
 Columns are given as regular expressions, which must match a whole name.
 """
