@@ -163,7 +163,8 @@ def check(model: type[Checked], settings: Layer) -> Checked:
             )
         shown = "an empty value" if fault["input"] is None else repr(fault["input"])[:60]
         reason = reason if fault["type"] == "value_error" else f"{shown} will not do: {reason}"
-        raise InputError(f"{settings[key].place}: {reason}.") from None
+        stop = "" if reason.endswith(("?", ".")) else "."
+        raise InputError(f"{settings[key].place}: {reason}{stop}") from None
     for key, path in data_files(params):
         if path.name.startswith(LENT_PREFIX):
             raise InputError(

@@ -60,7 +60,7 @@ MODELS = {
 def known(name: str) -> str:
     """The name itself, if it is a model's."""
     if name not in MODELS:
-        raise ValueError(f"there is no model {name!r}. {suggestion(name, MODELS).rstrip('.')}")
+        raise ValueError(f"there is no model {name!r}. {suggestion(name, MODELS)}")
     return name
 
 
