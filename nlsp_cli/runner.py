@@ -17,7 +17,7 @@ from nlsp_cli.config import resolve, yaml_file
 from nlsp_cli.config.command_line import command_line
 from nlsp_cli.config.fields import Common
 from nlsp_cli.outputs import csv_tables, folders
-from nlsp_cli.outputs.result import Finding, Result
+from nlsp_cli.outputs.result import NOTHING_BEATS, Finding, Result
 from nlsp_cli.outputs.run_figures import draw_figures, label_figures
 
 LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib")
@@ -48,6 +48,7 @@ def compute(
     module = catalog.load(experiment)
     with _blas(experiment).limit(limits=1), parallel.workers(params.jobs, progress):
         result = module.run(params)
+    result.answers.sort(key=lambda answer: not answer.startswith(NOTHING_BEATS))
     label_figures(result, getattr(params, "label", []))
     return result
 

@@ -12,7 +12,7 @@ from nlsp_cli.evaluation.cross_validation import fold_means, validation_curve
 from nlsp_cli.evaluation.paired import FEWEST_UNITS
 from nlsp_cli.models.base import decide, r_squared
 from nlsp_cli.outputs.plots import Estimates, Figure, Plot, Rule
-from nlsp_cli.outputs.result import Columns, table_of
+from nlsp_cli.outputs.result import NOTHING_BEATS, Columns, table_of
 from nlsp_cli.outputs.skill_phrases import DRIFTING, seasonal_line, skill_phrase
 from nlsp_cli.phrases import counted, relative, rounded
 
@@ -73,7 +73,7 @@ def _winner(found: Comparison) -> str:
     error, to_beat = _amount(found, found.error(best)), _amount(found, found.error(BASELINE))
     advantage = found.pairing.skill(found.losses[best], found.losses[BASELINE], found.level)
     if not found.has_skill:
-        opening = f"Nothing beats the baseline, {baseline}"
+        opening = f"{NOTHING_BEATS} the baseline, {baseline}"
         ahead = found.error(best) < found.error(BASELINE)
         if found.sample.unit_count < FEWEST_UNITS:
             opening = f"There are too few groups to tell whether anything beats {baseline}"

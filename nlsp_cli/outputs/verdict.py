@@ -5,6 +5,7 @@ import numpy as np
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.assessment import BASELINE, LINEAR, Assessment
 from nlsp_cli.evaluation.paired import FEWEST_UNITS
+from nlsp_cli.outputs.result import NOTHING_BEATS
 from nlsp_cli.outputs.skill_phrases import DRIFTING, seasonal_line, skill_phrase
 from nlsp_cli.phrases import counted, relative, rounded
 
@@ -53,10 +54,10 @@ def _against_baseline(found: Assessment, rows: str) -> list[str]:
     if winners:
         return [f"Only {listed(winners)} can be shown to beat {baseline}. {scored}."]
     if found.own.skill > 0 and advantage.se == np.inf:
-        return [f"Nothing beats {baseline} for certain, as {DRIFTING}. {scored}."]
+        return [f"{NOTHING_BEATS} {baseline} for certain, as {DRIFTING}. {scored}."]
     if found.own.skill > LARGE_SKILL:
         return [f"{too_few}. {scored}. compare scores every row, and so can tell more."]
-    opening = f"Nothing beats {baseline}"
+    opening = f"{NOTHING_BEATS} {baseline}"
     if any(score.skill > 0 for score in found.scores.values()):
         opening += " by more than chance could give"
     sentences = [

@@ -5,6 +5,7 @@ import math
 from nlsp_cli.evaluation.averaging import Averaging, WindowGain
 from nlsp_cli.evaluation.baselines import Baseline
 from nlsp_cli.evaluation.paired import Advantage
+from nlsp_cli.outputs.result import NOTHING_BEATS
 
 LINEAR_MODEL = "The chosen --model is linear, so it cannot show nonlinearity."
 
@@ -17,7 +18,7 @@ def stated(gain: Advantage) -> str:
 
 
 def no_skill(baseline: Baseline) -> str:
-    return f"Nothing beats the baseline, {baseline.phrase}, by more than chance could give."
+    return f"{NOTHING_BEATS} the baseline, {baseline.phrase}, by more than chance could give."
 
 
 def verdict(averaging: Averaging) -> list[str]:

@@ -60,7 +60,8 @@ def test_no_method_is_said_to_suffer_more_on_a_few_rows_of_noise(write, rng):
     for _ in range(6):
         data = write({"x": rng.standard_normal(60), "y": rng.choice(["a", "b"], 60)})
         result = api.compute("boosting", data=data, target="y", corrupt=0.1, rounds=10)
-        verdicts.append("do not show" in result.answers[0])
+        (damage,) = (answer for answer in result.answers if "spoiled, the" in answer)
+        verdicts.append("do not show" in damage)
     assert sum(verdicts) >= 5
 
 

@@ -251,3 +251,18 @@ def test_a_long_table_goes_without_the_costly_models_unless_they_are_named(monke
     assert any("Not tried" in answer and "gp, committee" in answer for answer in usual.answers)
     named = compute("compare", data="el-nino", folds=2, models="gp")
     assert "gp" in named.tables["errors"]["model"]
+
+
+@pytest.mark.parametrize(
+    ("command", "settings"),
+    [("ensemble", {"hidden": "2,3"}), ("stacking", {}), ("bnn", {"hidden": "2,3", "ard": True})],
+)
+def test_no_skill_is_the_first_sentence_of_every_command(command, settings, rng):
+    noise = pd.DataFrame(rng.normal(size=(300, 3)), columns=["a", "b", "y"])
+    result = compute(command, data=noise, target="y", **(QUICK | settings))
+    assert result.answers[0].startswith("Nothing beats")
+
+
+def test_a_mistyped_model_gets_a_plain_question():
+    with pytest.raises(InputError, match=r"Did you mean 'bnn'\?$"):
+        compute("compare", models="bnm")
