@@ -19,8 +19,8 @@ from benchmarks.tables import JUDGING
 from nlsp_cli.config.resolve import from_user
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution, Draws, Normal
-from nlsp_cli.datasets.dataset import load
 from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.datasets.table.dataset import load
 from nlsp_cli.evaluation import scores
 from nlsp_cli.models.bayesian import fit_bayesian
 

@@ -40,7 +40,7 @@ def three_classes(rows: int) -> tuple[np.ndarray, ...]:
 def our_stumps(rows: int) -> Score:
     from nlsp_cli.models.base import Sample, error
     from nlsp_cli.models.boosting import boost
-    from nlsp_cli.models.stump import Stump
+    from nlsp_cli.models.boosting.stump import Stump
 
     inputs, test_inputs, classes, test_classes = three_classes(rows)
     seconds, run = best_of(

@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks import competitions
 from nlsp_cli import api
 from nlsp_cli.core import Array
-from nlsp_cli.core.seasons import TimeTerms, harmonics_of
+from nlsp_cli.core.series.seasons import TimeTerms, harmonics_of
 from nlsp_cli.reading.reader import data_path
 
 FREQUENCIES = {1: "YS", 4: "QS", 12: "MS"}

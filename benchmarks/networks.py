@@ -104,9 +104,9 @@ def ten_times_the_members() -> Score:
 
 def our_gigaflop() -> Score:
     """Seconds for each 10⁹ operations of the products and factorisations that training needs."""
-    from nlsp_cli.core.levenberg import GUIDE_STEPS, GUIDED_ROUNDS
+    from nlsp_cli.core.networks.levenberg import GUIDE_STEPS, GUIDED_ROUNDS
     from nlsp_cli.models.base import Sample
-    from nlsp_cli.models.trainer import Trainer
+    from nlsp_cli.models.networks.trainer import Trainer
 
     split, began = next(splits("friedman", 1, 5_000)), time.perf_counter()
     trainer = Trainer(Sample(split.inputs, split.targets), 8)

@@ -29,13 +29,13 @@ def _module_name(name: str) -> str:
 @cache
 def experiments() -> dict[str, str]:
     """Each experiment's name, and the comment that opens its YAML file."""
-    modules = Path(__file__).parent / "experiments"
+    modules = {each.stem for each in (Path(__file__).parent / "experiments").iterdir()}
     return {
         path.stem.replace("checkpoint-", "checkpoint "): (
             path.read_text("utf-8").partition("\n")[0].removeprefix("# ")
         )
         for path in sorted(CONFIGS.glob("*.yaml"))
-        if (modules / f"{_module_name(path.stem)}.py").exists()
+        if _module_name(path.stem) in modules
     }
 
 

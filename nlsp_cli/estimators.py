@@ -24,8 +24,8 @@ from nlsp_cli import parallel
 from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution
-from nlsp_cli.datasets.copies import merged_copies
 from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.datasets.table.copies import merged_copies
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.bagging import Bagging
 from nlsp_cli.models.base import Fitted, Model

@@ -17,8 +17,8 @@ from nlsp_cli.config import resolve, yaml_file
 from nlsp_cli.config.command_line import command_line
 from nlsp_cli.config.fields import Common
 from nlsp_cli.outputs import csv_tables, folders
+from nlsp_cli.outputs.figures.run_figures import draw_figures, label_figures
 from nlsp_cli.outputs.result import NOTHING_BEATS, Finding, Result
-from nlsp_cli.outputs.run_figures import draw_figures, label_figures
 
 LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib")
 

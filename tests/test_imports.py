@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,7 @@ LAYERS = [
     "models",
     "estimators",
     "evaluation",
+    "forecasting",
     "outputs",
     "experiments",
     "runner",
@@ -30,7 +32,7 @@ LAYERS = [
     "cli",
     "__main__",
 ]
-WRITERS = ("nlsp_cli.outputs.folders", "nlsp_cli.outputs.drawing", "matplotlib", "pathlib")
+WRITERS = ("nlsp_cli.outputs.folders", "nlsp_cli.outputs.figures", "matplotlib", "pathlib")
 TERMINAL = ("typer", "rich")
 
 
@@ -67,7 +69,7 @@ def test_the_core_needs_only_numpy_and_scipy():
     assert [name for name in outside if not name.startswith("nlsp_cli.core")] == []
 
 
-@pytest.mark.parametrize("layer", ["models", "evaluation", "experiments"])
+@pytest.mark.parametrize("layer", ["models", "evaluation", "forecasting", "experiments"])
 def test_computing_neither_draws_nor_writes(layer):
     reads_models = ["pathlib.Path"] if layer == "models" else []
     assert starting_with(layer, WRITERS) == reads_models
@@ -91,3 +93,10 @@ def test_the_command_line_never_imports_scikit_learn():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()[-1]) == (0, "False")
+
+
+def test_a_wheel_holds_every_package():
+    project = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text("utf-8"))
+    folders = (path.parent.relative_to(PACKAGE.parent) for path in PACKAGE.rglob("*.py"))
+    listed = project["tool"]["setuptools"]["packages"]
+    assert {".".join(each.parts) for each in folders} <= set(listed)

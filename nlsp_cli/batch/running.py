@@ -13,8 +13,8 @@ from nlsp_cli.batch.resuming import PLAN, Reopened, Summary
 from nlsp_cli.batch.sweep_figures import sweep_figures
 from nlsp_cli.config import yaml_file
 from nlsp_cli.outputs import csv_tables, folders
+from nlsp_cli.outputs.figures.run_figures import draw_figures
 from nlsp_cli.outputs.result import Columns, table_of
-from nlsp_cli.outputs.run_figures import draw_figures
 
 
 @dataclass(frozen=True)

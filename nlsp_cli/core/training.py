@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from nlsp_cli.core import Array, evidence
-from nlsp_cli.core.levenberg import GUIDE_STEPS, Stack
-from nlsp_cli.core.problem import Problem
+from nlsp_cli.core import Array
+from nlsp_cli.core.networks import evidence
+from nlsp_cli.core.networks.levenberg import GUIDE_STEPS, Stack
+from nlsp_cli.core.networks.problem import Problem
 
 MOST_STEPS = 100
 FINEST_TOLERANCE, FINEST_STOPPING_TOLERANCE = 2e-4, 5e-4  # more buys nothing on held-out rows

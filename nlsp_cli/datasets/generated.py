@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nlsp_cli.core import Array, time_averaging
+from nlsp_cli.core import Array
+from nlsp_cli.core.series import time_averaging
 from nlsp_cli.datasets.options import DataParams
 from nlsp_cli.reading.table import Column, Table
 

@@ -8,10 +8,10 @@ from nlsp_cli.datasets.options import DataParams
 from nlsp_cli.datasets.readout import changes, skipped_lines
 from nlsp_cli.datasets.selection import why_not_predictor
 from nlsp_cli.datasets.sources import open_data
-from nlsp_cli.datasets.time_columns import FoundTime, find_time
-from nlsp_cli.datasets.timeline import Timeline, label
+from nlsp_cli.datasets.time.columns import FoundTime, find_time
+from nlsp_cli.datasets.time.timeline import Timeline, label
 from nlsp_cli.errors import InputError, listed
-from nlsp_cli.reading.netcdf import NoPointChosen
+from nlsp_cli.reading.formats.netcdf import NoPointChosen
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import Column
 

@@ -9,12 +9,12 @@ import pandas as pd
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.selection import why_not_predictor
 from nlsp_cli.datasets.subsets import Condition
-from nlsp_cli.datasets.time_columns import find_time
-from nlsp_cli.datasets.timeline import SECONDS, Calendar, Timeline
-from nlsp_cli.datasets.windows import Windows
+from nlsp_cli.datasets.time.columns import find_time
+from nlsp_cli.datasets.time.timeline import SECONDS, Calendar, Timeline
+from nlsp_cli.datasets.time.windows import Windows
 from nlsp_cli.errors import InputError
-from nlsp_cli.reading.dates import seconds_of
 from nlsp_cli.reading.table import Column, Table
+from nlsp_cli.reading.values.dates import seconds_of
 
 # Steps that are not equally long are told apart only if one is this many times the other.
 COARSER = 1.5

@@ -13,7 +13,7 @@ from nlsp_cli.datasets.joining import join
 from nlsp_cli.datasets.options import DataParams
 from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.datasets.subsets import Condition
-from nlsp_cli.datasets.time_columns import find_time
+from nlsp_cli.datasets.time.columns import find_time
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.reader import read_table

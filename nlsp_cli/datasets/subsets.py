@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.time_columns import find_time
-from nlsp_cli.datasets.time_values import numbered_months
+from nlsp_cli.datasets.time.columns import find_time
+from nlsp_cli.datasets.time.values import numbered_months
 from nlsp_cli.errors import InputError, listed
-from nlsp_cli.reading import cells
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import Column, Table, folded
+from nlsp_cli.reading.text import cells
 
 TIME_PARTS = ("year", "month", "day", "hour")  # for which a table needs only a time
 MONTH_ENDS = (28, 29, 30, 31)  # as the only days of a record, they stamp whole months

@@ -7,14 +7,14 @@ import numpy as np
 
 from nlsp_cli.config.uncertainty import USUAL_LEVEL
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.dataset import Dataset
 from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.baselines import Baseline, fit_baseline, seasonal_line_losses, skill
-from nlsp_cli.evaluation.importance import Learned, learn
+from nlsp_cli.evaluation.explain.importance import Learned, learn
+from nlsp_cli.evaluation.explain.permutation import some_rows
 from nlsp_cli.evaluation.paired import Advantage, Pairing
 from nlsp_cli.evaluation.predictions import Predictions
-from nlsp_cli.evaluation.probe import some_rows
 from nlsp_cli.models.base import Fitted, Members, decide, r_squared
 from nlsp_cli.models.calibration import Calibrating, HasDistribution, HasProbabilities
 from nlsp_cli.models.logistic import LinearRival

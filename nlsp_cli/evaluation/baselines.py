@@ -5,10 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from nlsp_cli.core import Array, serial
+from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution, Draws
 from nlsp_cli.core.least_squares import least_squares
-from nlsp_cli.core.seasons import USUAL_HARMONICS, TimeTerms, cycles_in
+from nlsp_cli.core.series import serial
+from nlsp_cli.core.series.seasons import USUAL_HARMONICS, TimeTerms, cycles_in
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.models.base import decide
 from nlsp_cli.models.logistic import LinearRival

@@ -11,7 +11,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.scaling import is_constant
 from nlsp_cli.core.splits import contiguous_folds
 from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.datasets.windowed import Study
+from nlsp_cli.datasets.time.windowed import Study
 from nlsp_cli.evaluation.baselines import Baseline, skill
 from nlsp_cli.evaluation.held_out import BaselineModel, outputs_of
 from nlsp_cli.evaluation.paired import Advantage, Gain, Pairing

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from nlsp_cli.core import Array, serial
+from nlsp_cli.core import Array
 from nlsp_cli.core.intervals import t_multiplier
+from nlsp_cli.core.series import serial
 from nlsp_cli.datasets.sample import Sample
 
 # Blocks of five time scales hide about a tenth of the variance in the correlation between them.

@@ -7,8 +7,8 @@ import numpy as np
 from nlsp_cli.config.uncertainty import USUAL_LEVEL, Asked
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution
-from nlsp_cli.datasets.dataset import Dataset, Part
 from nlsp_cli.datasets.selection import Schema
+from nlsp_cli.datasets.table.dataset import Dataset, Part
 from nlsp_cli.errors import InputError
 from nlsp_cli.evaluation import scores
 from nlsp_cli.models.base import Fitted, HasInterval, decide

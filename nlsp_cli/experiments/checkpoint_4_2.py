@@ -7,11 +7,11 @@ from pydantic import Field
 
 from nlsp_cli.config.fields import Alpha, Grid, Lag
 from nlsp_cli.core import Array
-from nlsp_cli.core.lags import aic_order, lag_factors, most_lags, past_values, usable
 from nlsp_cli.core.least_squares import weight_decay
-from nlsp_cli.datasets.lagged import lost_to_gaps, most_testable_lags, split_rows
+from nlsp_cli.core.series.lags import aic_order, lag_factors, most_lags, past_values, usable
 from nlsp_cli.datasets.options import SeriesParams
-from nlsp_cli.datasets.record import Series, load_series
+from nlsp_cli.datasets.time.lagged import lost_to_gaps, most_testable_lags, split_rows
+from nlsp_cli.datasets.time.record import Series, load_series
 from nlsp_cli.models.linear import LinearModel
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs import lagged

@@ -9,12 +9,12 @@ from nlsp_cli import parallel
 from nlsp_cli.config.fields import AlphaGrid, Grid, Lag, Repetitions, RowCount
 from nlsp_cli.core import Array
 from nlsp_cli.core.bias_variance import Decomposition, decompose
-from nlsp_cli.core.lags import past_values
 from nlsp_cli.core.least_squares import with_intercept
+from nlsp_cli.core.series.lags import past_values
 from nlsp_cli.core.simulation import chunk_sizes
-from nlsp_cli.datasets.lagged import split_rows
 from nlsp_cli.datasets.options import SeriesParams
-from nlsp_cli.datasets.record import Series, load_series
+from nlsp_cli.datasets.time.lagged import split_rows
+from nlsp_cli.datasets.time.record import Series, load_series
 from nlsp_cli.errors import InputError, limit_work
 from nlsp_cli.outputs import lagged
 from nlsp_cli.outputs.decay import decay_plot, regimes

@@ -8,18 +8,18 @@ from pydantic import Field
 from nlsp_cli.config.fields import HiddenSize, Members
 from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.dataset import Dataset, load
 from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.assessment import Assessment
 from nlsp_cli.evaluation.paired import Advantage, Pairing
 from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.models.base import decide
 from nlsp_cli.models.committee import Committee, CommitteeFit
-from nlsp_cli.outputs import model_tables
+from nlsp_cli.outputs import assessment
+from nlsp_cli.outputs.assessment.uncertainty import add_uncertainty
 from nlsp_cli.outputs.plots import Estimates, Figure, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.outputs.uncertainty import add_uncertainty
 from nlsp_cli.phrases import rounded
 
 QUESTION = "How well does a mixture of different kinds of model predict, and which does it trust?"
@@ -66,7 +66,7 @@ def compute(data: Dataset, params: Params) -> Study:
 
 def describe(study: Study, params: Params) -> Result:
     fit, found = study.fit, study.found
-    result = model_tables.describe(found)
+    result = assessment.describe(found)
     result.tables["members"] = {
         "member": list(fit.seats),
         "weight": fit.weights,

@@ -8,19 +8,19 @@ from pydantic import Field
 
 from nlsp_cli.config.fields import Alpha, Folds, Grid
 from nlsp_cli.config.uncertainty import Uncertainty
-from nlsp_cli.datasets.dataset import load
 from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.table.dataset import load
 from nlsp_cli.errors import limit_work
 from nlsp_cli.evaluation.assessment import LINEAR, Assessment
-from nlsp_cli.evaluation.path_scatter import as_if_held_out, jackknife_lines
+from nlsp_cli.evaluation.explain.path_scatter import as_if_held_out, jackknife_lines
 from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.models.calibration import calibrated, require_possible
 from nlsp_cli.models.linear import LinearModel, fit_linear
 from nlsp_cli.models.penalised import PathFit, fit_stepwise
-from nlsp_cli.outputs import model_tables
+from nlsp_cli.outputs import assessment
+from nlsp_cli.outputs.assessment.uncertainty import add_uncertainty
 from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.outputs.uncertainty import add_uncertainty
 from nlsp_cli.phrases import counted, grid_edge, rounded
 
 MOST_NAMED, MOST_DRAWN = 8, 100  # paths in the figure
@@ -70,7 +70,7 @@ def describe(study: Study, params: PathParams) -> Result:
     fit, found = study.fit, study.found
     name, terms = found.name, found.data.schema.terms
     best, cautious = fit.curve.best, fit.curve.within_one_se
-    result = model_tables.describe(found)
+    result = assessment.describe(found)
     result.tables["coefficients"] = {"term": ["intercept", *terms]} | {
         column: np.r_[line.intercept, line.coefficients[:, 0]]
         for column, line in {"value": fit.model, **study.rivals}.items()

@@ -9,8 +9,8 @@ from pydantic import Field
 from nlsp_cli.config.fields import Alpha, Choice, Hidden, Members
 from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.dataset import Dataset, load
 from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.evaluation.assessment import Assessment
 from nlsp_cli.evaluation.paired import Advantage
 from nlsp_cli.evaluation.predictions import scored_part
@@ -19,11 +19,11 @@ from nlsp_cli.models.base import decide
 from nlsp_cli.models.calibration import WithNoise, require_possible
 from nlsp_cli.models.networks import NetworkMembersFit
 from nlsp_cli.models.stacking import Stacking, StackingFit, opinions_of
-from nlsp_cli.outputs import model_tables
-from nlsp_cli.outputs.members import stop_warnings
+from nlsp_cli.outputs import assessment
+from nlsp_cli.outputs.assessment.members import stop_warnings
+from nlsp_cli.outputs.assessment.uncertainty import add_uncertainty
 from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Points, Quantity, Rule
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.outputs.uncertainty import add_uncertainty
 from nlsp_cli.phrases import counted, rounded
 
 QUESTION = "Can a network that takes the members' outputs as its inputs beat their simple average?"
@@ -82,7 +82,7 @@ def compute(data: Dataset, params: Params) -> Study:
 
 def describe(study: Study, params: Params) -> Result:
     found, members = study.found, study.fit.members
-    result = model_tables.describe(found)
+    result = assessment.describe(found)
     if isinstance(members, NetworkMembersFit):
         result.warnings += stop_warnings(members.trained)
     result.tables["members"] = {

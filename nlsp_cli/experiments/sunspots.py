@@ -1,10 +1,10 @@
 """The sheet's forecasting task with the notes' methods, every choice made on the training years."""
 
-from nlsp_cli.datasets.station import load_station
 from nlsp_cli.experiments.forecast import StudyParams, bare_result, compute
-from nlsp_cli.outputs.forecast_choice import add_choice
-from nlsp_cli.outputs.forecast_skill import add_skill
-from nlsp_cli.outputs.outlook import add_forecast
+from nlsp_cli.experiments.forecast.forecast_choice import add_choice
+from nlsp_cli.experiments.forecast.forecast_skill import add_skill
+from nlsp_cli.experiments.forecast.outlook import add_forecast
+from nlsp_cli.forecasting.station import load_station
 from nlsp_cli.outputs.result import Result
 
 QUESTION = (

@@ -7,7 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from nlsp_cli.config.uncertainty import DistributionName
-from nlsp_cli.core import Array, bootstrap, serial
+from nlsp_cli.core import Array, bootstrap
+from nlsp_cli.core.series import serial
 from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments
@@ -15,11 +16,7 @@ from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, decide
 from nlsp_cli.models.calibration import calibrated
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.logistic import PlainLinear
-from nlsp_cli.models.networks import (
-    NetworkEnsemble,
-    NetworkMembersFit,
-    member_rows,
-)
+from nlsp_cli.models.networks import NetworkEnsemble, NetworkMembersFit, member_rows
 
 FEWEST_OUT_OF_BAG = 5  # rows, for any estimate of the noise
 

@@ -6,13 +6,14 @@ from typing import ClassVar, Protocol, cast, runtime_checkable
 import numpy as np
 
 from nlsp_cli.config.uncertainty import USUAL_LEVEL, DistributionName
-from nlsp_cli.core import Array, serial
-from nlsp_cli.core.class_chances import ClassChances
+from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution
-from nlsp_cli.core.extent import Extent
-from nlsp_cli.core.noise import Doubt, Noise, ZerosAndAmounts
+from nlsp_cli.core.distributions.extent import Extent
+from nlsp_cli.core.distributions.noise import Doubt, Noise, ZerosAndAmounts
+from nlsp_cli.core.distributions.probability_calibration import ClassChances
+from nlsp_cli.core.distributions.support import UNLIMITED, Support, spell_numbers
+from nlsp_cli.core.series import serial
 from nlsp_cli.core.stored import stored
-from nlsp_cli.core.support import UNLIMITED, Support, spell_numbers
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample, row_blocks

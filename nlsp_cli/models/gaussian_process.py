@@ -8,9 +8,9 @@ import numpy as np
 from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution, Normal
-from nlsp_cli.core.gaussian_process import Posterior, condition
-from nlsp_cli.core.kernel import Kernel, StepKernel
-from nlsp_cli.core.kernel_search import choose_kernel, optimism
+from nlsp_cli.core.kernels.kernel import Kernel, StepKernel
+from nlsp_cli.core.kernels.posterior import Posterior, condition
+from nlsp_cli.core.kernels.search import choose_kernel, optimism
 from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.skew import RankedInputs, UnskewedInputs
 from nlsp_cli.core.stored import stored

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nlsp_cli.core import Array, lasso, ridge
+from nlsp_cli.core.lasso.stepwise import stepwise
 from nlsp_cli.core.least_squares import Spectrum, least_squares, weighted_rows
 from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.splits import Curve
-from nlsp_cli.core.stepwise import stepwise
 from nlsp_cli.datasets.sample import checked_numbers
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments

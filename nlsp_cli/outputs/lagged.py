@@ -3,9 +3,9 @@
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.lagged import lost_to_gaps
-from nlsp_cli.datasets.record import Series
-from nlsp_cli.datasets.timeline import Calendar
+from nlsp_cli.datasets.time.lagged import lost_to_gaps
+from nlsp_cli.datasets.time.record import Series
+from nlsp_cli.datasets.time.timeline import Calendar
 from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Columns
 from nlsp_cli.phrases import counted

@@ -145,13 +145,13 @@ class Figure:
 
     def draw(self) -> "matplotlib.figure.Figure":
         """A new matplotlib figure, to adjust or to save."""
-        from nlsp_cli.outputs import drawing  # matplotlib costs more than most experiments
+        from nlsp_cli.outputs.figures import drawing
 
         return drawing.draw(self)
 
     def render(self, formats: Sequence[str]) -> dict[str, bytes]:
         """The bytes of an image file in each of these formats: png, pdf or svg."""
-        from nlsp_cli.outputs import drawing
+        from nlsp_cli.outputs.figures import drawing
 
         return drawing.render(self, formats)
 

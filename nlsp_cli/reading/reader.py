@@ -14,16 +14,19 @@ import pandas as pd
 
 from nlsp_cli.bundled import BUNDLED, LENT, LENT_PREFIX
 from nlsp_cli.errors import InputError
-from nlsp_cli.reading import archives, codes, conventions, netcdf, parquet, reshape, text
-from nlsp_cli.reading.archives import MOST_BYTES
-from nlsp_cli.reading.columns import ColumnReader
-from nlsp_cli.reading.delimited import read_text
-from nlsp_cli.reading.frames import Cells
+from nlsp_cli.reading import reshape
+from nlsp_cli.reading.formats import archives, netcdf, parquet
+from nlsp_cli.reading.formats.archives import MOST_BYTES
+from nlsp_cli.reading.formats.delimited import read_text
+from nlsp_cli.reading.formats.frames import Cells
+from nlsp_cli.reading.formats.workbook import read_workbook
 from nlsp_cli.reading.options import Codes, Reading
 from nlsp_cli.reading.providers import Provider
 from nlsp_cli.reading.settled import Settled
 from nlsp_cli.reading.table import Column, Table, folded
-from nlsp_cli.reading.workbook import read_workbook
+from nlsp_cli.reading.text import lines
+from nlsp_cli.reading.values import codes, conventions
+from nlsp_cli.reading.values.columns import ColumnReader
 
 __all__ = ["MOST_BYTES", "data_path", "lent", "read_table"]
 
@@ -110,13 +113,13 @@ def _open(data: str, options: Reading, settled: Settled) -> tuple[Cells, Provide
 def _from_text(
     raw: bytes, name: str, options: Reading, settled: Settled, marks: set[str]
 ) -> tuple[Cells, Provider]:
-    raw, encoding = text.to_utf8(raw, name, options.encoding or settled.flags.encoding)
+    raw, encoding = lines.to_utf8(raw, name, options.encoding or settled.flags.encoding)
     raw, provider = conventions.edited(raw, conventions.recognise(raw))
     if provider.month_a_line:
         return conventions.read_months(raw, name, provider), provider
     marks = marks.union(*provider.codes.values())
     as_written = partial(_as_written, options=options, settled=settled)
-    cells = read_text(text.Lines(raw), name, options, marks, as_written, provider.ragged)
+    cells = read_text(lines.Lines(raw), name, options, marks, as_written, provider.ragged)
     table = replace(cells.table, layout=f"{encoding}, {cells.table.layout}")
     if encoding != "UTF-8":
         advice = "" if options.encoding else "; if its letters look wrong, give --encoding"

@@ -10,9 +10,9 @@ import pandas as pd
 
 from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError, listed
-from nlsp_cli.reading import cells
 from nlsp_cli.reading.providers import FLAG
 from nlsp_cli.reading.table import Column, Table, folded
+from nlsp_cli.reading.text import cells
 
 MOST_SUMMARY_ROWS = 10
 TOTAL = r"((grand )?totals?|sum)\W?"

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from statsmodels.datasets import longley
 from statsmodels.tsa.ar_model import AutoReg, ar_select_order
 
-from nlsp_cli.core import lags, ridge
+from nlsp_cli.core import ridge
 from nlsp_cli.core.least_squares import (
     Spectrum,
     least_squares,
@@ -18,6 +18,7 @@ from nlsp_cli.core.least_squares import (
     with_intercept,
 )
 from nlsp_cli.core.scaling import is_constant
+from nlsp_cli.core.series import lags
 
 
 def exact_solution(design, targets):

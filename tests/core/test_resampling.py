@@ -8,13 +8,14 @@ from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeRegressor
 from statsmodels.tsa.stattools import acf
 
-from nlsp_cli.core import bootstrap, serial, splits, time_averaging
+from nlsp_cli.core import bootstrap, splits
 from nlsp_cli.core.averaging import ensemble_errors
 from nlsp_cli.core.boosting import StumpFinder
+from nlsp_cli.core.series import serial, time_averaging
 from nlsp_cli.core.simulation import LinearTruth
 from nlsp_cli.models.base import Sample, predict
 from nlsp_cli.models.boosting import boost
-from nlsp_cli.models.stump import Stump
+from nlsp_cli.models.boosting.stump import Stump
 
 
 @pytest.mark.parametrize("coefficient", [0.3, 0.8, 0.95])

@@ -10,8 +10,8 @@ from nlsp_cli.evaluation.ensemble_size import errors_by_size
 from nlsp_cli.models.bagging import Bagging, bagged_networks, fit_bagging
 from nlsp_cli.models.base import Sample, predict
 from nlsp_cli.models.boosting import Boosting, boost, fit_boosting
+from nlsp_cli.models.boosting.stump import Stump
 from nlsp_cli.models.linear import LeastSquares
-from nlsp_cli.models.stump import Stump
 
 
 def noisy(rng, rows=120, **more):

@@ -9,7 +9,7 @@ from benchmarks import calibration
 from benchmarks.null_tables import STRUCTURES, null_table
 from nlsp_cli import api
 from nlsp_cli.api import InputError, compute
-from nlsp_cli.datasets.windowed import Relation, Windowed
+from nlsp_cli.datasets.time.windowed import Relation, Windowed
 from nlsp_cli.evaluation.gain import Losses
 
 QUICK = {"members": 2, "hidden": 3}

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nlsp_cli import api
-from nlsp_cli.datasets.history import History
+from nlsp_cli.forecasting.history import History
 from nlsp_cli.models import registry
 from nlsp_cli.models.linear import LeastSquares
 

@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from nlsp_cli.core.autoregression import Autoregression, bridged, recent_mean
-from nlsp_cli.core.climate import Climate
 from nlsp_cli.core.distributions import Normal
-from nlsp_cli.core.lead_errors import guarded_mean, variances_by_lead, weights_by_lead
-from nlsp_cli.core.scales import Scale
-from nlsp_cli.core.smoothing import Smoother
-from nlsp_cli.datasets.history import History
+from nlsp_cli.core.series.climate import Climate
+from nlsp_cli.forecasting.autoregression import Autoregression, bridged, recent_mean
+from nlsp_cli.forecasting.candidates import Settings, field_of, priors_of
+from nlsp_cli.forecasting.forecasters import Training
+from nlsp_cli.forecasting.history import History
+from nlsp_cli.forecasting.lead_errors import guarded_mean, variances_by_lead, weights_by_lead
+from nlsp_cli.forecasting.scales import Scale
+from nlsp_cli.forecasting.smoothing import Smoother
 from nlsp_cli.models import registry
-from nlsp_cli.models.candidates import Settings, field_of, priors_of
-from nlsp_cli.models.forecasters import Training
 
 YEAR = 365.2425
 

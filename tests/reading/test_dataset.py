@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from nlsp_cli.datasets.dataset import load
 from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.table.dataset import load
 from nlsp_cli.errors import InputError
 
 

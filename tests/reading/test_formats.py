@@ -20,8 +20,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from nlsp_cli import api
 from nlsp_cli.datasets.inspection import inspect
 from nlsp_cli.datasets.options import DataParams
-from nlsp_cli.datasets.record import Record
 from nlsp_cli.datasets.sources import open_data
+from nlsp_cli.datasets.time.record import Record
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.reader import lent, read_table
@@ -144,7 +144,7 @@ def test_a_damaged_file_gets_one_message(frame, grid, write):
 
 
 def test_the_limit_applies_to_what_a_file_unpacks_to(write, monkeypatch):
-    monkeypatch.setattr("nlsp_cli.reading.archives.MOST_BYTES", 100_000)
+    monkeypatch.setattr("nlsp_cli.reading.formats.archives.MOST_BYTES", 100_000)
     text = b"1,2\n" * 2_000_000
     ones = pd.DataFrame({"x": np.ones(100_000)}).to_parquet()
     for content in (gzip.compress(text), bz2.compress(text[:400_000]), zipped(table=text), ones):
@@ -212,7 +212,7 @@ def test_parquet_leaves_out_what_is_no_cell_and_measures_repeated_text(frame, mo
     table = read_table("odd.parquet")
     assert "lists, records or bytes: parts, shape." in table.notes[0]
     assert table.named("site").levels == ("Oslo",)
-    monkeypatch.setattr("nlsp_cli.reading.archives.MOST_BYTES", 100_000)
+    monkeypatch.setattr("nlsp_cli.reading.formats.archives.MOST_BYTES", 100_000)
     with pytest.raises(InputError, match="unpacked"):
         read_table("odd.parquet")
 

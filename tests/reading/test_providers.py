@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from nlsp_cli.datasets.selection import why_not_predictor
-from nlsp_cli.datasets.time_columns import find_time
+from nlsp_cli.datasets.time.columns import find_time
 from nlsp_cli.errors import InputError
 
 # name: the file, the values of some columns, the columns set aside, and the span of time

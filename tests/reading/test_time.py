@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from nlsp_cli.datasets.record import Record
-from nlsp_cli.datasets.time_columns import find_time
-from nlsp_cli.datasets.windows import Windows
+from nlsp_cli.datasets.time.columns import find_time
+from nlsp_cli.datasets.time.record import Record
+from nlsp_cli.datasets.time.windows import Windows
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.reader import read_table

@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from nlsp_cli import api
-from nlsp_cli.datasets.dataset import load
 from nlsp_cli.datasets.inspection import inspect
 from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.table.dataset import load
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading.options import Reading
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nlsp_cli import api
-from nlsp_cli.datasets.record import Record
+from nlsp_cli.datasets.time.record import Record
 from nlsp_cli.errors import InputError
 
 DAYS = pd.date_range("2001-01-01", "2003-12-20")

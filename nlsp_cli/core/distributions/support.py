@@ -1,0 +1,141 @@
+"""Which values a target can take, and distributions that keep to them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.distributions import Distribution
+from nlsp_cli.core.distributions.hurdle import Hurdle
+from nlsp_cli.core.stored import stored
+
+FEWEST_TO_TELL = 30  # rows; fewer can look skewed, or pile up, by chance
+# Upper over lower half of the middle 80%: 1 for a normal, and 2.7 for an exponential.
+SKEWED = 1.9
+FEWEST_AT_BOUND = 5  # separate occasions
+# A tail that thins out evenly, from m of an inner value to n of the last, would hold n²/m of the
+# next. An end is a bound if this many are missing, with m the most among the last one's neighbours.
+MISSING_BEYOND, NEIGHBOURS = 10, 3
+MOST_STEPS = 60  # across the middle 80%; among more, half a step changes no chance by a point
+
+
+@stored("support", "low", "high", "whole")
+@dataclass(frozen=True)
+class Support:
+    low: float = -np.inf
+    high: float = np.inf
+    whole: bool = False  # whether every value is a whole number
+
+    @classmethod
+    def of(cls, targets: Array, occasions: Array, bounded: bool = True) -> "Support":
+        """What targets (N,) show. Rows that share a number in `occasions` (N,) count once.
+
+        An end at which they pile up is a bound, as 100 is for humidity. So is 0 for amounts that
+        crowd towards it and trail off above, but not for temperatures that only come near it.
+        """
+        values, places = np.unique(targets, return_inverse=True)
+        if len(values) == 1:  # such as a week without rain
+            return cls(float(values[0]), float(values[0])) if bounded else cls()
+        if len(targets) < FEWEST_TO_TELL:
+            return cls()
+        lower, upper = np.diff(np.quantile(targets, [0.1, 0.5, 0.9]))
+        repeated = 2 * len(values) <= len(targets)
+        whole = bool(repeated and lower + upper <= MOST_STEPS and not (values % 1).any())
+        if not bounded:
+            return cls(whole=whole)
+
+        def piles_up(inwards: Array) -> bool:
+            met = [len(np.unique(occasions[places == place])) for place in inwards]
+            return bool(met[0] >= FEWEST_AT_BOUND and met[0] ** 2 >= MISSING_BEYOND * max(met[1:]))
+
+        ends = np.arange(len(values))
+        low = 0.0 if 0 <= values[0] < upper > SKEWED * lower else -np.inf
+        return cls(
+            float(values[0]) if piles_up(ends[: NEIGHBOURS + 1]) else low,
+            float(values[-1]) if piles_up(ends[::-1][: NEIGHBOURS + 1]) else np.inf,
+            whole,
+        )
+
+    def clip(self, values: Array) -> Array:
+        return np.clip(values, self.low, self.high)
+
+    def confine(self, distribution: Distribution) -> Distribution:
+        """The distribution itself, if it keeps to these values already."""
+        lowest = 0.0 if isinstance(distribution, Hurdle) else -np.inf
+        kept = self.low <= lowest and self.high == np.inf and not self.whole
+        return distribution if kept else Recorded(distribution, self)
+
+    @property
+    def phrase(self) -> str:
+        """A clause to follow the description of the noise; empty if any value can occur."""
+        ends = (("below", self.low), ("above", self.high))
+        limits = " or ".join(f"{side} {end:g}" for side, end in ends if np.isfinite(end))
+        facts = [f"never {limits}"] if limits else []
+        if self.whole:
+            facts.insert(0, "whole numbers")
+        return f"; the values are {', '.join(facts)}" if facts else ""
+
+
+UNLIMITED = Support()
+
+
+def spell_numbers(series: Array) -> Array:
+    """The occasions of a series: an unbroken spell at one value is one. (N,) -> (N,)."""
+    return np.r_[0, np.cumsum(np.diff(series) != 0)]
+
+
+@dataclass(frozen=True)
+class Recorded(Distribution):
+    """A continuous value as it is written down: held within bounds, and perhaps rounded."""
+
+    latent: Distribution
+    support: Support
+
+    def cdf(self, values: Array | float) -> Array:
+        reached = values
+        if self.support.whole:
+            reached = np.floor(values) + 0.5
+            reached = np.where(reached == 0.5, self._rounds_to_zero, reached)
+        chances = np.where(values < self.support.low, 0.0, self.latent.cdf(reached))
+        return np.where(values >= self.support.high, 1.0, chances)
+
+    def quantile(self, probability: float) -> Array:
+        return self._recorded(self.latent.quantile(probability))
+
+    def interval(self, level: float) -> tuple[Array, Array]:
+        """Not rounded, since whole ends would hold far more than `level` of small counts.
+
+        A whole number is inside if half of its chance is. The latent ends would not do: where the
+        noise is as lumpy as the counts, one at 0.99 would leave out every 1.
+        """
+        if not self.support.whole:
+            low, high = self.latent.interval(level)
+            return self.support.clip(low), self.support.clip(high)
+        tail = (1 - level) / 2
+        low = self._spread_quantile(tail)
+        nothing_below = (low <= 0) & (self.cdf(-1.0) == 0)
+        high = np.where(
+            nothing_below, self._spread_quantile(level), self._spread_quantile(1 - tail)
+        )
+        return np.where(nothing_below, 0.0, low), np.where(nothing_below, np.maximum(high, 0), high)
+
+    def panel_edges(self) -> Array:
+        return self._recorded(self.latent.panel_edges())
+
+    def _spread_quantile(self, probability: float) -> Array:
+        """With each whole number's chance spread evenly from half below it to half above."""
+        whole = self.quantile(probability)
+        below, within = self.cdf(whole - 1), self.cdf(whole)
+        share = np.clip((probability - below) / np.maximum(within - below, 1e-300), 0, 1)
+        return self.support.clip(whole - 0.5 + share)
+
+    @property
+    def _rounds_to_zero(self) -> float:
+        """Where zeros have a chance of their own, the least amount counts as 1."""
+        return 0.0 if isinstance(self.latent, Hurdle) else 0.5
+
+    def _recorded(self, values: Array) -> Array:
+        if self.support.whole:
+            nearest = np.floor(values + 0.5)
+            values = np.where(values > self._rounds_to_zero, np.maximum(nearest, 1), nearest)
+        return self.support.clip(values)

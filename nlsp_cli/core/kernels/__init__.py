@@ -1,0 +1,1 @@
+"""Gaussian processes: kernels, the search for one, and the posterior."""

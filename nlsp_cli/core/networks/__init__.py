@@ -1,0 +1,1 @@
+"""Networks with one hidden layer: their outputs, likelihoods, curvature and evidence."""

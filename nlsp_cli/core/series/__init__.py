@@ -1,0 +1,1 @@
+"""Values in order of time: serial correlation, cycles, trends and lags."""

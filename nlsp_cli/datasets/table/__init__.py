@@ -1,0 +1,1 @@
+"""A table as rows to fit and rows to test."""

@@ -1,0 +1,115 @@
+"""What a run tells its user about the rows and columns that it trained and tested on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nlsp_cli.core.scaling import is_constant
+from nlsp_cli.datasets.readout import Source, coded_missing, source_of
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.datasets.selection import Schema
+from nlsp_cli.datasets.table.identifiers import repeats, value_count
+from nlsp_cli.datasets.table.roles import Roles
+from nlsp_cli.datasets.table.splitting import Split
+from nlsp_cli.errors import listed
+from nlsp_cli.phrases import counted
+from nlsp_cli.reading.table import Table
+
+MOST_LISTED = 6
+
+
+@dataclass(frozen=True)
+class Account:
+    table: Table
+    test_table: Table | None  # where the held-out rows come from elsewhere
+    roles: Roles
+    split: Split
+    schema: Schema
+    train: Sample
+    test: Sample
+
+    def source(self, used: str) -> Source:
+        """used: the phrase on how many rows were used and dropped."""
+        roles, split = self.roles, self.split
+        rows = np.r_[split.training, split.held]
+        span = f"; {roles.timeline[rows].span()}" if roles.timeline else ""
+        names = [column.name for column in roles.predictors]
+        columns = f"Target: {roles.target.name}. Predictors: {listed(names)}."
+        if roles.left_out:
+            reasons = (f"{name} ({why})" for name, why in roles.left_out.items())
+            columns += f" Left out: {listed(reasons, MOST_LISTED)}."
+        sizes = f"{len(self.train):,} train, {len(self.test):,} test"
+        source = source_of(
+            self.table,
+            [
+                f"{used}{span}; {split.order_phrase}; {sizes}.",
+                columns,
+                *self._groups(),
+                *self._gaps(),
+            ],
+            target=roles.target.name,
+            predictors=names,
+            rows_used=len(rows),
+            left_out=roles.reserved | roles.left_out,
+            group=split.groups.name if split.groups else None,
+            warnings=self._warnings(),
+        )
+        if self.test_table is None:
+            return source
+        return replace(source, seconds=source.seconds + self.test_table.seconds)
+
+    def _groups(self) -> list[str]:
+        if self.split.groups:
+            return [self.split.groups.sentence]
+        return [
+            f"Rows that share their {label.name} are not kept together, so the scores are for "
+            f"these {value_count(label):,} and not a new one. --group {label.name} changes this."
+            for label in self.roles.labels[:1]
+            if repeats(label)
+        ]
+
+    def _gaps(self) -> list[str]:
+        if not self.schema.filling:
+            return []
+        rows = np.r_[self.split.training, self.split.held]
+        gaps = {column.name: ~column.present[rows] for column in self.roles.predictors}
+        counts = sorted(((int(gap.sum()), name) for name, gap in gaps.items()), reverse=True)
+        where = listed((f"{count:,} in {name}" for count, name in counts if count), MOST_LISTED)
+        if not where:
+            return []
+        incomplete = int(np.logical_or.reduce(list(gaps.values())).sum())
+        return [
+            f"Gaps in the predictors of {counted(incomplete, 'row')} are filled from the training "
+            f"rows, and the model is told which they were ({where}"
+            f"{coded_missing(self.roles.predictors)}). --gaps drop leaves those rows out."
+        ]
+
+    def _warnings(self) -> list[str]:
+        warnings, train, test = [], self.train, self.test
+        held_out = len(self.split.held if self.test_table is None else self.test_table)
+        if lost := held_out - len(test):
+            warnings.append(
+                f"{lost:,} of the held-out rows are not scored: they lack a value, or have a "
+                "category that the training rows do not."
+            )
+        if self.schema.classes and len(unseen := np.setdiff1d(test.targets, train.targets)):
+            warnings.append(
+                f"No training row has the class {listed(self.schema.classes[n] for n in unseen)}, "
+                "so it is never predicted."
+            )
+        constant = is_constant(train.inputs)
+        if constant.all():
+            warnings.append("No predictor varies in the training rows, so nothing can be learnt.")
+        elif constant.any():
+            names = listed(np.array(self.schema.terms)[constant], MOST_LISTED)
+            warnings.append(f"Nothing can be learnt from what is constant in training: {names}.")
+        if (groups := self.split.groups) and (numbers := self.split.group_of_row) is not None:
+            shared = int(np.isin(numbers[self.split.held], numbers[self.split.training]).sum())
+            if shared:
+                warnings.append(
+                    f"--split-column puts rows that {groups.shared} on both sides. The scores of "
+                    f"{counted(shared, 'held-out row')} may flatter the model."
+                )
+        if self.roles.time_rejection:
+            warnings.append(f"No time column was taken. {self.roles.time_rejection}")
+        return warnings

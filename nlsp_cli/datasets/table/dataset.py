@@ -1,0 +1,206 @@
+"""From a table to training and held-out rows: the path that every fitted model shares."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.datasets import selection
+from nlsp_cli.datasets.gaps import MOST_DROPPED, Filling, marks_of
+from nlsp_cli.datasets.generated import Generator, generator_of
+from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.readout import Source, complete_rows
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.datasets.selection import Predictor, Schema
+from nlsp_cli.datasets.sources import open_data, open_like
+from nlsp_cli.datasets.table.account import Account
+from nlsp_cli.datasets.table.groups import Groups
+from nlsp_cli.datasets.table.roles import Roles, target_column
+from nlsp_cli.datasets.table.splitting import Split, split_rows
+from nlsp_cli.datasets.time.timeline import Timeline
+from nlsp_cli.datasets.time.values import timeline_of
+from nlsp_cli.errors import InputError
+from nlsp_cli.reading.table import Table
+
+FEWEST_ROWS = 3
+FRESH_TEST_ROWS = 2_000
+FRESH_STREAM = 3  # of random numbers, apart from those of the training rows
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows, with their place in the file."""
+
+    sample: Sample
+    rows: Array  # among the table's rows, from 1
+    lines: Array
+    times: Array | None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    schema: Schema
+    train: Part
+    test: Part
+    source: Source
+    generator: Generator | None = None  # where the truth is known
+
+    @cached_property
+    def listing(self) -> Array:
+        """An order in which to show the training and then the held-out rows: by time or by line."""
+        train, test = (
+            np.argsort(part.rows) if part.times is None else np.arange(len(part.rows))
+            for part in (self.train, self.test)
+        )
+        return np.r_[train, len(train) + test]
+
+
+def load(
+    params: TableParams,
+    *,
+    fewest: int = FEWEST_ROWS,
+    classification: bool = True,
+    usual_fraction: float = 0.2,
+) -> Dataset:
+    """Read a table, choose its columns, and split its rows.
+
+    Parameters:
+        fewest: how many training rows the method needs.
+        classification: whether the method can predict classes.
+        usual_fraction: the share that is held out when the flags do not say.
+    """
+    table = open_data(params)
+    target = target_column(table, params, classification)
+    _require_rows(len(table), fewest, f"{table.name} has {len(table)}")
+    roles = Roles.of(table, params, target)
+    rows, used, fill = _usable_rows(table, params, roles)
+    _require_rows(len(rows), fewest, used)
+
+    fresh = _fresh_table(table, params, roles, usual_fraction)
+    fraction = usual_fraction if params.test_fraction is None else params.test_fraction
+    split = split_rows(table, params, roles, rows, 0 if fresh or params.test_data else fraction)
+    _require_rows(len(split.training), fewest, f"{used}, {len(split.held):,} of them held out")
+    selection.require_variation(roles.target.values[split.training], roles.target.name)
+
+    if fill:
+        roles = roles.with_values_in(split.training)
+    schema = _schema(table, roles, split, fill)
+    train = _part(table, schema, split.training, roles.timeline, split.group_of_row, split.ordered)
+    if split.groups and train.sample.unit_count < min(fewest, FEWEST_ROWS):
+        raise InputError(
+            f"Too few groups: rows that {split.groups.shared} stay together, which leaves "
+            f"{train.sample.unit_count} to train on. Name another column with --group, or none."
+        )
+    sample = replace(train.sample, allow_negative=params.allow_negative, filling=schema.filling)
+    train = replace(train, sample=sample)
+    other = open_like(params.test_data, params, schema) if params.test_data else fresh
+    if other is None:
+        test = _part(table, schema, split.held, roles.timeline, split.group_of_row, split.ordered)
+    else:
+        test = _other_part(other, schema, roles, split)
+
+    account = Account(table, other, roles, split, schema, train.sample, test.sample)
+    generator = generator_of(params)
+    if generator and (schema.classes or (schema.target, *schema.terms) != ("y", *generator.names)):
+        generator = None  # its truth is that of other columns
+    return Dataset(schema, train, test, account.source(used), generator)
+
+
+def _usable_rows(table: Table, params: TableParams, roles: Roles) -> tuple[Array, str, bool]:
+    """The rows' numbers, a phrase on those dropped, and whether predictors are to be filled."""
+    timed = roles.timeline.present if roles.timeline and params.order != "shuffled" else None
+    needed = [roles.target, *([roles.marker] if roles.marker else [])]
+    complete, used = complete_rows(table, [needed[0], *roles.predictors, *needed[1:]], timed)
+    if params.gaps == "drop" or (params.gaps == "auto" and complete.all()):
+        return np.flatnonzero(complete), used, False
+    known, used_if_filled = complete_rows(table, needed, timed)
+    if params.gaps == "auto" and np.sum(known & ~complete) <= MOST_DROPPED * known.sum():
+        return np.flatnonzero(complete), used, False
+    return np.flatnonzero(known), used_if_filled, True
+
+
+def _fresh_table(
+    table: Table, params: TableParams, roles: Roles, usual_fraction: float
+) -> Table | None:
+    """A new draw of a generated set, to hold out when nothing else is asked for."""
+    generator = generator_of(params)
+    asked = params.test_fraction is not None or params.split_column or params.test_data
+    if not generator or asked or not usual_fraction or roles.timeline or params.order == "time":
+        return None
+    rng = np.random.default_rng([params.seed, FRESH_STREAM])
+    return generator.table(table.name, FRESH_TEST_ROWS, rng)
+
+
+def _schema(table: Table, roles: Roles, split: Split, fill: bool) -> Schema:
+    """Classes and levels are listed as they first appear, in time or else in the file."""
+    training, held = split.training, split.held
+    if not roles.timeline:
+        training, held = np.sort(training), np.sort(held)
+    target, classes = roles.target, tuple[str, ...]()
+    if target.kind == "text":
+        classes = selection.levels_in(target, np.r_[training, held])
+    predictors = [
+        Predictor.of(column, training[column.present[training]] if fill else training)
+        for column in roles.predictors
+    ]
+    filling = None
+    if fill:
+        gapped = np.array([not column.present[training].all() for column in roles.predictors])
+        widths = [len(predictor.terms) for predictor in predictors]
+        inputs = selection.design(table, predictors, split.training)
+        filling = Filling.of(inputs, marks_of(gapped).repeat(widths))
+    return Schema(
+        target.name, classes, tuple(predictors), reading=selection.settled(table), filling=filling
+    )
+
+
+def _require_rows(count: int, fewest: int, context: str) -> None:
+    if count < fewest:
+        raise InputError(f"Too few rows: this needs at least {fewest} to train on. {context}.")
+
+
+def _other_part(table: Table, schema: Schema, roles: Roles, split: Split) -> Part:
+    """All the rows of another table, in time and in groups as the training rows are."""
+    rows, timeline, groups = np.arange(len(table)), None, None
+    if roles.timeline:
+        columns = [column for name in roles.timeline.columns if (column := table.named(name))]
+        if len(columns) == len(roles.timeline.columns):
+            timeline = timeline_of(table, columns)
+    if split.groups and split.groups.column and (label := table.named(split.groups.column)):
+        groups = Groups.by_column(label, rows)
+    elif split.groups and timeline:
+        groups = Groups.by_time(timeline, rows)
+    if timeline:
+        rows = np.argsort(timeline.values, kind="stable")
+    return _part(table, schema, rows, timeline, groups.numbers if groups else None, split.ordered)
+
+
+def _part(
+    table: Table,
+    schema: Schema,
+    rows: Array,
+    timeline: Timeline | None,
+    group_of_row: Array | None,
+    ordered: bool,
+) -> Part:
+    """Those of the rows that have a known target and every input."""
+    target = selection.matching(table, schema.target, "--test-data")
+    if schema.classes:
+        targets = selection.level_numbers(target, schema.classes)[rows]
+    else:
+        targets = selection.require_numbers(target, table, "--test-data").values[rows]
+    inputs = schema.inputs(table, rows, "--test-data")
+    usable = ~(np.isnan(targets) | np.isnan(inputs).any(axis=1))
+    if not usable.all():
+        inputs, targets, rows = inputs[usable], targets[usable], rows[usable]
+    times = timeline.values[rows] if timeline else None
+    sample = Sample(
+        inputs,
+        targets.astype(int) if schema.classes else targets,
+        len(schema.classes),
+        ordered,
+        groups=None if group_of_row is None else group_of_row[rows],
+        times=None if times is None or np.isnan(times).any() else times,
+    )
+    return Part(sample, rows + 1, table.lines[rows], times)

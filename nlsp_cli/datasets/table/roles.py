@@ -1,0 +1,108 @@
+"""What each column of a table is for."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.datasets import selection
+from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.table.groups import FEWEST_GROUPS
+from nlsp_cli.datasets.table.identifiers import identifiers, repeats
+from nlsp_cli.datasets.time.columns import find_time
+from nlsp_cli.datasets.time.timeline import Timeline
+from nlsp_cli.errors import InputError, listed
+from nlsp_cli.reading.table import Column, Table, folded
+
+MOST_CLASSES = 100
+
+
+@dataclass(frozen=True)
+class Roles:
+    target: Column
+    predictors: list[Column]
+    left_out: dict[str, str]  # each other column's name, and why
+    labels: list[Column]  # that identify subjects or sites
+    group: Column | None  # the one that --group names
+    marker: Column | None  # the one that --split-column names
+    timeline: Timeline | None
+    time_rejection: str | None  # why a likely time column was not taken
+
+    @classmethod
+    def of(cls, table: Table, params: TableParams, target: Column) -> "Roles":
+        timeline, rejection = _time(table, params, target)
+        marker = (
+            table.column(params.split_column, "--split-column") if params.split_column else None
+        )
+        group = None
+        if params.group and folded(params.group) != "none":
+            group = table.column(params.group, "--group")
+            if not repeats(group.checked()):
+                raise InputError(f"--group: no two rows of {table.name} share their {group.name}.")
+        reserved = (*(timeline.columns if timeline else ()), *([marker.name] if marker else []))
+        predictors, left_out = selection.predictors_of(table, params, target, reserved)
+
+        # A column that is asked for as a predictor is one, whatever it looks like.
+        asked = {column.name for column in predictors} if params.predictors else set()
+        taken = {target.name, *reserved, *asked}
+        others = [column for column in table.columns if column.name not in taken]
+        labels = identifiers(others, predictors, timeline)
+        reasons = {label.name: "identifier" for label in labels}
+        if group and group.name not in taken:
+            reasons[group.name] = "group"
+        chosen = [column for column in predictors if column.name not in reasons]
+        if not chosen:
+            raise InputError(
+                f"{table.name} has no predictor for {target.name!r}: {listed(reasons)} only tells "
+                "which group a row is in. Name some with --predictors."
+            )
+        return cls(target, chosen, left_out | reasons, labels, group, marker, timeline, rejection)
+
+    @property
+    def reserved(self) -> dict[str, str]:
+        """The columns that give the time and the split."""
+        time = dict.fromkeys(self.timeline.columns if self.timeline else (), "time")
+        return time | ({self.marker.name: "split"} if self.marker else {})
+
+    def with_values_in(self, training: Array) -> "Roles":
+        """Without the predictors that are missing in all of these rows."""
+        empty = [column.name for column in self.predictors if not column.present[training].any()]
+        if len(empty) == len(self.predictors):
+            raise InputError(f"No training row has a value of {listed(empty)}.")
+        return replace(
+            self,
+            predictors=[column for column in self.predictors if column.name not in empty],
+            left_out=self.left_out | dict.fromkeys(empty, "empty in the training rows"),
+        )
+
+
+def _time(table: Table, params: TableParams, target: Column) -> tuple[Timeline | None, str | None]:
+    found = find_time(table, params, {target.name, *selection.excluded_names(table, params)})
+    timeline = found.timeline
+    if timeline and found.repeat and not params.time:
+        count = len(np.unique(timeline.values[timeline.present]))
+        if count < FEWEST_GROUPS:
+            return None, f"There are only {count} different times in {listed(timeline.columns)}."
+    # A `year` that repeats is an ordinary column; dates that cannot be read are not.
+    dated = any(column.kind == "date" or "date" in folded(column.name) for column in table.columns)
+    return timeline, found.rejection if dated else None
+
+
+def target_column(table: Table, params: TableParams, classification: bool) -> Column:
+    target = selection.target_of(table, params)
+    if target is None:
+        raise selection.no_target(table)
+    if params.task == "regression" or (params.task is None and target.kind != "text"):
+        return selection.require_numbers(target, table, "--target")
+    if not classification:
+        raise InputError(
+            f"--target: {target.name!r} holds classes, and this command is for regression. "
+            "Choose a numeric target, or use bagging, bnn, boosting, ensemble or compare."
+        )
+    target = target.as_text()
+    if len(target.levels) > MOST_CLASSES:
+        raise InputError(
+            f"--target: {target.name!r} has {len(target.levels):,} classes; the limit is "
+            f"{MOST_CLASSES}."
+        )
+    return target

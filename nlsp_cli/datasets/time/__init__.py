@@ -1,0 +1,1 @@
+"""A table as a time series: its times, its calendar and its windows."""

@@ -1,0 +1,127 @@
+"""A calendar cut into windows: runs of steps, or days, weeks, months, seasons and years."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.series.time_averaging import window_statistic
+from nlsp_cli.datasets.time.timeline import MONTHS_OF_30, SECONDS, YEAR_SECONDS, Calendar
+from nlsp_cli.errors import InputError
+
+PERIOD_MONTHS = {"month": 1, "season": 3, "year": 12}
+SEASONS = ("DJF", "MAM", "JJA", "SON")
+FORMS = "a number of steps, hour, day, week, month, season, year, or a length such as 6h or 10d"
+SPELLINGS = {
+    **{
+        name: unit
+        for unit in ("hour", "day", "week", "month", "year")
+        for name in (unit, unit[0], f"{unit}s", f"{unit}ly")
+    },
+    **{
+        "daily": "day",
+        "mo": "month",
+        "season": "season",
+        "seasons": "season",
+        "seasonal": "season",
+        "": "",
+    },
+}
+del SPELLINGS["m"]  # minutes or months?
+MONDAY = 4 * 86_400  # the first in 1970
+
+
+def parse_window(text: str) -> tuple[int, str]:
+    """How many of which unit; the unit is empty for the record's own steps."""
+    found = re.fullmatch(r"([0-9]{0,8}) ?([a-z]*)", text.strip().lower())
+    if not found or not found[0] or found[2] not in SPELLINGS or int(found[1] or 1) < 1:
+        raise ValueError(f"{text!r} is not a window; write {FORMS}")
+    return int(found[1] or 1), SPELLINGS[found[2]]
+
+
+@dataclass(frozen=True)
+class Windows:
+    number: Array  # (T,), each step's window
+    full: Array  # (windows,), the steps that each would hold if the record covered it all
+    starts: Array  # (windows,)
+
+    @classmethod
+    def of(cls, calendar: Calendar, text: str, flag: str) -> "Windows":
+        amount, unit = parse_window(text)
+        if not unit:
+            number = np.arange(len(calendar)) // amount
+            return cls(number, np.full(number[-1] + 1, amount), calendar.times[::amount])
+        if not calendar.dated:
+            raise InputError(
+                f"{flag} {text}: the record has no dates. Give --time, or a number of steps."
+            )
+
+        by_month = unit in PERIOD_MONTHS
+        kind = "datetime64[M]" if by_month else "datetime64[s]"
+        length = amount * (PERIOD_MONTHS[unit] if by_month else SECONDS[unit])
+        seconds = length * (YEAR_SECONDS // 12 if by_month else 1)
+        if np.timedelta64(seconds, "s") < calendar.step.astype("timedelta64[s]"):
+            raise InputError(
+                f"{flag} {text} is shorter than the record's step, one {calendar.step_name}."
+            )
+        if not by_month and calendar.start.dtype in ("datetime64[M]", "datetime64[Y]"):
+            raise InputError(
+                f"{flag} {text}: this record counts in months. Use month, season, year or a "
+                "number of steps."
+            )
+        origin = {"season": -1, "week": MONDAY}.get(unit, 0)  # winter starts in December
+        period = (calendar.times.astype(kind).astype(np.int64) - origin) // length
+        edges = (np.arange(period[0], period[-1] + 2) * length + origin).astype(kind)
+        return cls.between(calendar, edges)
+
+    @classmethod
+    def between(cls, calendar: Calendar, edges: Array) -> "Windows":
+        """From each moment of `edges`, which span the calendar, up to the next."""
+        before = _steps_before(calendar, edges)
+        number = np.searchsorted(before, np.arange(len(calendar)), side="right") - 1
+        full = np.diff(before)
+        if calendar.months and edges.dtype == "datetime64[M]":
+            months = np.arange(edges[0], edges[-1] + np.timedelta64(1, "M"))
+            kept = np.isin(months[:-1].astype(int) % 12, calendar.months)
+            steps = np.diff(_steps_before(calendar, months)) * kept
+            chosen = np.add.reduceat(steps, (edges[:-1] - edges[0]).astype(int))
+            full = np.where(chosen > 0, chosen, full)
+        return cls(number.clip(0, len(edges) - 2), full, edges[:-1])
+
+    def __len__(self) -> int:
+        return len(self.full)
+
+    def counts(self, present: Array) -> Array:
+        return np.bincount(self.number[present], minlength=len(self))
+
+    def covered(self, present: Array, share: float) -> Array:
+        """Which windows have at least this share of their steps."""
+        return self.counts(present) >= np.maximum(share * self.full - 1e-9, 1)
+
+    def reduce(self, values: Array, present: Array, statistic: str = "mean") -> Array:
+        """A statistic of each column over each window's present steps. (T, C) -> (windows, C)."""
+        number = self.number[present]
+        return np.column_stack(
+            [window_statistic(v[present], number, len(self), statistic) for v in values.T]
+        )
+
+
+def _steps_before(calendar: Calendar, edges: Array) -> Array:
+    before = calendar.steps_before(edges)
+    if edges.dtype == "datetime64[M]" and calendar.lacking == MONTHS_OF_30:
+        month = edges.astype(np.int64) % 12 + 1  # February has 31 January and 1 March too
+        before += (month == 3).astype(int) - (month == 2)
+    return before
+
+
+def period_names(starts: Array, period: str) -> list[str]:
+    """1999, 1999-03 or 1999-MAM. A winter takes the year of its January."""
+    if period != "season":
+        return (
+            starts.astype("datetime64[Y]" if period == "year" else "datetime64[M]")
+            .astype(str)
+            .tolist()
+        )
+    months = (starts.astype(np.int64) + 1).tolist()
+    return [f"{1970 + month // 12}-{SEASONS[month % 12 // 3]}" for month in months]

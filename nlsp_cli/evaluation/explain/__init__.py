@@ -1,0 +1,1 @@
+"""What a model learned: importance, responses, interactions and effects."""

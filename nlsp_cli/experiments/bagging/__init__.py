@@ -1,0 +1,224 @@
+"""Bagging: bootstrap ensembles, out-of-bag errors, significance and intervals (notes, 8.7)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from nlsp_cli.config.fields import Hidden, Members, RowCount
+from nlsp_cli.config.uncertainty import Uncertainty
+from nlsp_cli.core import Array
+from nlsp_cli.core.distributions.noise import FEWEST_FOR_SHAPE
+from nlsp_cli.core.training import Trained
+from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.table.dataset import Dataset, load
+from nlsp_cli.evaluation.assessment import Assessment
+from nlsp_cli.evaluation.ensemble_size import errors_by_size
+from nlsp_cli.evaluation.explain.effects import Effects, measure_effects
+from nlsp_cli.evaluation.predictions import error_unit, require_values
+from nlsp_cli.experiments.bagging.effects import add_effects
+from nlsp_cli.models import registry
+from nlsp_cli.models.bagging import Bagging, BaggingFit
+from nlsp_cli.models.base import decide, r_squared
+from nlsp_cli.models.calibration import require_possible
+from nlsp_cli.models.networks.trainer import Trainer
+from nlsp_cli.outputs import assessment
+from nlsp_cli.outputs.assessment.members import member_table, stop_warnings
+from nlsp_cli.outputs.assessment.uncertainty import add_uncertainty
+from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Rule
+from nlsp_cli.outputs.result import Result
+from nlsp_cli.phrases import counted, relative, rounded
+
+QUESTION = (
+    "What does an ensemble trained on bootstrap samples predict, how sure is it, and which "
+    "predictors have an effect?"
+)
+CLEAR_RISE = 1.02  # in the stopping rows' error, before the caption speaks of one
+OVERRUN_STEPS = 60  # several times as many as a member usually takes
+# Networks for the figure of early stopping: at most this many, and this many rows × weights in all.
+MOST_OVERRUN, OVERRUN_NUMBERS = 8, 1_000_000
+
+
+class Params(Uncertainty, TableParams):
+    model: registry.ModelName = Field(
+        description="The members: mlp (networks), linear, or any other model of `compare`."
+    )
+    members: Members
+    hidden: Hidden
+    block_length: RowCount | None = Field(
+        description=(
+            "Rows drawn together; by default from the autocorrelation, or 1 for shuffled rows."
+        )
+    )
+
+
+@dataclass(frozen=True)
+class Study:
+    fit: BaggingFit
+    found: Assessment  # of the ensemble, calibrated if that was possible
+    oob_error: float
+    member_test_errors: Array  # (M,)
+    test_by_size: Array  # (M,), the error of 1 … M members
+    oob_by_size: Array
+    effects: Effects | None  # None for a lone member
+    overrun: Trained | None  # a few networks, not stopped early; None for other members
+
+
+def run(params: Params) -> Result:
+    data = load(params, fewest=5)
+    return describe(compute(data, params), data, params)
+
+
+def compute(data: Dataset, params: Params) -> Study:
+    sample, rng = data.train.sample, np.random.default_rng(params.seed)
+    registry.require_suitable([params.model], bool(sample.classes), "--model")
+    require_possible(params.distribution, sample)
+    require_values(params, data.schema)
+    member = registry.build(params.model, hidden=params.hidden)
+    fit = Bagging(member, params.members, params.block_length).fit(sample, rng)
+    model, rows = fit.calibrated(rng, params.distribution), fit.out_of_bag.rows
+    losses = sample[rows].losses(decide(fit.out_of_bag.ballots[rows]))
+    effects = None
+    if params.members > 1:
+        effects = measure_effects(
+            sample, fit.ensemble.members, fit.counts, fit.block_length, params.level, params.seed
+        )
+    overrun_shown = member.stops_early and fit.trained and not params.no_figures
+    return Study(
+        fit,
+        Assessment.of(data, "bagging", model, level=params.level, seed=params.seed),
+        float(losses.mean()) if rows.any() else np.nan,
+        fit.ensemble.errors(data.test.sample)[0],
+        errors_by_size(fit.ensemble, data.test.sample),
+        errors_by_size(fit.ensemble, sample, fit.scoring),
+        effects,
+        _overrun(fit, params.hidden, rng) if overrun_shown else None,
+    )
+
+
+def _overrun(fit: BaggingFit, hidden: int, rng: np.random.Generator) -> Trained | None:
+    """Train networks on a few members' samples, however their stopping error rises."""
+    trainer = Trainer(fit.sample, hidden)
+    affordable = OVERRUN_NUMBERS // (len(fit.sample) * trainer.architecture.size)
+    some = np.flatnonzero(fit.stopping.any(axis=1))[: np.clip(affordable, 1, MOST_OVERRUN)]
+    if not len(some):
+        return None
+    return trainer.fit(
+        len(some),
+        rng,
+        row_weights=fit.counts[some],
+        validation=fit.stopping[some],
+        iterations=OVERRUN_STEPS,
+        patience=OVERRUN_STEPS,
+        tolerance=1e-9,
+    ).trained
+
+
+def describe(study: Study, data: Dataset, params: Params) -> Result:
+    fit, found = study.fit, study.found
+    result = assessment.describe(found, own_errors={"oob_error": study.oob_error})
+    result.findings |= {"block_length": fit.block_length, "coverage": None}
+    result.warnings += stop_warnings(fit.trained)
+    _add_out_of_bag(result, data, study)
+    _add_members(result, data, study)
+    add_uncertainty(result, data, found.model, found.scored, params)
+    if found.model is fit.ensemble:
+        wanted = "probabilities" if data.schema.classes else "intervals"
+        result.warnings.append(
+            f"Too few rows were out of the bag to give {wanted}. Use more members or rows."
+        )
+    elif not data.schema.classes and (rows := fit.out_of_bag.rows.sum()) < FEWEST_FOR_SHAPE:
+        result.warnings.append(
+            f"{rows} out-of-bag rows are too few to show the shape of the noise, so the intervals "
+            "take it to be normal."
+        )
+    if study.effects:
+        add_effects(result, data, study.effects)
+    if study.overrun and fit.trained:
+        typical = int(np.median(fit.trained.iterations))
+        result.figures["early_stopping"] = _stopping_figure(data, study.overrun, typical)
+    return result
+
+
+def _add_out_of_bag(result: Result, data: Dataset, study: Study) -> None:
+    fit, sample = study.fit, data.train.sample
+    rows = fit.out_of_bag.rows
+    unscored = int((~rows).sum())
+    result.findings["never_out_of_bag"] = unscored
+    if fit.block_length > 1:
+        unit = "rows" if sample.groups is None else "groups of rows"
+        result.answers.append(
+            f"The samples are drawn in circular blocks of {fit.block_length:,} {unit}, so that "
+            "neighbours stay together."
+        )
+    if not rows.any():
+        return
+    sentence = f"The out-of-bag error is {rounded(study.oob_error)}"
+    if not sample.classes:
+        result.findings["oob_r2"] = r2 = r_squared(study.oob_error, sample.targets[rows])
+        if np.isfinite(r2):
+            sentence += f" (R² {r2:.3f})"
+    sentence += ", from members that never saw the row that they predict."
+    if unscored:
+        sentence += f" It leaves out {counted(unscored, 'row')} with no such member."
+    result.answers.append(sentence)
+
+
+def _add_members(result: Result, data: Dataset, study: Study) -> None:
+    fit = study.fit
+    errors = {"oob_error": fit.out_of_bag.member_errors, "test_error": study.member_test_errors}
+    result.tables["members"] = member_table(errors, fit.trained)
+    sizes = np.arange(1, len(study.test_by_size) + 1)
+    result.tables["ensemble_size"] = {
+        "members": sizes,
+        "test_error": study.test_by_size,
+        "oob_error": study.oob_by_size,
+    }
+    curves = {"held-out": study.test_by_size, "out-of-bag": study.oob_by_size}
+    panels = [
+        Plot(f"Ensemble size: {rows} rows", "Members", error_unit(data), [Line(sizes, curve)])
+        for rows, curve in curves.items()
+        if np.isfinite(curve).any()
+    ]
+    if panels:
+        caption = (
+            "Each point is averaged over choices of that many members. Averaging removes only the "
+            "error that the members do not share, so the first few bring most of the gain. The "
+            "out-of-bag curve is rougher, as only some of the members may predict each row."
+        )
+        if data.test.sample and not np.isclose(study.test_by_size[-1], study.found.own.test_error):
+            caption += " These are errors before calibration, which the headline's error includes."
+        result.figures["ensemble_size"] = Figure(panels, caption)
+
+
+def _stopping_figure(data: Dataset, overrun: Trained, kept: int) -> Figure:
+    """kept: the iteration at which the typical member of the ensemble took its weights."""
+    # The histories are deviances: of the standardised target, or twice the log loss.
+    scale = 0.5 if data.schema.classes else data.train.sample.targets.var()
+    training, stopping = (
+        scale * _carried_on(history).mean(axis=0)
+        for history in (overrun.training_error, overrun.validation_error)
+    )
+    steps = np.arange(len(training))
+    marks: list[Mark] = [
+        Line(steps, training, "Bootstrap sample", 0),
+        Line(steps, stopping, "Out-of-bag stopping rows", 1),
+        Rule("A typical member stops", x=kept),
+    ]
+    unit = "Log loss" if data.schema.classes else error_unit(data)
+    caption = (
+        f"The mean over {counted(len(overrun.weights), 'network')} that did not stop early. A "
+        "member keeps its last weights whose stopping error is within one SE of the least."
+    )
+    if stopping[-1] > CLEAR_RISE * stopping.min() > 0:
+        caption += (
+            " Going on fits the sample more closely, while the error on the rows left out ends "
+            f"{relative(stopping[-1], stopping.min())} its least."
+        )
+    return Figure(Plot("Early stopping, and what it avoids", "Iteration", unit, marks), caption)
+
+
+def _carried_on(history: Array) -> Array:
+    """Errors (M, iterations + 1), with a network that converged keeping its last one."""
+    last = np.isfinite(history).sum(axis=1, keepdims=True) - 1
+    return np.take_along_axis(history, np.minimum(np.arange(history.shape[1]), last), axis=1)

@@ -1,0 +1,77 @@
+"""The average effects of a bagged ensemble, as a table, sentences and a figure."""
+
+import numpy as np
+
+from nlsp_cli.datasets.table.dataset import Dataset
+from nlsp_cli.errors import listed
+from nlsp_cli.evaluation.explain.effects import Effects
+from nlsp_cli.outputs.plots import Estimates, Figure, Plot, Quantity, Rule
+from nlsp_cli.outputs.result import Result
+from nlsp_cli.phrases import counted
+
+FEWEST_BLOCKS = 25
+MOST_SHOWN = 25
+
+
+def add_effects(result: Result, data: Dataset, effects: Effects) -> None:
+    schema, terms = data.schema, data.schema.terms
+    outputs = len(schema.classes) or 1
+    predictors, classes = terms * outputs, [name for name in schema.classes for _ in terms]
+    table = result.tables["significance"] = {
+        "predictor": predictors,
+        **({"class": classes} if classes else {}),
+        "effect": effects.mean.ravel(),
+        "share_above_zero": (effects.members > 0).mean(axis=0).ravel(),
+        "low": effects.low.ravel(),
+        "high": effects.high.ravel(),
+        "significant": effects.significant.ravel(),
+    }
+    names = [f"{term} → {name}" for term, name in zip(predictors, classes)] or predictors
+    sizes, low, high = (
+        (values * effects.spread).ravel() for values in (effects.mean, effects.low, effects.high)
+    )
+    strongest = np.argsort(-np.abs(sizes), kind="stable")
+    found = [
+        f"{names[n]} ({'+' if sizes[n] > 0 else '−'})" for n in strongest if table["significant"][n]
+    ]
+    result.findings |= {"significant_effects": len(found), "independent_blocks": effects.blocks}
+    result.answers += _sentences(effects, found, terms)
+    if effects.blocks < FEWEST_BLOCKS:
+        caution = (
+            f"The record holds only about {effects.blocks:.0f} independent blocks, so the "
+            "intervals of the effects are rough, and a real effect can be missed."
+        )
+        result.warnings.append(caution)
+        result.findings["significance_caution"] = caution
+
+    shown = strongest[:MOST_SHOWN]
+    estimates = Estimates([names[n] for n in shown], sizes[shown], low[shown], high[shown])
+    unit = "Change in {} for one SD of the predictor"
+    axis = unit.format("the class score") if classes else Quantity(schema.target, unit)
+    result.figures["effects"] = Figure(
+        Plot("Average effects", axis, "Predictor", [estimates, Rule(x=0)]),
+        f"Each predictor's mean slope with the others held fixed. The {100 * effects.level:g}% "
+        f"intervals allow for {_allowances(effects)}. A predictor with a U-shaped response can "
+        "matter and yet have no mean slope.",
+    )
+
+
+def _allowances(effects: Effects) -> str:
+    allowed = ", ".join(effects.allowed_for)
+    return f"{allowed} and the number of tests" if allowed else "the number of tests"
+
+
+def _sentences(effects: Effects, found: list[str], terms: list[str]) -> list[str]:
+    sentences, tested = [], int(np.isfinite(effects.low).sum())
+    if tested:
+        sentence = (
+            f"Allowing for {_allowances(effects)}, the {100 * effects.level:g}% interval excludes "
+            f"zero for {len(found)} of {counted(tested, 'average effect')}"
+        )
+        sentences.append(f"{sentence}: {listed(found)}." if found else f"{sentence}.")
+    if effects.follows_time.any():
+        names = listed(np.array(terms)[effects.follows_time])
+        sentences.append(
+            f"The effect of {names} cannot be told from {' and '.join(effects.allowed_for)}."
+        )
+    return sentences or ["The rows are too few, or vary too little, to test the average effects."]

@@ -1,0 +1,145 @@
+"""Tables, sentences and figures about a run of AdaBoost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.datasets.table.dataset import Dataset
+from nlsp_cli.errors import listed
+from nlsp_cli.evaluation.paired import Advantage
+from nlsp_cli.evaluation.predictions import error_unit, in_words, scored_part
+from nlsp_cli.models.base import decide
+from nlsp_cli.models.boosting import BoostingFit, Ending
+from nlsp_cli.outputs.plots import Estimates, Figure, Line, Mark, Plot, Points, Rule
+from nlsp_cli.outputs.result import Result
+from nlsp_cli.phrases import counted, rounded
+
+HARD_ROWS, MOST_DRAWN = 20, 1_000
+ENDINGS = {
+    Ending.ROUND_LIMIT: "which is its limit",
+    Ending.PERFECT_FIT: "and stopped as the last one fitted every training row",
+    Ending.NO_PROGRESS: "and stopped as the validation error had ceased to fall",
+    Ending.CHANCE: "and stopped as the reweighted rows were too hard for a member to earn a say",
+    Ending.HALF_LOSS: "and stopped as the reweighted rows were too hard for a member to earn a say",
+}
+
+
+@dataclass(frozen=True)
+class Damage:
+    """What spoiled training targets did to boosting and to bagging."""
+
+    spoiled: int
+    errors: dict[str, float]  # of `boosting`, `bagging`, and each with `_corrupted`
+    rises: dict[str, Advantage]  # in the error of `boosting` and of `bagging`
+    difference: Advantage  # the rise in boosting's error, less the rise in bagging's
+
+    def to(self, name: str) -> float:
+        return self.rises[name].mean
+
+
+def add_rounds(result: Result, data: Dataset, fit: BoostingFit, noun: str) -> None:
+    """noun: what one member is called."""
+    sequence, kept = fit.sequence, fit.chosen.rounds
+    rounds, whole = np.arange(1, len(sequence.say) + 1), sequence.committee()
+    curves = {
+        "train_error": whole.errors(data.train.sample)[1],
+        "validation_error": fit.validation_errors,
+        "test_error": whole.errors(data.test.sample)[1],
+    }
+    result.tables["rounds"] = {
+        "round": rounds,
+        **curves,
+        "member_loss": sequence.losses,
+        "member_weight": sequence.say,
+    }
+    result.findings |= {
+        "rounds": kept,
+        "rounds_run": len(rounds),
+        "stop_reason": str(sequence.stop_reason),
+    }
+    result.answers.append(
+        f"Boosting trained {counted(len(rounds), noun)}, {ENDINGS[sequence.stop_reason]}. It keeps "
+        f"{kept}, the last round of least validation error."
+    )
+    labels = ("Training", "Validation", "Held out")
+    marks: list[Mark] = [
+        Line(rounds, errors, label, colour, width=1.4)
+        for colour, (label, errors) in enumerate(zip(labels, curves.values()))
+        if np.isfinite(errors).any()
+    ]
+    marks.append(Rule("Rounds kept", x=kept))
+    figure = Figure(
+        Plot("Error against rounds", "Round", error_unit(data), marks),
+        "Each round adds a member, trained with more weight on the rows that the earlier ones "
+        "missed, so the error can swing while the members are few. The validation curve comes "
+        "from a separate run that holds some training rows back, and chooses the rounds to keep.",
+    )
+    result.figures = {"rounds": figure, **result.figures}
+
+
+def add_damage(result: Result, data: Dataset, damage: Damage) -> None:
+    errors, methods = damage.errors, ("boosting", "bagging")
+    result.findings |= {f"{name}_damage": damage.to(name) for name in methods}
+    changes = " and ".join(
+        f"{name}'s from {rounded(errors[name])} to {rounded(errors[f'{name}_corrupted'])}"
+        for name in methods
+    )
+    if damage.difference.better and damage.to("boosting") > 0:
+        verdict = "boosting suffers more"
+    elif damage.difference.worse and damage.to("bagging") > 0:
+        verdict = "bagging suffers more"
+    else:
+        verdict = "these rows do not show that either suffers more"
+    result.answers.insert(
+        0,
+        f"With {counted(damage.spoiled, 'training target')} spoiled, the {scored_part(data)[1]} "
+        f"errors change, {changes}: {verdict}.",
+    )
+    rises = [damage.rises[name] for name in methods]
+    ends = np.array([(rise.low, rise.high) for rise in rises]).T
+    low, high = ends if np.isfinite(ends).all() else (None, None)
+    shown = Estimates(methods, [rise.mean for rise in rises], low, high)
+    title = f"The damage from {counted(damage.spoiled, 'wrong target')}"
+    result.figures["corruption"] = Figure(
+        Plot(title, f"{error_unit(data)}: the rise", "Method", [shown, Rule(x=0, colour="grey")]),
+        "Each method is trained on the true targets, and again with some of them spoiled. The "
+        "intervals allow for the luck of the scored rows, but not for which targets were spoiled.",
+    )
+
+
+def add_hard_rows(result: Result, data: Dataset, fit: BoostingFit, wrong: Array | None) -> None:
+    """wrong (N,): a mask of the rows whose targets were spoiled for this fit, if any were."""
+    weights, lines, sample = fit.sequence.row_weights, data.train.lines, fit.sample
+    heavy = np.argsort(-weights, kind="stable")[:MOST_DRAWN]
+    hard = heavy[:HARD_ROWS]
+    result.tables["hard_rows"] = {
+        "line": lines[hard],
+        **({} if data.train.times is None else {"time": data.train.times[hard]}),
+        "weight": weights[hard],
+        "observed": in_words(data.schema, sample.targets[hard]),
+        "predicted": in_words(data.schema, decide(fit.model.outputs(sample.inputs[hard]))),
+        **({} if wrong is None else {"corrupted": wrong[hard]}),
+    }
+    if np.ptp(weights) == 0:
+        result.answers.append("No row ends with more weight than another.")
+        return
+    sentence = (
+        f"The {len(hard)} hardest rows (lines {listed(lines[hard], 6)}) start with "
+        f"{len(hard) / len(sample):.1%} of the weight, and end with {weights[hard].sum():.1%}."
+    )
+    if wrong is not None:
+        sentence += f" The spoiled rows make up {wrong[hard].sum()} of them."
+    result.answers.append(sentence)
+
+    growth = len(sample) * weights
+    marks: list[Mark] = [Points(lines[heavy], growth[heavy], "Training rows", "grey")]
+    if wrong is not None:
+        spoiled = heavy[wrong[heavy]]
+        marks.append(Points(lines[spoiled], growth[spoiled], "Spoiled rows", 1, "D"))
+    title = "The heaviest rows after the last round"
+    result.figures["hard_rows"] = Figure(
+        Plot(title, "Line in the file", "Weight, in multiples of its start", marks),
+        "Boosting piles weight on the rows that it keeps missing. It cannot tell a wrong value "
+        "from a right one that is hard to predict.",
+    )

@@ -1,0 +1,223 @@
+"""Forecasts of a series from its own past and from other columns, verified at every lead."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from nlsp_cli.config.fields import Choice, Grid, Hidden, Lag, Members, Several, Text, Whole
+from nlsp_cli.config.uncertainty import Chances
+from nlsp_cli.core.networks.architecture import Architecture
+from nlsp_cli.core.series.lags import most_lags
+from nlsp_cli.datasets.options import Gaps, RelationParams, SeriesParams
+from nlsp_cli.datasets.time.lagged import MOST_LAGGED_VALUES
+from nlsp_cli.datasets.time.record import Series
+from nlsp_cli.datasets.time.timeline import label
+from nlsp_cli.errors import InputError, limit_work, listed
+from nlsp_cli.experiments.forecast.forecast_choice import add_choice
+from nlsp_cli.experiments.forecast.forecast_skill import add_skill, quoted_leads
+from nlsp_cli.experiments.forecast.outlook import add_forecast, distribution_columns
+from nlsp_cli.forecasting import candidates
+from nlsp_cli.forecasting.candidates import FEWEST_REGRESSION_ROWS, Candidate, Settings
+from nlsp_cli.forecasting.ensemble import SavedForecaster
+from nlsp_cli.forecasting.forecasters import Training
+from nlsp_cli.forecasting.scales import SCALES, possible_scales
+from nlsp_cli.forecasting.station import Station, cycles_of, load_station
+from nlsp_cli.forecasting.study import Issued, OneStep, Study
+from nlsp_cli.forecasting.validation import choose, one_step_pairs
+from nlsp_cli.forecasting.verification import verify
+from nlsp_cli.models.networks.trainer import check_size
+from nlsp_cli.models.storage import SavedModel
+from nlsp_cli.outputs import lagged
+from nlsp_cli.outputs.result import Result
+from nlsp_cli.phrases import counted
+
+QUESTION = "What comes next, and how far ahead do forecasts beat climatology and persistence?"
+MOST_LEADS = 1_000
+MOST_CANDIDATES = 2_000
+MOST_VERIFIED = 50_000_000  # forecasts
+
+Method = Choice[Annotated[str, AfterValidator(candidates.known_method)]]
+
+
+class StudyParams(Chances, SeriesParams):
+    """What `forecast` and `sunspots` share."""
+
+    models: Several[Method] | None = Field(
+        description=(
+            "Any of persistence, climatology, smoothing, theta, damped (trend), winters (a "
+            "changing season), differenced (ridge on the changes), seasonal (the same with no "
+            "fixed cycle), hybrid (ridge, then networks on what it leaves), ard (networks with a "
+            "penalty for each input), and the models of compare; by default those that suit the "
+            "series."
+        )
+    )
+    lags: Grid[Lag] | None = Field(
+        description="Numbers of lags to try; by default a few that suit the series."
+    )
+    transform: Several[Choice[Literal["auto", "none", "sqrt", "log"]]] = Field(
+        description="none, sqrt, log, or auto for those that the series allows."
+    )
+    choose: Choice[Literal["average", "best"]] = Field(
+        description="average (of the good candidates) or best (the single one)."
+    )
+    horizon: Whole = Field(
+        ge=0, le=MOST_LEADS, description="Steps to forecast past the record, and leads to verify."
+    )
+    hidden: Hidden
+    members: Members
+
+
+class Params(StudyParams, RelationParams):
+    predictors: Several[Text] | None = Field(
+        None, description="Other columns to forecast from, or none. By default, the numeric ones."
+    )
+    gaps: Gaps = Field(
+        "auto",
+        description="Steps that lack a predictor: drop, or fill from the steps before. auto fills.",
+    )
+
+
+def run(params: Params) -> Result:
+    station, series = load_station(params, sheet_split=False)
+    study = compute(station, series, params)
+    result = bare_result(study, station, series, params)
+    if study.issued:
+        add_forecast(result, station, study.issued, params.level, params)
+    add_skill(result, study.scores, series.name, series.calendar.step_name, params.level)
+    add_choice(result, study, series, in_full=False)
+    result.tables = {"skill": result.tables["skill"]} | result.tables
+    result.highlight = [study.scores.index(score) for score in quoted_leads(study.scores)]
+    return result
+
+
+def compute(station: Station, series: Series, params: StudyParams) -> Study:
+    history = station.history
+    training, tested = Training(history.until(series.train_end)), history.until(series.test_end)
+    _require_pairs(series, one_step_pairs(tested, 1))
+    horizon = max(params.horizon, 1)
+    test_steps = series.test_end - series.train_end
+    limit_work(test_steps * min(horizon, test_steps), MOST_VERIFIED, "Test steps × --horizon")
+    field = _field(training, params, series.name)
+    settings = Settings.of(field, params.hidden, params.members, params.seed)
+    for candidate in field:
+        if not all(stage.linear for stage in settings.stages.get(candidate.method, ())):
+            check_size(Architecture(candidate.lags, params.hidden, linear=True))
+    choice = choose(history, training, field, settings, horizon, params.choose == "best")
+
+    issued = None
+    if params.horizon:
+        issued = Issued.of(choice.refitted, history, station.last_place, params.horizon)
+    return Study(
+        field,
+        training.climate,
+        choice,
+        OneStep.of(choice, tested, max(1, *(candidate.lags for candidate in field))),
+        verify(choice.tested, tested, training, horizon, params.level, params.threshold),
+        issued,
+    )
+
+
+def bare_result(study: Study, station: Station, series: Series, params: StudyParams) -> Result:
+    """The saved model, the one-step predictions and the warnings, with nothing said yet."""
+    one_step, choice = study.one_step, study.choice
+    predictions = lagged.prediction_table(series, one_step.places, one_step.combined.predicted)
+    predictions |= distribution_columns(one_step.combined, params.level, params)
+    history = station.history
+    follows_dates = choice.tested.follows_dates or choice.refitted.follows_dates
+    saved = SavedForecaster(
+        choice.tested,
+        choice.refitted,
+        bool(series.schema.predictors),
+        series.calendar.weekdays,
+        series.calendar.lacking,
+        max(params.horizon, 1),
+        params.threshold,
+        tuple(params.quantiles or ()),
+        isinstance(params, RelationParams) and params.gaps == "drop",
+        history.last_step,
+        history.values if follows_dates and not station.record.timeline.columns else None,
+    )
+    lags = max(1, *(study.field[place].lags for place in study.members))
+    step = series.calendar.step_name
+    result = Result(
+        tables={"predictions": predictions},
+        source=series.source,
+        model=SavedModel(series.schema, saved, lags, step, level=params.level),
+    )
+    tried = {candidate.method for candidate in study.field}
+    if untried := [name for name in params.models or () if name not in tried]:
+        result.warnings.append(
+            f"The training period is too short or too broken for {listed(untried)}. Without "
+            "--models, methods that suit it are tried."
+        )
+    if (verified := study.scores[-1].lead) < params.horizon:
+        result.warnings.append(
+            f"The test period is too short to verify more than {counted(verified, 'lead')} of "
+            f"the {params.horizon:,}."
+        )
+    result.warnings += _unmeasured_seasons(study, station, params.horizon)
+    return result
+
+
+def _unmeasured_seasons(study: Study, station: Station, horizon: int) -> list[str]:
+    """A record of summers has a yearly cycle, but says nothing about a winter."""
+    calendar, places = station.record.calendar, station.last_place + np.arange(1, horizon + 1)
+    warnings = []
+    for name, period in cycles_of(calendar).items():
+        guessed = places[station.history.unmeasured(places, period)]
+        if period in study.climate.periods and len(guessed):
+            warnings.append(
+                f"The record has no value in the part of the {name} cycle that holds "
+                f"{counted(len(guessed), 'step')} of the forecast, from "
+                f"{label(calendar.at(guessed)[0])}. There the forecast is a guess, and its "
+                "interval is too narrow."
+            )
+    return warnings
+
+
+def _require_pairs(series: Series, origins: np.ndarray) -> None:
+    trained = np.count_nonzero(origins + 1 < series.train_end)
+    if trained < 2 or trained == len(origins):
+        period = "training" if trained < 2 else "test"
+        raise InputError(
+            f"{series.name!r} has too few values at neighbouring steps in its {period} period. "
+            "Give a longer or less broken series, or move --train-end."
+        )
+
+
+def _field(training: Training, params: StudyParams, name: str) -> list[Candidate]:
+    scales = _scales(training, params, name)
+    if not params.models:
+        _require_rows(training, max(params.lags or [0]), name)
+        field = candidates.usual_field(training, params.lags, scales)
+    else:
+        lags = params.lags or candidates.suitable_lags(training)
+        field = candidates.field_of(params.models, lags, scales)
+        _require_rows(training, max((each.lags for each in field), default=1), name)
+    limit_work(len(field), MOST_CANDIDATES, "--models × --lags × --transform")
+    return field
+
+
+def _scales(training: Training, params: StudyParams, name: str) -> list[str]:
+    possible = possible_scales(training.history.values)
+    for scale in params.transform:
+        if scale not in (*possible, "auto"):
+            holds = "zeros" if "sqrt" in possible else "negative values"
+            raise InputError(
+                f"--transform {scale}: {name!r} has {holds}. Use --transform {possible[-1]}."
+            )
+    automatic = possible if params.models else candidates.usual_scales(training.history)
+    wanted = {*params.transform, *(automatic if "auto" in params.transform else ())}
+    return [scale for scale in SCALES if scale in wanted]
+
+
+def _require_rows(training: Training, lags: int, name: str) -> None:
+    most = most_lags(training.history.values, FEWEST_REGRESSION_ROWS)
+    if lags > most:
+        remedy = f"Use --lags {most} or fewer" if most else "Leave out --models and --lags"
+        raise InputError(
+            f"{name!r} is too short for a regression on {counted(lags, 'lag')}, which must leave "
+            f"{FEWEST_REGRESSION_ROWS} training values with an unbroken past. {remedy}."
+        )
+    limit_work(len(training.history) * lags, MOST_LAGGED_VALUES, "Values × --lags")

@@ -1,0 +1,159 @@
+"""The table, the sentences and the figure of skill against lead."""
+
+import numpy as np
+
+from nlsp_cli.errors import listed
+from nlsp_cli.evaluation.paired import FEWEST_UNITS
+from nlsp_cli.forecasting.verification import LeadScore, unbroken_leads
+from nlsp_cli.outputs.assessment.skill_phrases import DRIFTING
+from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Quantity, Rule
+from nlsp_cli.outputs.result import Columns, Result, table_of
+from nlsp_cli.phrases import counted, rounded
+
+MOST_MARKED_LEADS = 30
+# A skill this large that fails its test has not been shown to be gone, only too thinly tested.
+SIZEABLE_SKILL = 0.1
+
+
+def add_skill(
+    result: Result, scores: list[LeadScore], target: str, step: str, level: float
+) -> None:
+    """`step` is the calendar's name for one, such as `day` or `3 hours`."""
+    first = scores[0]
+    skilful = unbroken_leads(scores, [score.skilful for score in scores])
+    predictable = unbroken_leads(scores, [score.on_climatology.better for score in scores])
+    result.tables["skill"] = table = table_of([_row(score) for score in scores])
+    result.findings |= {
+        "baseline": first.baseline,
+        "skill": first.skill,
+        "skilful_leads": skilful,
+        "leads_beating_climatology": predictable,
+        "coverage": first.coverage,
+    }
+    result.answers.append(_verdict(scores, skilful, step))
+    if predictable > skilful:
+        result.answers.append(f"It beats climatology alone up to {_span(predictable, step)} ahead.")
+    result.answers.append(_calibration(scores, step, level))
+    result.figures["skill"] = _figure(table, target, step)
+
+
+def quoted_leads(scores: list[LeadScore]) -> list[LeadScore]:
+    """The first, the first without skill, and the last."""
+    failed = [score for score in scores if not score.skilful]
+    return list({score.lead: score for score in (scores[0], *failed[:1], scores[-1])}.values())
+
+
+def _row(score: LeadScore) -> dict[str, float | None]:
+    low, high = score.skill_interval
+    row = {
+        "lead": score.lead,
+        "error": score.error,
+        "climatology_error": score.climatology_error,
+        "persistence_error": score.persistence_error,
+        "skill": score.skill,
+        "coverage": score.coverage,
+        "crps": score.crps,
+        "skill_low": low if score.testable else None,
+        "skill_high": high if score.testable else None,
+        "forecasts": score.cases,
+    }
+    if score.event:
+        row |= {"brier": score.event.brier, "climatology_brier": score.event.climatology_brier}
+    return row
+
+
+def _span(lead: int, step: str) -> str:
+    """`3 days`; for steps of 6 hours, `18 hours`."""
+    size, _, unit = step.rpartition(" ")
+    return counted(lead * int(size or 1), unit.removesuffix("s"))
+
+
+def _measured(score: LeadScore, step: str) -> str:
+    if not np.isfinite(score.skill):
+        return f"none at {_span(score.lead, step)}, where {score.baseline} makes no error"
+    low, high = score.skill_interval
+    bounds = f"{low:z.2f} to {high:z.2f}" if score.testable else "untested"
+    return f"{score.skill:z.2f} over {score.baseline} at {_span(score.lead, step)} ({bounds})"
+
+
+def _open(score: LeadScore) -> bool:
+    return not score.testable or score.skill >= SIZEABLE_SKILL
+
+
+def _verdict(scores: list[LeadScore], skilful: int, step: str) -> str:
+    first, beyond = scores[0], [score for score in scores if score.lead > skilful]
+    if not first.testable:
+        too_few = f"it holds only {counted(first.cases, 'forecast')}, too few to test"
+        reason = too_few if first.cases < FEWEST_UNITS else DRIFTING
+        return f"The test period can show no skill: {reason}."
+    if not beyond:
+        claim = "It has skill" if skilful == 1 else "It has skill at every lead up to"
+        verdict = f"{claim} {_span(skilful, step)} ahead, beating both climatology and persistence."
+    elif skilful:
+        end = "the test period is too short to tell" if _open(beyond[0]) else "the skill runs out"
+        verdict = (
+            f"It beats both climatology and persistence up to {_span(skilful, step)} ahead, and "
+            f"{end} at {_span(beyond[0].lead, step)}."
+        )
+    elif _open(first):
+        verdict = (
+            f"The test period shows no skill for certain: {_span(first.lead, step)} ahead the "
+            "forecast leads both climatology and persistence, but over so few steps chance could."
+        )
+    else:
+        verdict = (
+            f"The test period shows no skill {_span(first.lead, step)} ahead: the forecast does "
+            "not beat both climatology and persistence by more than chance could."
+        )
+    measured = "; ".join(_measured(score, step) for score in quoted_leads(scores))
+    verdict += f" Skill, with its 95% interval: {measured}."
+    if isolated := [score.lead for score in beyond if score.stands_alone]:
+        spans = listed((_span(lead, step) for lead in isolated), 5)
+        verdict += f" Further on it does have skill, allowing for the number of tests, at {spans}."
+    return verdict
+
+
+def _calibration(scores: list[LeadScore], step: str, level: float) -> str:
+    first = scores[0]
+    held = np.average([each.coverage for each in scores], weights=[each.cases for each in scores])
+    total = counted(sum(score.cases for score in scores), "outcome")
+    sentence = f"In the test period its {100 * level:g}% intervals held {held:.0%} of {total}."
+    if first.event:
+        sentence += (
+            f" The chance of passing the threshold {_span(first.lead, step)} ahead had a Brier "
+            f"score of {rounded(first.event.brier)}, against climatology's "
+            f"{rounded(first.event.climatology_brier)}."
+        )
+    return sentence
+
+
+def _figure(table: Columns, target: str, step: str) -> Figure:
+    leads = table["lead"]
+    axis = f"Lead, {step}s" if step.isalpha() else f"Lead, in steps of {step}"
+    errors: list[Mark] = []
+    for colour, (name, column) in enumerate(
+        [
+            ("Forecast", "error"),
+            ("Climatology", "climatology_error"),
+            ("Damped persistence", "persistence_error"),
+        ]
+    ):
+        errors.append(Line(leads, table[column], name, colour))
+        if len(leads) <= MOST_MARKED_LEADS:
+            errors.append(Points(leads, table[column], "", colour))
+    low, high = (np.array(table[name], float) for name in ("skill_low", "skill_high"))
+    skill: list[Mark] = [Rule(y=0.0), Line(leads, table["skill"], "Skill", "ink")]
+    if len(leads) <= MOST_MARKED_LEADS:
+        skill.append(Points(leads, table["skill"], "", "ink"))
+    if len(leads) == 1:
+        skill.append(Line(leads * 2, np.r_[low, high], "95% interval", "grey", width=1.0))
+    else:
+        skill.append(Band(leads, low, high, "95% interval", "grey"))
+    return Figure(
+        [
+            Plot("Skill against lead", axis, "1 − error / the better baseline's", skill),
+            Plot("Error against lead", axis, Quantity(target, "Mean of (error in {})²"), errors),
+        ],
+        "Forecasts from every origin in the test period. There is skill where its interval lies "
+        "above zero.",
+    )

@@ -1,0 +1,214 @@
+"""A saved model applied to new rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from nlsp_cli.config.fields import Common, Level, Text, Whole
+from nlsp_cli.config.uncertainty import Asked
+from nlsp_cli.core import Array
+from nlsp_cli.core.distributions.extent import Extent
+from nlsp_cli.core.series.lags import past_values, unbroken_past
+from nlsp_cli.datasets import selection
+from nlsp_cli.datasets.readout import coded_missing, source_of
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.datasets.sources import open_like
+from nlsp_cli.datasets.time.columns import find_time
+from nlsp_cli.errors import InputError, listed
+from nlsp_cli.evaluation.predictions import Predictions, asked_columns, asked_flag, require_values
+from nlsp_cli.experiments.predict import reissue
+from nlsp_cli.forecasting.ensemble import SavedForecaster
+from nlsp_cli.forecasting.station import record_like
+from nlsp_cli.models.calibration import HasDistribution
+from nlsp_cli.models.storage import SavedModel, load_model
+from nlsp_cli.outputs.result import Columns, Result
+from nlsp_cli.phrases import counted, rounded
+from nlsp_cli.reading.options import Reading
+from nlsp_cli.reading.table import Table
+
+QUESTION = "What does a run's saved model predict for each row of another file?"
+MOST_COLUMNS_NAMED = 5
+
+
+class Params(Asked, Reading, Common):
+    run: Text = Field(description="The folder of a run that saved a model.")
+    data: Text = Field(description="The new rows. Columns are matched by name.")
+    level: Level | None = Field(
+        None, description="Coverage of the intervals; by default that of the run."
+    )
+    horizon: Whole = Field(
+        0,
+        ge=0,
+        le=1_000,
+        description="Steps to forecast past the file's end, by a forecasting run.",
+    )
+
+
+@dataclass(frozen=True)
+class Applied:
+    """The model's predictions for the U rows of a table that have all that it needs."""
+
+    needed: list[str]  # the columns
+    usable: Array  # (N,), a mask of those rows
+    inputs: Array  # (U, D)
+    made: Predictions
+
+
+def run(params: Params) -> Result:
+    saved = load_model(params.run)
+    table = open_like(params.data, params, saved.schema)
+    if params.horizon:
+        level = params.level or saved.level
+        return reissue.forecast_from(saved, table, params, params.horizon, level, params)
+    return describe(compute(saved, table, params), saved, table, params)
+
+
+def compute(saved: SavedModel, table: Table, params: Params) -> Applied:
+    schema = saved.schema
+    require_values(params, schema)
+    if isinstance(saved.model, SavedForecaster):
+        level = params.level or saved.level
+        usable, made = reissue.one_step_ahead(saved, saved.model, table, params, level)
+        needed = [schema.target, *(predictor.name for predictor in schema.predictors)]
+        return Applied(needed, usable, np.empty((len(made.values), 0)), made)
+    flag = "--level" if params.level else asked_flag(params)
+    if flag and not (schema.classes or isinstance(saved.model, HasDistribution)):
+        raise InputError(
+            f"{flag} needs a model that holds a distribution, and the one in {params.run} does "
+            "not. Fit it again with this version of nlsp."
+        )
+    if saved.lags:
+        needed, inputs = [schema.target], _past(table, params, saved)
+    else:
+        needed = [predictor.name for predictor in schema.predictors]
+        inputs = schema.inputs(table, np.arange(len(table)))
+    usable = np.isfinite(inputs.sum(axis=1))
+    if not usable.any():
+        raise InputError(f"No row of {table.name} has all that the model needs: {listed(needed)}.")
+    made = Predictions.of(saved.model, inputs[usable], params.level or saved.level)
+    return Applied(needed, usable, inputs[usable], made)
+
+
+def describe(applied: Applied, saved: SavedModel, table: Table, params: Params) -> Result:
+    schema, usable, made = saved.schema, applied.usable, applied.made
+    count = int(usable.sum())
+    matched = coded_missing([selection.matching(table, name, "--data") for name in applied.needed])
+    line = f"{table.name}: {len(table):,} rows; using {listed(applied.needed)}{matched}."
+    output: Columns = {"row": np.arange(1, len(table) + 1), **_time(table, params)}
+    result = Result(
+        tables={"predictions": output},
+        findings={"rows": len(table), "predicted": count},
+        answers=[f"Predicted {schema.target} for {count:,} of {counted(len(table), 'row')}."],
+        source=source_of(
+            table, [line], target=schema.target, predictors=applied.needed, rows_used=count
+        ),
+    )
+    if schema.filling:
+        result.answers += _filled(saved, table)
+    _add_observed(result, table, saved, applied)
+    columns = made.columns(schema, getattr(saved.model, "voting", False))
+    if made.distribution:
+        columns |= asked_columns(made.distribution, params)
+    if saved.extent:
+        outside = saved.extent.outside(applied.inputs)
+        columns["extrapolated"] = outside.sum(axis=1) > 0
+        result.findings["extrapolated"] = int(columns["extrapolated"].sum())
+        result.warnings += _range_warnings(saved.extent, schema.terms, applied, table)
+    output |= {name: _with_blanks(values, usable) for name, values in columns.items()}
+    if not usable.all():
+        cause = "lack a value, or have a category that training never saw"
+        if saved.lags:
+            cause = f"lack {counted(saved.lags, 'past value')}"
+        result.warnings.append(
+            f"Rows left blank, since they {cause}: {(~usable).sum():,} (lines "
+            f"{listed(table.lines[~usable], 5)})."
+        )
+    return result
+
+
+def _filled(saved: SavedModel, table: Table) -> list[str]:
+    """A sentence on the rows whose gaps were filled, if there are any."""
+    given = selection.design(table, list(saved.schema.predictors), np.arange(len(table)))
+    lines = table.lines[np.isnan(given).any(axis=1)]
+    if not len(lines):
+        return []
+    return [
+        f"Missing values and unknown categories were filled as in training, in "
+        f"{counted(len(lines), 'row')} (lines {listed(lines, 5)})."
+    ]
+
+
+def _with_blanks(values: Array, usable: Array) -> Array:
+    """A column for the whole table, from its values on the usable rows."""
+    if usable.all():
+        return values
+    column = np.full(len(usable), np.nan if values.dtype.kind == "f" else None)
+    column[usable] = values
+    return column
+
+
+def _range_warnings(extent: Extent, names: list[str], applied: Applied, table: Table) -> list[str]:
+    """One for each column that leaves its training range, those that go farthest first."""
+    inputs, lines = applied.inputs, table.lines[applied.usable]
+    outside, excess = extent.outside(inputs), extent.excesses(inputs).max(axis=0)
+    columns = [n for n in np.argsort(-excess, kind="stable") if outside[:, n].any()]
+    warnings = []
+    for column in columns[:MOST_COLUMNS_NAMED]:
+        rows, low, high = outside[:, column], extent.low[column], extent.high[column]
+        values = inputs[rows, column]
+        farthest = values[np.maximum(low - values, values - high).argmax()]
+        warnings.append(
+            f"{names[column]} is outside its training range, {low:g} to {high:g}, in "
+            f"{counted(len(values), 'row')} (lines {listed(lines[rows], 5)}), as far as "
+            f"{farthest:g}. The predictions there are extrapolated."
+        )
+    if others := columns[MOST_COLUMNS_NAMED:]:
+        warnings.append(f"Also outside their training range: {listed(names[n] for n in others)}.")
+    return warnings
+
+
+def _past(table: Table, params: Params, saved: SavedModel) -> Array:
+    """Each row's past values on the calendar, NaN where they are broken."""
+    record = record_like(table, params, saved.step)
+    values = record.on_calendar(selection.matching(table, saved.schema.target, "--data"), "--data")
+    whole = unbroken_past(values)[record.calendar.places] >= saved.lags
+    inputs = np.full((len(table), saved.lags), np.nan)
+    inputs[record.rows[whole]] = past_values(values, record.calendar.places[whole], saved.lags)
+    return inputs
+
+
+def _time(table: Table, params: Params) -> Columns:
+    """The model needs no time, so one that cannot be read unasked is simply not echoed."""
+    try:
+        timeline = find_time(table, params).timeline
+    except InputError:
+        if params.time:
+            raise
+        return {}
+    return {"time": timeline.values} if timeline else {}
+
+
+def _add_observed(result: Result, table: Table, saved: SavedModel, applied: Applied) -> None:
+    """Where the file has the target too, show it and score against it."""
+    classes, target = saved.schema.classes, table.named(saved.schema.target)
+    kinds = ("text", "number") if classes else ("number",)
+    if target is None or target.fault or target.kind not in kinds:
+        return
+    if classes:
+        text = target.as_text()
+        shown = text.by_level(text.levels, object)
+        observed = selection.level_numbers(target, classes)
+    else:
+        shown = observed = target.values
+    result.tables["predictions"]["observed"] = shown
+    known = target.present[applied.usable]
+    if not known.any():
+        return
+    rows = Sample(applied.inputs, observed[applied.usable], len(classes))[known]
+    result.findings["error"] = error = float(rows.losses(applied.made.values[known]).mean())
+    measure = "share misclassified" if classes else "mean square error"
+    result.answers.append(
+        f"Against {counted(len(rows), 'observed value')}, the {measure} is {rounded(error)}. "
+        "Any rows that the model trained on flatter it."
+    )

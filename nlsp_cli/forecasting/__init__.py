@@ -1,0 +1,1 @@
+"""Forecasts of a series: candidates, their weights, their distributions and their verification."""

@@ -1,0 +1,233 @@
+"""The forecasters that can be asked for by name, and the field of them that suits a series."""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.series.lags import aic_order, most_lags
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.errors import suggestion
+from nlsp_cli.forecasting.forecasters import (
+    Climatology,
+    Forecaster,
+    OnScale,
+    Persistence,
+    Smoothing,
+    Training,
+)
+from nlsp_cli.forecasting.history import History
+from nlsp_cli.forecasting.lag_inputs import LagInputs
+from nlsp_cli.forecasting.lag_regression import LagRegression, Stage
+from nlsp_cli.forecasting.scales import Scale, distinct_scales
+from nlsp_cli.models import registry
+from nlsp_cli.models.base import Fit, Fitted, Model
+from nlsp_cli.models.networks.trainer import LIGHT_PENALTY, Trainer
+from nlsp_cli.models.penalised import Ridge
+
+WITHOUT_LAGS: dict[str, Callable[[Training], Forecaster]] = {
+    "persistence": Persistence.fit,
+    "climatology": Climatology.fit,
+    "smoothing": Smoothing.fit,
+    "theta": partial(Smoothing.fit, drift_share=0.5),
+    "damped": partial(Smoothing.fit, damped=True),
+    "winters": partial(Smoothing.fit, own_season=True),
+}
+OWN_REGRESSIONS = ("differenced", "seasonal", "hybrid", "ard")  # beside the models of the registry
+# Most methods rest on the same fixed cycles, and would outvote the two whose season may change.
+PRIORS = {"winters": 2.0, "seasonal": 2.0}
+
+FEWEST_REGRESSION_ROWS = 12
+ROWS_FOR_EACH_LAG = 4
+MOST_SEASONAL_LAGS = 60
+LAGS_FOR_PREDICTORS = 8  # a predictor may act with a delay that the series' own memory hides
+# The usual field. Regressions need a few dozen values. Networks need a hundred, and thirty laps
+# of the shortest cycle. A long record has no use for smoothing, which regressions can imitate.
+VALUES_FOR_REGRESSION, VALUES_FOR_NETWORKS, LAPS_FOR_NETWORKS, LONG_RECORD = 24, 100, 30, 2_000
+NETWORK_LAGS = 2
+
+
+@dataclass(frozen=True)
+class RelevanceNetworks(Model):
+    """Most of a station's lagged columns say little, and a penalty for each input mutes those."""
+
+    hidden: int
+    members: int
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+        return Trainer(sample, self.hidden, ard=True).fit_by_evidence(self.members, rng)
+
+
+@dataclass(frozen=True)
+class ResidualNetworks(Model):
+    """For what a line leaves. Under the usual first penalty they would shrink to nothing."""
+
+    hidden: int
+    members: int
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+        trainer = Trainer(sample, self.hidden, linear=False)
+        return trainer.fit_by_evidence(self.members, rng, LIGHT_PENALTY)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The models are built once, here, since a worker's registry lacks those added at run time."""
+
+    stages: dict[str, tuple[Stage, ...]]  # of each method that is a regression
+    seed: int
+
+    @classmethod
+    def of(cls, field: Sequence["Candidate"], hidden: int, members: int, seed: int) -> "Settings":
+        methods = {candidate.method for candidate in field if candidate.lags}
+        return cls({method: _stages(method, hidden, members) for method in methods}, seed)
+
+
+def _stages(method: str, hidden: int, members: int) -> tuple[Stage, ...]:
+    ridge = Stage(Ridge(), linear=True)
+    match method:
+        case "differenced" | "seasonal":
+            return (ridge,)
+        case "hybrid":
+            return ridge, Stage(ResidualNetworks(hidden, members), linear=False)
+        case "ard":
+            return (Stage(RelevanceNetworks(hidden, members), linear=False),)
+    model = registry.build(method, hidden=hidden, members=members, distribution=None)
+    return (Stage(model, registry.MODELS[method].linear),)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    method: str
+    lags: int = 0  # 0 for a method without them
+    scale: str = "none"
+
+    def __str__(self) -> str:
+        parts = (self.method, self.lags or None, None if self.scale == "none" else self.scale)
+        return "-".join(str(part) for part in parts if part)
+
+    def fit(self, training: Training, settings: Settings) -> OnScale:
+        """A regression is fitted at the first lead only."""
+        scale, training = self._rows(training)
+        if not self.lags:
+            return OnScale(scale, WITHOUT_LAGS[self.method](training))
+        inputs = LagInputs.of(
+            training, self.lags, changes=self.method in ("differenced", "seasonal")
+        )
+        stages, seed = settings.stages[self.method], self._seed(settings)
+        return OnScale(scale, LagRegression.fit(training, inputs, stages, seed))
+
+    def extend(self, fit: OnScale, training: Training, settings: Settings, leads: int) -> OnScale:
+        """Its `fit` to these rows, with a regression of its own at each of the first `leads`."""
+        if leads == 1 or not isinstance(fit.forecaster, LagRegression):
+            return fit
+        stages, seed = settings.stages[self.method], self._seed(settings)
+        longer = fit.forecaster.extended(self._rows(training)[1], stages, leads, seed)
+        return OnScale(fit.scale, longer)
+
+    def _rows(self, training: Training) -> tuple[Scale, Training]:
+        """On its scale. `seasonal` is told of no cycle, and finds the season in its lags."""
+        if self.method == "seasonal":
+            training = Training(replace(training.history, periods=()))
+        return training.on(self.scale)
+
+    def _seed(self, settings: Settings) -> list[int]:
+        """By name, so that its fit does not depend on the rest of the field."""
+        return [settings.seed, zlib.crc32(str(self).encode())]
+
+
+def known_method(name: str) -> str:
+    """The name itself, if a candidate can have it."""
+    methods = [*WITHOUT_LAGS, *OWN_REGRESSIONS, *registry.names()]
+    if name not in methods:
+        raise ValueError(f"there is no model {name!r}. {suggestion(name, methods).rstrip('.')}")
+    return name
+
+
+def field_of(methods: Sequence[str], lags: Sequence[int], scales: Sequence[str]) -> list[Candidate]:
+    """Each method on each scale, and each regression with each number of lags."""
+    plain = [
+        Candidate(method, 0, scale)
+        for method in methods
+        if method in WITHOUT_LAGS
+        for scale in (["none"] if method == "persistence" else scales)
+    ]
+    regressions = [method for method in methods if method not in WITHOUT_LAGS]
+    return plain + [
+        Candidate(method, order, scale)
+        for order, scale, method in product(lags, scales, regressions)
+    ]
+
+
+def priors_of(field: Sequence[Candidate]) -> Array:
+    """The candidates' weights before any error is seen, in proportion. -> (C,).
+
+    A method's candidates share its prior, so that many lags and scales do not outvote another.
+    """
+    variants = Counter(candidate.method for candidate in field)
+    return np.array([PRIORS.get(each.method, 1.0) / variants[each.method] for each in field])
+
+
+def usual_field(
+    training: Training, lags: Sequence[int] | None, scales: Sequence[str]
+) -> list[Candidate]:
+    """The candidates that a record of this length can bear, with these lags or suitable ones."""
+    history = training.history
+    count = len(history.present)
+    methods = ["persistence", "climatology"]
+    if count < LONG_RECORD:
+        methods += ["smoothing", "theta", "damped"]
+        if any(period % 1 == 0 for period in training.climate.periods):
+            methods.append("winters")
+    if lags or count >= VALUES_FOR_REGRESSION:
+        methods += ["ridge", "differenced"]
+    orders = lags or suitable_lags(training)
+    field = field_of(methods, orders, scales)
+    season = min(training.climate.periods, default=np.inf)
+    if count < LONG_RECORD:  # changes that reach past the season can follow it by themselves
+        field = [
+            replace(each, method="seasonal")
+            if each.method == "differenced" and each.lags > season
+            else each
+            for each in field
+        ]
+    if count >= max(VALUES_FOR_NETWORKS, LAPS_FOR_NETWORKS * min(history.periods, default=0)):
+        networks = ["bnn", "ard"] if history.predictors.size and count >= LONG_RECORD else ["bnn"]
+        field += field_of(networks, orders[:1] if lags else _nearest(orders), scales[:1])
+    return field
+
+
+def usual_scales(history: History) -> list[str]:
+    """The series as it is, and the strongest transformation that it allows."""
+    scales = distinct_scales(history.values)
+    return list(dict.fromkeys([scales[0], scales[-1]]))
+
+
+def suitable_lags(training: Training) -> list[int]:
+    """A short memory, the order that AIC picks, and one that reaches past the shortest cycle.
+
+    There are none if the record is too short or too broken for a regression.
+    """
+    history, anomalies = training.history, training.anomalies
+    count = len(history.present)
+    most = most_lags(anomalies, max(FEWEST_REGRESSION_ROWS, count // 4), ROWS_FOR_EACH_LAG)
+    if not most:
+        return []
+    season = round(min(training.climate.periods, default=0))
+    season = season if season < MOST_SEASONAL_LAGS else 0
+    order = aic_order(
+        anomalies, range(1, min(most, max(int(10 * np.log10(count)), season + 2)) + 1)
+    )
+    wanted = {2, order, season + 1 if season else order}
+    if history.predictors.size and max(wanted) < LAGS_FOR_PREDICTORS:
+        wanted.add(LAGS_FOR_PREDICTORS)
+    return sorted({min(most, lags) for lags in wanted})
+
+
+def _nearest(orders: Sequence[int]) -> list[int]:
+    return sorted(orders, key=lambda order: abs(order - NETWORK_LAGS))[:1]

@@ -1,0 +1,147 @@
+"""From candidates' past forecasts: their weights, and the outlook that combines them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.distributions.support import UNLIMITED, Support, spell_numbers
+from nlsp_cli.forecasting.candidates import Candidate, priors_of
+from nlsp_cli.forecasting.ensemble import Combination, Outlook
+from nlsp_cli.forecasting.forecasters import OnScale, Training
+from nlsp_cli.forecasting.history import History
+from nlsp_cli.forecasting.lead_errors import variances_by_lead, weights_by_lead
+from nlsp_cli.forecasting.noise import Cases, DryOrWet, SeasonalErrors, likeliest_scale
+from nlsp_cli.forecasting.scales import Scale, distinct_scales
+
+REACH = 3.0  # a member is believed within this many of the best one's RMS errors from the median
+ERRORS_FOR_A_SHAPE = 200  # independent ones, of which five lie in each tail of a 95% interval
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """C candidates' forecasts from O origins, each by a fit that ended at or before its origin."""
+
+    history: History
+    origins: Array  # (O,)
+    leads: Array  # (L,)
+    forecasts: Array  # (C, O, L)
+
+    def until(self, end: int) -> "Backtest":
+        """As it stood when the record ended here, at the leads that had an outcome by then."""
+        history, origins = self.history.until(end), self.origins < end - 1
+        leads = np.isfinite(history.observed(self.origins[origins], self.leads)).any(axis=0)
+        forecasts = self.forecasts[:, origins][..., leads]
+        return Backtest(history, self.origins[origins], self.leads[leads], forecasts)
+
+    @property
+    def observed(self) -> Array:
+        return self.history.observed(self.origins, self.leads)
+
+    @property
+    def mean_squares(self) -> Array:
+        """-> (C, L)."""
+        return np.nanmean((self.forecasts - self.observed) ** 2, axis=1)
+
+    def weights(self, field: list[Candidate], only_best: bool) -> Array:
+        """The candidates' shares, or all to the best one step ahead. -> (C, L)."""
+        mean_squares = self.mean_squares
+        if only_best:
+            best = np.arange(len(mean_squares)) == mean_squares[:, 0].argmin()
+            return np.outer(best, np.ones(len(self.leads)))
+        counts = np.isfinite(self.observed).sum(axis=0)
+        return weights_by_lead(mean_squares, counts, self.leads, priors_of(field))
+
+
+def combine(
+    training: Training,
+    field: list[Candidate],
+    backtest: Backtest,
+    weights: Array,
+    fits_of: Callable[[list[int]], list[OnScale]],
+) -> tuple[Outlook, float]:
+    """The weighted candidates' outlook, and its mean square error one step ahead.
+
+    A series that has stayed above zero may yet cross it, as a temperature does in its first frost.
+    The best candidate without roots or logarithms stands by for that.
+    """
+    members, floor = np.flatnonzero(weights.any(axis=1)).tolist(), _floor(training)
+    ranked = np.argsort(backtest.mean_squares[:, 0], kind="stable").tolist()
+    plain = [n for n in ranked if field[n].scale == "none"]
+    values = training.history.values
+    may_cross = np.nanmin(values) >= 0 and not _rests_at_zero(values)
+    standby = plain[:1] if may_cross else []
+    needed = sorted({*members, *standby})
+    fits = dict(zip(needed, fits_of(needed)))
+    outlook, error = _outlook(training, {n: fits[n] for n in members}, backtest, weights, floor)
+    if standby:
+        alone = {n: fits[n] for n in standby}
+        signed = _outlook(training, alone, backtest, np.ones_like(weights), None)[0]
+        outlook = replace(outlook, below_zero=replace(signed, support=UNLIMITED))
+    return outlook, error
+
+
+def _outlook(
+    training: Training,
+    fits: dict[int, OnScale],
+    backtest: Backtest,
+    weights: Array,
+    floor: float | None,
+) -> tuple[Outlook, float]:
+    """With its mean square error one step ahead. `fits` are the members, by place in the field."""
+    members = list(fits)
+    history, leads, observed = training.history, backtest.leads, backtest.observed
+    reaches = REACH * np.sqrt(backtest.mean_squares.min(axis=0))
+    combination = Combination(
+        tuple(fits.values()), leads, weights[members], reaches, floor, len(history.present)
+    )
+    predicted = combination.mean(backtest.forecasts[members], leads)
+
+    def cases(at: int) -> Cases:
+        known = np.isfinite(observed[:, at])
+        steps = history.first_step + backtest.origins[known] + leads[at]
+        return Cases(predicted[known, at], observed[known, at], steps, history.periods)
+
+    scales = [Scale.of(name, history.values) for name in distinct_scales(history.values)]
+    scale = likeliest_scale(cases(0), scales) if combination.floor is not None else Scale()
+    errors = scale.apply(observed) - scale.apply(predicted)
+    variances, freedom = variances_by_lead(errors, combination.growth(leads))
+    values = history.values[history.present]
+    support = Support.of(values, spell_numbers(values))
+    outlook = Outlook(combination, scale, variances, freedom, (), support)
+
+    has_zeros = combination.floor is not None and DryOrWet.suit(cases(0))
+    learnt: list[SeasonalErrors | DryOrWet] = []
+    for at in range(len(leads)):
+        if has_zeros and DryOrWet.suit(cases(at)):
+            learnt.append(DryOrWet.of(cases(at)))
+        elif freedom[at] >= ERRORS_FOR_A_SHAPE:
+            learnt.append(SeasonalErrors.of(cases(at), scale))
+        else:
+            break
+    error = float(np.nanmean((predicted[:, 0] - observed[:, 0]) ** 2))
+    return replace(outlook, learnt=tuple(learnt)), error
+
+
+def _rests_at_zero(values: Array) -> bool:
+    return bool(np.count_nonzero(values == 0) > 1)
+
+
+def _floor(training: Training) -> float | None:
+    """Zero for a series that is never negative, unless it is falling straight towards it.
+
+    A quantity that cannot be negative touches zero more than once, or slows as it nears it.
+    """
+    values = training.history.values
+    if np.nanmin(values) < 0:
+        return None
+    if training.climate.slope >= 0 or _rests_at_zero(values):
+        return 0.0
+    line = training.climate.at(training.steps)
+    scale, roots = training.on("sqrt")
+    curve = scale.mean(roots.climate.at(training.steps), np.zeros(1))
+    straight = np.nanmean((values - line) ** 2) < np.nanmean((values - curve) ** 2)
+    steps_from_middle = 1.5 * len(values)  # to the record's end, and as far again
+    reaches_zero = line.mean() + training.climate.slope * steps_from_middle < 0
+    return None if straight and reaches_zero else 0.0

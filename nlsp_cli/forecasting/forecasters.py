@@ -1,0 +1,203 @@
+"""What a forecaster is, and those that need no regression: the baselines and smoothing.
+
+A forecast is issued at an origin, a place in a history, and reads nothing after that place.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.series.climate import Climate, memory
+from nlsp_cli.core.stored import stored
+from nlsp_cli.forecasting.history import History
+from nlsp_cli.forecasting.scales import Scale
+from nlsp_cli.forecasting.smoothing import Smoother
+
+# A random walk's N·(1 - ρ) is below this 99 times in 100, even with a trend taken out (Fuller).
+WANDERING = 29
+
+
+class Forecaster(Protocol):
+    @property
+    def follows_dates(self) -> bool:
+        """Whether it has a cycle or a trend, and so must know which step it is."""
+
+    def forecast(self, history: History, origins: Array, leads: Array) -> Array:
+        """The expected values. The origins must have values. (O,), (L,) -> (O, L)."""
+
+    def variances(self, leads: Array) -> Array:
+        """Those of its errors, if the model were right. (L,) -> (L,)."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows that forecasters are fitted to, with what they all share, found only once."""
+
+    history: History
+    _scaled: dict[str, tuple[Scale, "Training"]] = field(default_factory=dict)
+    _raw: "Training | None" = None
+
+    def on(self, name: str) -> tuple[Scale, "Training"]:
+        """The named scale, and these rows with the series on it."""
+        if name not in self._scaled:
+            scale = Scale.of(name, self.history.values)
+            scaled = replace(self.history, values=scale.apply(self.history.values))
+            self._scaled[name] = scale, self if name == "none" else Training(scaled, _raw=self)
+        return self._scaled[name]
+
+    @cached_property
+    def steps(self) -> Array:
+        return self.history.first_step + np.arange(len(self.history))
+
+    @cached_property
+    def climate(self) -> Climate:
+        return Climate.of(self.history.values, self.history.first_step, self.history.periods)
+
+    @cached_property
+    def anomalies(self) -> Array:
+        return self.history.values - self.climate.at(self.steps)
+
+    @cached_property
+    def predictor_climates(self) -> tuple[Climate, ...]:
+        if self._raw:
+            return self._raw.predictor_climates
+        first_step, periods = self.history.first_step, self.history.periods
+        return tuple(Climate.of(each, first_step, periods) for each in self.history.predictors.T)
+
+
+@stored("on-scale", "scale", "forecaster")
+@dataclass(frozen=True)
+class OnScale:
+    """A forecaster of the roots or the logarithms, which answers in the user's units."""
+
+    scale: Scale
+    forecaster: Forecaster
+
+    def forecast(self, history: History, origins: Array, leads: Array) -> Array:
+        scaled = replace(history, values=self.scale.apply(history.values))
+        centres = self.forecaster.forecast(scaled, origins, leads)
+        if self.scale.name == "none":
+            return centres
+        return self.scale.mean(centres, self.forecaster.variances(leads))
+
+    def growth(self, leads: Array) -> Array:
+        """How many times the variance of one step its errors have at each lead."""
+        variances = self.forecaster.variances(np.r_[1, leads])
+        return variances[1:] / variances[0] if variances[0] > 0 else np.ones(len(leads))
+
+
+@stored("climatology", "climate", "variance")
+@dataclass(frozen=True)
+class Climatology:
+    """The cycles and the trend alone."""
+
+    climate: Climate
+    variance: float
+
+    @classmethod
+    def fit(cls, training: Training) -> "Climatology":
+        return cls(training.climate, float(np.nanmean(training.anomalies**2)))
+
+    @property
+    def follows_dates(self) -> bool:
+        return self.climate.varies
+
+    def forecast(self, history: History, origins: Array, leads: Array) -> Array:
+        return self.climate.at(history.first_step + origins[:, None] + leads)
+
+    def variances(self, leads: Array) -> Array:
+        return np.full(len(leads), self.variance)
+
+
+@stored("persistence", "variance")
+@dataclass(frozen=True)
+class Persistence:
+    """The last value, repeated."""
+
+    variance: float  # of one step's change
+
+    @classmethod
+    def fit(cls, training: Training) -> "Persistence":
+        history = training.history
+        return cls(float(np.mean(np.diff(history.values[history.present]) ** 2)))
+
+    @property
+    def follows_dates(self) -> bool:
+        return False
+
+    def forecast(self, history: History, origins: Array, leads: Array) -> Array:
+        return np.repeat(history.values[origins, None], len(leads), axis=1)
+
+    def variances(self, leads: Array) -> Array:
+        return self.variance * leads
+
+
+@dataclass(frozen=True)
+class DampedPersistence:
+    """A baseline: the climate, plus the share of the last anomaly that lasts so long in training.
+
+    A series that cannot be told from a random walk has no climate to return to. Its anomaly is
+    kept whole, or any forecaster that repeats the last value would seem to have skill.
+    """
+
+    training: Training
+
+    @cached_property
+    def wanders(self) -> bool:
+        anomalies = self.training.anomalies
+        return bool(np.isfinite(anomalies).sum() * (1 - memory(anomalies)) < WANDERING)
+
+    def forecast(self, history: History, origins: Array, leads: Array) -> Array:
+        climate, steps = self.training.climate, history.first_step + origins[:, None]
+        shares = np.array([memory(self.training.anomalies, lead) for lead in leads])
+        if self.wanders:
+            climate, shares = climate.without_trend(), np.ones(len(leads))
+        anomalies = history.values[origins, None] - climate.at(steps)
+        return climate.at(steps + leads) + shares * anomalies
+
+
+@stored("smoothing", "cycles", "smoother", "variance")
+@dataclass(frozen=True)
+class Smoothing:
+    """Exponential smoothing of what the cycles leave. Its seasonal index follows their changes."""
+
+    cycles: Climate
+    smoother: Smoother
+    variance: float  # of one step's error
+
+    @classmethod
+    def fit(
+        cls,
+        training: Training,
+        drift_share: float = 1.0,
+        damped: bool = False,
+        own_season: bool = False,
+    ) -> "Smoothing":
+        """With a share of the least-squares slope as its drift, or as a damped slope's start.
+
+        The cycles were fitted to these same rows, which makes the season look steadier than it
+        is. With `own_season` the first lap overrides them, so the gains are judged on real
+        forecasts. The cycles then serve only for a phase that has had no value yet.
+        """
+        cycles = training.climate.without_trend()
+        rest, places = training.history.values - cycles.at(training.steps), training.history.present
+        times = places - places.mean()
+        slope = float(times @ rest[places] / (times @ times))
+        period = next((int(period) for period in cycles.periods if period % 1 == 0), 1)
+        smoother = Smoother.fit(rest, period, drift_share * slope, damped, own_season)
+        return cls(cycles, smoother, float(np.mean(np.square(smoother.run(rest)[0]))))
+
+    @property
+    def follows_dates(self) -> bool:
+        return self.cycles.varies
+
+    def forecast(self, history: History, origins: Array, leads: Array) -> Array:
+        rest = history.values - self.cycles.at(history.first_step + np.arange(len(history)))
+        expected = self.cycles.at(history.first_step + origins[:, None] + leads)
+        return expected + self.smoother.forecast(rest, origins, leads)
+
+    def variances(self, leads: Array) -> Array:
+        return self.variance * self.smoother.growth(leads)

@@ -1,0 +1,132 @@
+"""`model.npz`: a model's arrays, with a JSON description of how they fit together. No pickle.
+
+`docs/model-format.md` states the format. A class takes part in it through `core.stored`.
+"""
+
+import io
+import json
+import pkgutil
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nlsp_cli.config.uncertainty import USUAL_LEVEL
+from nlsp_cli.core import Array
+from nlsp_cli.core.distributions.extent import Extent
+from nlsp_cli.core.stored import KINDS, Kind, stored
+from nlsp_cli.datasets.selection import Schema
+from nlsp_cli.errors import InputError
+from nlsp_cli.models.base import Fitted
+from nlsp_cli.models.calibration import WithNoise
+
+MODEL_FORMAT = 2
+STORED_PACKAGES = ("nlsp_cli.models", "nlsp_cli.forecasting")
+
+
+@stored("saved-model", "schema", "model", "lags", "step", "extent", "level")
+@dataclass(frozen=True)
+class SavedModel:
+    """A forecaster has `lags`: its inputs are that many past values of the target, `step` apart."""
+
+    schema: Schema
+    model: Fitted
+    lags: int = 0
+    step: str = ""
+    extent: Extent | None = None  # of the training inputs
+    level: float = USUAL_LEVEL  # of the run's intervals
+
+    def __post_init__(self) -> None:
+        if isinstance(self.model, WithNoise):  # whose `interval` is then the run's
+            object.__setattr__(self, "model", replace(self.model, level=self.level))
+
+    def to_bytes(self) -> bytes:
+        """The file's content. A model that could not be loaded again is refused."""
+        arrays: dict[str, Any] = {}
+        description = json.dumps(_describe(self, arrays))
+        try:
+            _build(json.loads(description), arrays)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The model cannot be saved, as it would not load: {error}") from None
+        stream = io.BytesIO()
+        np.savez(stream, format_version=MODEL_FORMAT, description=description, **arrays)
+        return stream.getvalue()
+
+
+def load_model(run: str | Path) -> SavedModel:
+    """The model that a run saved. `run` is the run's folder, or its `model.npz`."""
+    path = Path(run) / "model.npz" if Path(run).is_dir() else Path(run)
+    if not path.is_file():
+        raise InputError(
+            f"There is no saved model at {path}. Give the folder of a run that fitted one."
+        )
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            version = archive["format_version"]
+            if version > MODEL_FORMAT:
+                raise InputError(f"{path} was saved by a newer nlsp. Upgrade to open it.")
+            description = json.loads(str(archive["description"]))
+            if version == 1:
+                from nlsp_cli.models.storage import format1
+
+                return SavedModel(**format1.build(description["fields"], archive))
+            return _build(description, archive)
+    except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
+        raise InputError(f"{path} is damaged, or is not an nlsp model.") from None
+
+
+def all_kinds() -> dict[str, Kind]:
+    """Every kind of part that a file can name."""
+    for package in map(import_module, STORED_PACKAGES):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            import_module(module.name)
+    return KINDS
+
+
+def _describe(value: Any, arrays: dict[str, Array]) -> Any:
+    """A value as JSON. Its arrays are added to `arrays`, and referred to by name."""
+    if isinstance(value, np.ndarray | np.datetime64 | np.timedelta64) and value.dtype != object:
+        name = f"array_{len(arrays)}"
+        arrays[name] = np.asarray(value)
+        return {"array": name}
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, tuple | list):
+        return [_describe(item, arrays) for item in value]
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {"map": {key: _describe(item, arrays) for key, item in value.items()}}
+    for kind in KINDS.values():
+        if type(value) is kind.holder:
+            parts = {part: getattr(value, field) for part, field in kind.parts.items()}
+            return {"kind": kind.name, "parts": _describe(parts, arrays)["map"]}
+    raise InputError(
+        f"The model cannot be saved, as it holds a {type(value).__name__}. A model file holds "
+        "numbers, text, arrays of them, and dataclasses that are marked with @stored."
+    )
+
+
+def _build(description: Any, archive: Mapping[str, Array]) -> Any:
+    if isinstance(description, list):
+        return tuple(_build(item, archive) for item in description)
+    if not isinstance(description, dict):
+        return description
+    if "array" in description:
+        array = archive[description["array"]]
+        return array if array.ndim else array[()]
+    if "map" in description:
+        return {key: _build(item, archive) for key, item in description["map"].items()}
+    name = description["kind"]
+    kind = KINDS.get(name) or all_kinds().get(name)
+    if kind is None:
+        raise InputError(
+            f"The model holds a {name!r}, which is not one of nlsp's. Import the module that "
+            "defines it, and load the model from Python."
+        )
+    parts = description["parts"].items()
+    return kind.holder(**{kind.parts[part]: _build(item, archive) for part, item in parts})

@@ -1,0 +1,61 @@
+"""A run's figures as the user asked for them: labelled, chosen and drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from nlsp_cli.errors import listed, suggestion
+from nlsp_cli.outputs.plots import Figure
+from nlsp_cli.outputs.result import Result
+
+
+@dataclass(frozen=True)
+class Drawn:
+    figures: dict[str, Figure]
+    files: dict[str, bytes]
+    warnings: list[str]
+
+    def for_summary(self) -> dict[str, dict[str, str]]:
+        return {
+            "figures": {name: figure.title for name, figure in self.figures.items()},
+            "captions": {name: figure.caption for name, figure in self.figures.items()},
+        }
+
+
+def label_figures(result: Result, given: Sequence[str]) -> None:
+    """Give each figure the file's units, and the labels in `given`, each COLUMN=TEXT."""
+    units = result.source.units if result.source else {}
+    labels = {name.strip(): text.strip() for name, text in (each.split("=", 1) for each in given)}
+    result.warnings += [
+        f"--label: there is no column {name!r}. {suggestion(name, units)}"
+        for name in labels
+        if units and name not in units
+    ]
+    result.figures = {
+        name: replace(figure, labels=labels, units=units) for name, figure in result.figures.items()
+    }
+
+
+def draw_figures(
+    figures: dict[str, Figure], formats: Sequence[str], only: Sequence[str] | None = None
+) -> Drawn:
+    """Image files of every figure, or of those named in `only` and in that order."""
+    warnings = [
+        f"--figures: this run has no figure {name!r}. {suggestion(name, figures)}"
+        for name in only or ()
+        if figures and name not in figures
+    ]
+    chosen = {name: figures[name] for name in only or figures if name in figures}
+    files = {
+        f"{name}.{form}": image
+        for name, figure in chosen.items()
+        for form, image in figure.render(formats).items()
+    }
+    if chosen:
+        from nlsp_cli.outputs.figures import fonts
+
+        if lacking := fonts.choose(chosen.values()).lacking:
+            warnings.append(
+                f"No installed font has the letters {listed(lacking)}, so the figures show boxes "
+                "for them. Install one that does, such as a Noto font."
+            )
+    return Drawn(chosen, files, warnings)

@@ -1,0 +1,199 @@
+"""The folders of runs and batches as a report's chapters, with every file carried in the page."""
+
+import base64
+import io
+import zipfile
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from nlsp_cli import catalog
+from nlsp_cli.config import yaml_file
+from nlsp_cli.config.command_line import FROM_CONFIG
+from nlsp_cli.errors import InputError
+from nlsp_cli.outputs import folders
+from nlsp_cli.outputs.report import glossary, tables
+from nlsp_cli.outputs.report.folder import ReportFolder
+from nlsp_cli.outputs.report.tables import ROWS_IN_VIEW, ROWS_ON_REQUEST, Table
+
+MEDIA_TYPES = {
+    ".csv": "text/csv",
+    ".yaml": "application/yaml",
+    ".zip": "application/zip",
+    ".png": "image/png",
+    ".svg": "image/svg+xml",
+}
+ZIPPED_FROM_BYTES = 5_000_000  # so that a page with a long table can still be mailed
+PDF_SCALE = 150 / 72  # from points to the 150 dots per inch of the other figures
+
+
+@dataclass(frozen=True)
+class Download:
+    path: str  # from the report's folder
+    saved_as: str
+    address: str  # a data: address, so that the link works with no folder beside the page
+
+
+@dataclass(frozen=True)
+class Image:
+    address: str
+    title: str
+    caption: str
+    paths: list[str]  # one for each format
+
+
+@dataclass
+class Chapter:
+    name: str
+    title: str
+    summary: dict[str, Any] = field(default_factory=dict)
+    reason: str | None = None  # why a batch's run failed
+    command: str = ""
+    seed: str = ""
+    images: list[Image] = field(default_factory=list)
+    main_table: tuple[Table, Download] | None = None
+    terms: dict[str, str] = field(default_factory=dict)
+    tables: list[tuple[Table, Download]] = field(default_factory=list)
+    config: Download | None = None
+    settings: str = ""  # the text of the config
+
+
+class Book:
+    """Chapters in the order that their folders are added. Their files go to `destination`."""
+
+    def __init__(self, destination: ReportFolder) -> None:
+        self.title: str | None = None
+        self.chapters: list[Chapter] = []
+        self.appendix: list[tuple[Table, Download]] = []  # tables that belong to no chapter
+        self._destination = destination
+        self._names: set[str] = set()
+
+    def add(self, folder: Path) -> None:
+        summary = _finished(folder)
+        if summary["experiment"] == "batch":
+            self._add_batch(folder, summary)
+        else:
+            name = catalog.slug(summary["experiment"])
+            self.chapters.append(self._chapter(folder, name, summary["experiment"]))
+
+    def _add_batch(self, folder: Path, summary: dict[str, Any]) -> None:
+        self.title = summary["title"] or self.title
+        for run in summary["runs"]:
+            name = Path(run["name"]).name
+            title = run["title"] or (
+                name if run["reason"] else _finished(folder / name)["experiment"]
+            )
+            if run["swept"]:
+                swept = ", ".join(f"{key} = {value}" for key, value in run["swept"].items())
+                title += f" ({swept})"
+            if run["reason"]:
+                self.chapters.append(Chapter(self._unique(name), title, reason=run["reason"]))
+            else:
+                self.chapters.append(self._chapter(folder / name, name, title))
+        sweeps = self._chapter(folder, "batch", "Sweeps")
+        if sweeps.images:
+            self.chapters.append(sweeps)
+        else:
+            self.appendix += sweeps.tables
+
+    def _unique(self, name: str) -> str:
+        names = (f"{name}-{n}" if n > 1 else name for n in count(1))
+        unique = next(each for each in names if each not in self._names)
+        self._names.add(unique)
+        return unique
+
+    def _chapter(self, folder: Path, name: str, title: str) -> Chapter:
+        summary = _finished(folder)
+        chapter = Chapter(self._unique(name), title, summary)
+        for figure in summary["figures"]:
+            chapter.images.append(self._image(chapter, folder, figure))
+        for file in summary["files"]:
+            if file.endswith(".csv"):
+                self._add_table(chapter, Path(file).name, _content(folder, file))
+        if "config.yaml" in summary["files"]:
+            config = _content(folder, "config.yaml")
+            chapter.config = self._download(f"configs/{chapter.name}.yaml", config)
+            chapter.settings = config.decode(errors="replace")
+            chapter.seed = yaml_file.read(folder / "config.yaml").get("seed", "0")
+            command = summary["provenance"]["command"]
+            chapter.command = (
+                f"nlsp run {chapter.config.path}" if command == FROM_CONFIG else command
+            )
+        return chapter
+
+    def _image(self, chapter: Chapter, folder: Path, figure: str) -> Image:
+        summary = chapter.summary
+        files = [Path(file) for file in summary["files"] if not file.endswith(".csv")]
+        formats = {f.suffix: _content(folder, f.name) for f in files if f.stem == figure}
+        paths = [
+            self._destination.add(f"figures/{chapter.name}_{figure}{suffix}", content)
+            for suffix, content in formats.items()
+        ]
+        if formats.keys() == {".pdf"}:  # which browsers neither show nor print within a page
+            formats[".png"] = _pdf_as_png(formats[".pdf"])
+        shown = ".png" if ".png" in formats else ".svg"
+        caption = summary.get("captions", {}).get(figure, "")
+        return Image(_address(shown, formats[shown]), summary["figures"][figure], caption, paths)
+
+    def _add_table(self, chapter: Chapter, file: str, content: bytes) -> None:
+        download = self._download(f"tables/{chapter.name}_{file}", content)
+        preview = chapter.summary.get("table")
+        if not preview or preview["name"] != file:
+            chapter.tables.append((tables.read_table(content, ROWS_ON_REQUEST), download))
+            return
+        marked = tables.marked_rows(preview, content)
+        in_view = tables.read_table(content, ROWS_IN_VIEW, marked)
+        chapter.main_table = in_view, download
+        chapter.terms = glossary.terms(
+            chapter.summary["experiment"], in_view.columns, [row.cells[0] for row in in_view.rows]
+        )
+        if not in_view.is_whole:
+            longer = tables.read_table(content, ROWS_ON_REQUEST, marked)
+            chapter.tables.insert(0, (longer, download))
+
+    def _download(self, wanted: str, content: bytes) -> Download:
+        path = self._destination.add(wanted, content)
+        name = Path(path).name
+        if len(content) >= ZIPPED_FROM_BYTES:
+            name, content = f"{name}.zip", _zipped(name, content)
+        return Download(path, name, _address(Path(name).suffix, content))
+
+
+def _finished(folder: Path) -> dict[str, Any]:
+    if summary := folders.read_summary(folder):
+        return summary
+    if (folder / "batch.yaml").is_file():
+        raise InputError(f"The batch in {folder} did not finish. First: nlsp run --resume {folder}")
+    raise InputError(
+        f"{folder} is not the folder of a finished run: its summary.json is missing or damaged."
+    )
+
+
+def _content(folder: Path, name: str) -> bytes:
+    file = folder / Path(name).name
+    if not file.is_file() or not file.stat().st_size:
+        raise InputError(f"{folder} has lost its {file.name}. Run it again.")
+    return file.read_bytes()
+
+
+def _address(suffix: str, content: bytes) -> str:
+    return f"data:{MEDIA_TYPES[suffix]};base64,{base64.b64encode(content).decode()}"
+
+
+def _zipped(name: str, content: bytes) -> bytes:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def _pdf_as_png(pdf: bytes) -> bytes:
+    import pypdfium2
+
+    stream = io.BytesIO()
+    try:
+        pypdfium2.PdfDocument(pdf)[0].render(scale=PDF_SCALE).to_pil().save(stream, "png")
+    except pypdfium2.PdfiumError as error:
+        raise InputError(f"A run's PDF figure is damaged. Run it again. {error}") from None
+    return stream.getvalue()

@@ -1,0 +1,94 @@
+"""A run's CSV file as the report shows it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from nlsp_cli.outputs.csv_tables import FORMULA, rows_to_show, short
+from nlsp_cli.outputs.report.glossary import SCORED_ROWS
+
+ROWS_IN_VIEW = 40  # a main table up to this long is shown whole: it fits a printed page
+ROWS_ON_REQUEST = 300  # and any table up to this long opens whole in the page
+MOST_COLUMNS = 40
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: Sequence[str]
+    marked: bool  # the answers rest on it
+    after_gap: bool  # rows just above it are left out
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows and columns that are shown, of a table of `length` rows and `width` columns."""
+
+    columns: list[str]
+    rows: list[Row]
+    length: int
+    width: int
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.rows) == self.length and len(self.columns) == self.width
+
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        """Headings that span the columns scored on the same rows, if there are several kinds."""
+        kinds = [SCORED_ROWS.get(name.partition("_")[0], "") for name in self.columns]
+        if len(set(kinds) - {""}) < 2:
+            return []
+        return [(kind, len(list(columns))) for kind, columns in groupby(kinds)]
+
+
+def read_table(content: bytes, most_rows: int, marked: Sequence[int] = ()) -> Table:
+    """A table with its numbers rounded, thinned if it has more than `most_rows`."""
+    length = sum(1 for _ in _records(content)) - 1
+    shown = set(rows_to_show(length, marked, most_rows))
+    records = _records(content)
+    header = next(records, [])
+    chosen = {
+        number: cells[:MOST_COLUMNS] for number, cells in enumerate(records) if number in shown
+    }
+    columns = map(_as_shown, zip(*chosen.values()))
+    rows = [
+        Row(cells, marked=number in marked, after_gap=number > 0 and number - 1 not in shown)
+        for number, cells in zip(chosen, zip(*columns))
+    ]
+    return Table([_unmarked(name) for name in header[:MOST_COLUMNS]], rows, length, len(header))
+
+
+def marked_rows(preview: dict[str, Any], content: bytes) -> list[int]:
+    """The rows of a run's main table that its answers rest on, from the preview in its summary."""
+    if "marked" in preview:
+        return preview["marked"]
+    if preview["highlight"] is None:
+        return []
+    # Version 0.1 kept only the highlighted row's place among the rows that it showed.
+    shown = rows_to_show(preview["length"], [])
+    if len(shown) == len(preview["rows"]):
+        return [shown[preview["highlight"]]]
+    wanted = preview["rows"][preview["highlight"]][:1]
+    rows = list(_records(content))[1:]
+    return [n for n, cells in enumerate(rows) if _as_shown(cells[:1]) == wanted][:1]
+
+
+def _records(content: bytes) -> Iterator[list[str]]:
+    return csv.reader(io.TextIOWrapper(io.BytesIO(content), "utf-8", "replace", newline=""))
+
+
+def _as_shown(cells: Sequence[str]) -> list[str]:
+    """A column of numbers rounded, and any other as it was written."""
+    try:
+        return [short(float(cell)) if re.search("[^-0-9]", cell) else cell for cell in cells]
+    except ValueError:
+        return [_unmarked(cell) for cell in cells]
+
+
+def _unmarked(text: str) -> str:
+    """Text without the mark that keeps a spreadsheet from running it."""
+    return text[1:] if text.startswith("'") and FORMULA.match(text[1:]) else text

@@ -1,0 +1,1 @@
+"""Where the table lies in a page of text."""

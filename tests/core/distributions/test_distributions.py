@@ -1,0 +1,109 @@
+"""Predictive distributions and their scores, against scoringrules, SciPy and simulation."""
+
+import numpy as np
+import pytest
+import scoringrules
+from scipy import stats
+
+from nlsp_cli.core.distributions import Censored, Draws, Normal, Shape, Shaped, StudentT
+from nlsp_cli.core.distributions.hurdle import Hurdle
+from nlsp_cli.evaluation import scores
+
+RNG = np.random.default_rng(0)
+LOCATION, SCALE = RNG.normal(size=40), RNG.uniform(0.2, 3, 40)
+OBSERVED = 3 * RNG.normal(size=40)
+FAMILIES = {
+    "normal": Normal(LOCATION, SCALE),
+    "student": StudentT(LOCATION, SCALE, 5.0),
+    "shaped": Shaped(LOCATION, SCALE, Shape.of(RNG.exponential(size=300))),
+    "censored": Censored(Normal(LOCATION, SCALE), 0.5),
+    "hurdle": Hurdle(
+        RNG.uniform(0.3, 1, 40), Censored(Shaped(LOCATION, SCALE / 4, Shape.student(1, 50)), 1 / 3)
+    ),
+}
+
+
+def test_crps_agrees_with_scoringrules():
+    draws, amounts = RNG.normal(size=(200, 40)), np.maximum(OBSERVED, 0)
+    exact = [
+        (FAMILIES["normal"], scoringrules.crps_normal(OBSERVED, LOCATION, SCALE)),
+        (FAMILIES["student"], scoringrules.crps_t(OBSERVED, 5.0, LOCATION, SCALE)),
+        (Draws(draws), scoringrules.crps_ensemble(OBSERVED, draws.T, estimator="nrg")),
+    ]
+    for distribution, expected in exact:
+        assert distribution.crps(OBSERVED) == pytest.approx(expected, rel=1e-9)
+    assert Censored(Normal(LOCATION, SCALE)).crps(amounts) == pytest.approx(
+        scoringrules.crps_cnormal(amounts, LOCATION, SCALE, lower=0.0), abs=1e-5
+    )
+
+
+def test_brier_agrees_with_scoringrules_and_two_classes_score_as_one_event():
+    chances, outcomes = RNG.random(50), RNG.integers(0, 2, 50)
+    expected = scoringrules.brier_score(outcomes, chances).mean()
+    assert scores.brier(chances, outcomes) == pytest.approx(expected)
+    assert scores.brier(np.c_[1 - chances, chances], outcomes) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_each_family_agrees_with_its_own_quantiles(name):
+    distribution, probabilities = FAMILIES[name], (np.arange(300) + 0.5) / 300
+    values = distribution.quantiles(probabilities).T
+    assert (np.diff(values, axis=0) >= 0).all()
+    gap = distribution.cdf(values) - probabilities[:, None]
+    assert np.abs(gap[values != 0]).max() < 1e-8
+    assert distribution.mean() == pytest.approx(values.mean(axis=0), rel=0.02, abs=0.01)
+    assert distribution.crps(OBSERVED) == pytest.approx(
+        Draws(values).crps(OBSERVED), rel=0.01, abs=1e-3
+    )
+
+
+def test_the_pit_is_uniform_even_with_exact_zeros():
+    rng = np.random.default_rng(1)
+    location = rng.normal(size=4000)
+    rain = np.maximum(location + rng.normal(size=4000), 0) ** 2
+    right, wrong = (Censored(Normal(location, scale), 0.5).pit(rain, rng) for scale in (1.0, 0.7))
+    assert stats.kstest(right, "uniform").pvalue > 0.01 > stats.kstest(wrong, "uniform").pvalue
+
+
+def test_an_interval_from_an_exact_zero_holds_its_level():
+    rain = Censored(Normal(np.array([0.0, 5.0]), 1.0), 0.5)
+    low, high = rain.interval(0.95)
+    assert low[0] == 0 < low[1]
+    assert rain.cdf(high) - rain.cdf(low - 1e-9) == pytest.approx([0.95, 0.95])
+
+
+@pytest.mark.parametrize("power", [1, 1 / 2, 1 / 3])
+def test_the_mean_amount_agrees_with_scipys_integral(power):
+    locations = np.array([-1.0, 0.3, 4.0])
+    expected = [stats.norm(mu, 0.8).expect(lambda z: z ** (1 / power), lb=0) for mu in locations]
+    for latent in Normal(locations, 0.8), Shaped(locations, 0.8, Shape.student(1, 1e9)):
+        assert Censored(latent, power).mean() == pytest.approx(expected, rel=2e-3)
+
+
+def test_a_shape_from_few_residuals_covers_as_often_as_it_says():
+    rng, held = np.random.default_rng(2), []
+    for _ in range(400):
+        low, high = Shaped(np.zeros(1), 1.0, Shape.of(rng.exponential(size=60))).interval(0.9)
+        held.append(stats.expon.cdf(high) - stats.expon.cdf(low))
+    assert np.mean(held) == pytest.approx(0.9, abs=0.01)
+
+
+def test_an_exact_fit_is_a_point():
+    point = np.array([1.0, 2.0])
+    for exact in (
+        Normal(point, 0.0),
+        StudentT(point, 0.0, 4.0),
+        Shaped(point, 1.0, Shape.of(np.zeros(5))),
+    ):
+        assert exact.crps(np.array([1.0, 5.0])) == pytest.approx([0, 3])
+        assert exact.above(1.0) == pytest.approx([0, 1])
+        assert scores.coverage(exact, point, 0.95) == 1
+
+
+def test_recall_and_reliability_by_counting():
+    found = scores.recall(np.array([0, 0, 1, 0]), np.array([0, 1, 1, 0]), 3)
+    np.testing.assert_array_equal(found, [1, 0.5, np.nan])
+    binned = scores.reliability(np.array([0.02, 0.04, 1.0]), np.array([False, True, True]))
+    assert np.r_[binned.stated, binned.happened, binned.rows] == pytest.approx(
+        [0.03, 1, 0.5, 1, 2, 1]
+    )

@@ -1,0 +1,222 @@
+"""Rows that belong together stay on one side of the split."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nlsp_cli import api
+from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.table.copies import content_ranks
+from nlsp_cli.datasets.table.dataset import load
+from nlsp_cli.errors import InputError
+from nlsp_cli.reading.table import Column
+
+
+@pytest.fixture
+def loaded(write):
+    return lambda table, **options: load(
+        TableParams(data=write(table), **{"target": "y"} | options)
+    )
+
+
+def subjects(rng, count=30, visits=10):
+    who = np.arange(count).repeat(visits)
+    table = pd.DataFrame(rng.normal(size=(count, 5))[who], columns=["a", "b", "c", "d", "y"])
+    table += rng.normal(size=table.shape) * [0.05, 0.05, 0.05, 0.05, 0.5]
+    return table, who
+
+
+def stations(rng, days=200):
+    day, station = np.tile(np.arange(days), 6), np.arange(6).repeat(days)
+    x = rng.normal(size=(days, 2))[day] + 0.1 * rng.normal(size=(6 * days, 2))
+    y = x[:, 0] + rng.normal(size=days)[day] + 0.1 * rng.normal(size=6 * days)
+    number = np.array([260, 235, 280, 310, 344, 380])[station]
+    dates = np.datetime64("2001-01-01") + day
+    return pd.DataFrame({"station": number, "date": dates, "a": x[:, 0], "b": x[:, 1], "y": y})
+
+
+def straddling(data, labels):
+    labels = np.asarray(labels)
+    assert len(data.test.rows)
+    return len(np.intersect1d(labels[data.train.rows - 1], labels[data.test.rows - 1]))
+
+
+@pytest.mark.parametrize(
+    ("name", "label"), [("subject", "s{}"), ("Patient ID", "{}7"), ("who", "s{}"), ("k", "{}")]
+)
+def test_subjects_are_found_by_name_or_by_likeness(loaded, rng, name, label):
+    table, who = subjects(rng)
+    table.insert(0, name, [label.format(number) for number in who])
+    data = loaded(table)
+    assert straddling(data, who) == 0
+    assert data.schema.terms == ["a", "b", "c", "d"]
+    assert (data.source.data["group"], data.source.data["left_out"]) == (name, {name: "identifier"})
+    assert f"share their {name} stay on one side" in data.source.lines[2]
+
+
+def test_subjects_are_found_without_a_column(loaded, rng):
+    table, who = subjects(rng)
+    order = rng.permutation(len(who))
+    assert straddling(loaded(table.iloc[order]), who[order]) == 0
+
+
+def test_repeated_subjects_give_no_skill(write, rng):
+    table, who = subjects(rng)
+    table = table.assign(subject=[f"s{number}" for number in who]).sample(frac=1, random_state=0)
+    options = {"data": write(table), "target": "y", "members": 10}
+    assert api.compute("bagging", group="none", **options).findings["test_r2"] > 0.4
+    honest = api.compute("bagging", **options)
+    assert honest.findings["test_r2"] < 0.15
+    assert honest.answers[0].startswith("Nothing beats the mean")
+
+
+@pytest.mark.parametrize(("columns", "decimals"), [(4, 8), (4, 1), (1, 8)])
+def test_duplicates_stay_together(loaded, rng, columns, decimals):
+    which = rng.permutation(np.arange(100).repeat(3))
+    values = rng.normal(size=(100, columns + 1)).round(decimals)[which]
+    data = loaded(pd.DataFrame(values, columns=[*"abcd"[:columns], "y"]))
+    assert straddling(data, which) == 0
+    assert data.source.data["group"] == "duplicates"
+
+
+def test_rows_that_are_equal_by_chance_or_design_are_not_groups(loaded, rng):
+    dice = {name: rng.integers(3, size=400) for name in "abcy"}
+    design = {"a": np.arange(400) % 20 * 0.5, "b": np.arange(400) // 80, "y": rng.normal(size=400)}
+    smooth = {name: rng.normal(size=400) for name in "aby"}
+    for table in (dice, design, smooth):
+        assert loaded(table).train.sample.groups is None
+
+
+def test_a_category_is_not_a_group(loaded, rng):
+    assert load(TableParams(data="penguins", target="body_mass_g")).source.data["group"] is None
+    kind = rng.integers(12, size=300)
+    table = {name: rng.normal(size=12)[kind] * 2 + rng.normal(size=300) for name in "aby"}
+    assert loaded(table | {"species": [f"k{n}" for n in kind]}).source.data["group"] is None
+    sized = loaded({"cylinders": kind, **{n: kind + rng.normal(size=300) for n in "aby"}})
+    assert sized.schema.terms[0] == "cylinders" and sized.source.data["group"] is None
+
+
+@pytest.mark.parametrize("name", ["station", "nummer"])
+def test_stations_have_whole_dates_held_out(loaded, rng, name):
+    table = stations(rng).rename(columns={"station": name})
+    data = loaded(table)
+    assert data.train.times.max() < data.test.times.min() and len(data.test.rows) == 240
+    assert data.schema.terms == ["a", "b"]
+    assert data.source.data["group"] == "date"
+    assert loaded(table.rename(columns={name: "depth"})).schema.terms[0] == "depth"
+
+
+def test_subjects_seen_on_the_same_dates_are_held_out_whole(loaded, rng):
+    table, who = subjects(rng)
+    table = table.assign(subject=who, date=np.datetime64("2001-01-01") + np.arange(300) % 10)
+    assert straddling(loaded(table), who) == 0
+
+
+def test_the_flag_overrides_what_is_found(loaded, rng):
+    table = stations(rng)
+    by_station = loaded(table, group="station")
+    assert straddling(by_station, table.station) == 0 and not by_station.train.sample.ordered
+    assert loaded(table, group="none").train.sample.groups is None
+    assert loaded(table, predictors=["station", "a"]).schema.terms == ["station", "a"]
+    with pytest.raises(InputError, match="no two rows"):
+        loaded(table, group="a")
+    with pytest.raises(InputError, match="Too few groups"):
+        loaded(table.assign(half=table.station > 300), group="half")
+
+
+def test_a_split_column_that_cuts_groups_is_obeyed_with_a_warning(loaded, rng):
+    table, who = subjects(rng)
+    data = loaded(table.assign(subject=who, train=np.arange(300) % 2), split_column="train")
+    assert "150 held-out rows may flatter" in data.source.warnings[0]
+
+
+@pytest.mark.parametrize("kind", ["plain", "subjects", "stations"])
+def test_the_order_of_the_file_changes_nothing(write, rng, kind):
+    table, who = subjects(rng)
+    table = {
+        "plain": pd.DataFrame(rng.normal(size=(80, 3)).round(1), columns=[*"aby"]),
+        "subjects": table.assign(subject=who),
+        "stations": stations(rng),
+    }[kind]
+    first, second = (
+        api.compute("ridge", data=write(rows), target="y")
+        for rows in (table.sort_values("y"), table.sample(frac=1, random_state=1))
+    )
+    assert first.answers == second.answers
+    assert first.findings["test_error"] == second.findings["test_error"]
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 3)] * 3), min_size=1, max_size=30))
+def test_a_rank_counts_the_rows_that_sort_before(rows):
+    columns = [Column("", "number", values) for values in np.array(rows, float).T]
+    expected = [sum(other < row for other in rows) for row in rows]
+    assert content_ranks(columns, np.arange(len(rows))).tolist() == expected
+
+
+@pytest.mark.parametrize(("count", "visits", "scatter"), [(25, 8, 0.12), (80, 2, 0.05)])
+def test_loose_clusters_are_found_without_a_column(loaded, rng, count, visits, scatter):
+    who = rng.permutation(np.arange(count).repeat(visits))
+    values = rng.normal(size=(count, 5))[who] + scatter * rng.normal(size=(len(who), 5))
+    assert straddling(loaded(pd.DataFrame(values, columns=[*"abcdy"])), who) <= 1
+
+
+def test_some_rows_measured_twice_are_found(loaded, rng):
+    which = np.r_[np.arange(200), np.arange(60)]
+    values = rng.normal(size=(200, 5))[which] + 0.005 * rng.normal(size=(260, 5))
+    assert straddling(loaded(pd.DataFrame(values, columns=[*"abcdy"])), which) == 0
+
+
+def test_subjects_are_found_by_the_traits_that_they_keep(loaded, rng):
+    who = rng.permutation(np.arange(40).repeat(6))
+    traits = {"height": rng.normal(170, 10, 40).round(), "weight": rng.normal(70, 9, 40).round(1)}
+    table = {name: values[who] for name, values in traits.items()}
+    data = loaded(table | {name: rng.normal(size=240) for name in "abcy"})
+    assert straddling(data, who) == 0 and data.source.data["group"] == "height,weight"
+
+
+def test_rounding_squares_counts_and_species_make_no_groups(loaded, rng):
+    noise = {name: rng.normal(size=600) for name in "aby"}
+    age, kind = rng.integers(50, size=600), rng.integers(12, size=600)
+    apart = {name: 20 * rng.normal(size=12)[kind] + noise[name] for name in "ab"}
+    for table in (
+        {name: (5 * values).round() for name, values in noise.items()},
+        noise | {"c": age, "square": (age - 20) ** 2},
+        noise | {"c": age, "wage": rng.integers(40, size=600) * (rng.random(600) < 0.2)},
+        noise | {"bird": rng.poisson(5, 600), "school": rng.integers(8, 18, 600)},
+        noise | apart | {"species": [f"k{number}" for number in kind]},
+    ):
+        data = loaded(table)
+        assert data.source.data["group"] is None
+        assert "identifier" not in data.source.data["left_out"].values()
+
+
+@pytest.mark.parametrize(("name", "label"), [("Chick", "{}"), ("land", "c{}"), ("SampleID", "{}3")])
+def test_a_panel_is_found_though_its_predictors_are_not_alike(loaded, rng, name, label):
+    who, time = np.divmod(np.arange(200), 10)
+    table = {name: [label.format(number) for number in who], "Time": time}
+    data = loaded(table | {"a": rng.normal(size=200), "y": time + rng.normal(size=20)[who]})
+    assert straddling(data, who) == 0 and data.schema.terms == ["Time", "a"]
+
+
+def test_stations_under_the_same_weather_have_whole_years_held_out(loaded, rng):
+    table = stations(rng, days=50).drop(columns="date").assign(year=1950 + np.arange(300) % 50)
+    assert straddling(loaded(table), table.year) == 0
+
+
+@pytest.mark.parametrize(("levels", "replicates"), [((4, 3), 10), ((5, 5, 5), 2), ((6, 6, 6), 1)])
+def test_a_design_in_standard_order_is_not_a_series(loaded, rng, levels, replicates):
+    factors = np.indices(levels).reshape(len(levels), -1).repeat(replicates, axis=1)
+    table = pd.DataFrame(factors.T, columns=[*"abc"[: len(levels)]])
+    table["y"] = table.a + table.a * table.b + factors[-1] + 0.3 * rng.normal(size=len(table))
+    assert not loaded(table).train.sample.ordered
+    if replicates == 1:  # the same layout, with a drift from row to row
+        assert loaded(table.assign(y=rng.normal(size=len(table)).cumsum())).train.sample.ordered
+
+
+def test_sorting_by_two_columns_makes_no_series(loaded, rng, autoregressive):
+    table = pd.DataFrame({"a": rng.integers(4, size=200), "b": rng.normal(size=200)})
+    table = table.assign(y=2 * table.a + 2 * table.b + rng.normal(size=200)).sort_values(["a", "b"])
+    assert not loaded(table).train.sample.ordered
+    assert loaded(table.assign(y=autoregressive((200, 1), 0.7)[:, 0])).train.sample.ordered
