@@ -11,10 +11,10 @@ from nlsp_cli.core.stored import stored
 
 @dataclass(frozen=True)
 class Round:
-    """One member's weighted loss, its say a_m in the output, and the next row weights (N,)."""
+    """One member's weighted loss, its weight a_m in the output, and the next row weights (N,)."""
 
     loss: float
-    say: float
+    member_weight: float
     row_weights: Array
 
 
@@ -27,9 +27,9 @@ def reweight(row_weights: Array, losses: Array, choices: int, learning_rate: flo
     """
     loss = float(row_weights @ losses)
     bounded = min(max(loss, 1e-12), 1 - 1e-12)
-    say = learning_rate * float(np.log((1 - bounded) / bounded * (choices - 1)))
-    grown = row_weights * np.exp(max(say, 0) * (losses - losses.max()))
-    return Round(loss, say, grown / grown.sum())
+    member_weight = learning_rate * float(np.log((1 - bounded) / bounded * (choices - 1)))
+    grown = row_weights * np.exp(max(member_weight, 0) * (losses - losses.max()))
+    return Round(loss, member_weight, grown / grown.sum())
 
 
 @stored("stumps", "column", "threshold", "below", "above", "width")
@@ -47,12 +47,12 @@ class Stumps:
         """(N, D) -> (M, N, K)."""
         return np.where(self._low(inputs)[..., None], self.below[:, None], self.above[:, None])
 
-    def total(self, inputs: Array, say: Array, voting: bool) -> Array:
-        """Σ_m say_m · (output or one-hot vote)_m, without forming each one. (N, D) -> (N, K)."""
+    def total(self, inputs: Array, member_weights: Array, voting: bool) -> Array:
+        """Σ_m a_m · (output or one-hot vote)_m, without forming each one. (N, D) -> (N, K)."""
         sides = np.stack([self.below, self.above])
         if voting:
             sides = np.eye(sides.shape[2])[sides.argmax(axis=2)]
-        below, above = sides * say[:, None]
+        below, above = sides * member_weights[:, None]
         low = self._low(inputs).T.astype(float)
         return low @ below + (1 - low) @ above
 

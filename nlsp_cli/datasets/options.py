@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from nlsp_cli.config.fields import Choice, Common, Label, Noise, Repeated, Several, Text, Whole
+from nlsp_cli.config.uncertainty import Bounds
 from nlsp_cli.reading.options import Reading
 
 Gaps = Choice[Literal["auto", "drop", "fill"]]
@@ -68,6 +69,7 @@ class TableParams(RelationParams):
         False,
         description="Never take the target's exact zeros for a bound: let predictions go below 0.",
     )
+    bounds: Bounds = None
 
     @model_validator(mode="after")
     def _one_way_to_hold_out(self) -> Self:

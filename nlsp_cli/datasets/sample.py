@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nlsp_cli.core import Array, bootstrap, splits
+from nlsp_cli.core.series import serial
 from nlsp_cli.datasets.gaps import Filling
 from nlsp_cli.errors import InputError, limit_work
 
@@ -29,6 +30,7 @@ class Sample:
     groups (N,): rows with the same value stay on one side of every split, and are drawn together.
     times (N,): each row's datetime64, for the season and the trend.
     filling: how the gaps in the inputs were filled, so that each fold can fill them afresh.
+    bounds: the least and the greatest value that the target can take, if they are known.
     """
 
     inputs: Array
@@ -40,6 +42,7 @@ class Sample:
     groups: Array | None = None
     times: Array | None = None
     filling: Filling | None = None
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
     def __post_init__(self) -> None:
         for name, values in self._row_arrays().items():  # a list or a DataFrame will do
@@ -153,6 +156,15 @@ class Sample:
     def scattered_hold_out(self, fraction: float, rng: np.random.Generator) -> Array:
         """A mask of rows from all over the sample; in time, whole stretches of them. -> (N,)."""
         return splits.random_stretches(self.unit_count, self.ordered, fraction, rng)[self.units]
+
+    def block_length(self) -> int:
+        """How many neighbouring units a bootstrap sample should draw together."""
+        if not self.ordered:
+            return 1
+        sizes = np.bincount(self.units)
+        means = (np.bincount(self.units, column) / sizes for column in self.encoded.T)
+        longest = max(serial.block_length(series) for series in means)
+        return int(np.clip(np.ceil(longest), 1, max(1, len(sizes) // 6)))
 
     def draw_counts(self, block: int, rng: np.random.Generator) -> Array:
         """How often each row is drawn into a bootstrap sample of blocks of units. -> (N,)."""

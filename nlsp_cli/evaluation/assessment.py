@@ -13,7 +13,7 @@ from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.baselines import Baseline, fit_baseline, seasonal_line_losses, skill
 from nlsp_cli.evaluation.explain.importance import Learned, learn
 from nlsp_cli.evaluation.explain.permutation import some_rows
-from nlsp_cli.evaluation.paired import Advantage, Pairing
+from nlsp_cli.evaluation.paired import LossDifference, PairedTest
 from nlsp_cli.evaluation.predictions import Predictions
 from nlsp_cli.models.base import Fitted, Members, decide, r_squared
 from nlsp_cli.models.calibration import Calibrating, HasDistribution, HasProbabilities
@@ -117,17 +117,17 @@ class Assessment:
     def own(self) -> Score:
         return self.scores[self.name]
 
-    def advantage(self, name: str, rival: str) -> Advantage:
+    def advantage(self, name: str, rival: str) -> LossDifference:
         """The paired test of two rows of `scores`: the skill of one over the other."""
         ours, theirs = self.scores[name].losses, self.scores[rival].losses
-        return Pairing.of(self.data.test.sample).skill(ours, theirs, self.level)
+        return PairedTest.of(self.data.test.sample).skill(ours, theirs, self.level)
 
     @property
-    def seasonal_line(self) -> Advantage:
+    def seasonal_line(self) -> LossDifference:
         """The skill of a line that is given the baseline's season and trend too."""
         test = self.data.test.sample
         losses = seasonal_line_losses(self.baseline, test)
-        return Pairing.of(test).skill(losses, self.scores[BASELINE].losses, self.level)
+        return PairedTest.of(test).skill(losses, self.scores[BASELINE].losses, self.level)
 
     @property
     def has_better_probabilities(self) -> bool:
@@ -139,7 +139,7 @@ class Assessment:
             np.sum((chances - test.encoded) ** 2, axis=1)
             for chances in (self.model.probabilities(test.inputs), self.baseline.outputs(test))
         )
-        return Pairing.of(test).test(own, usual, self.level).better
+        return PairedTest.of(test).test(own, usual, self.level).better
 
     @property
     def has_skill(self) -> bool:

@@ -21,7 +21,7 @@ def errors_by_size(
 
     Each member comes first in turn, as far as the size of the table allows.
     """
-    members = len(ensemble.say)
+    members = len(ensemble.member_weights)
     if not len(sample):
         return np.full(members, np.nan)
     if scoring is None and not sample.classes:

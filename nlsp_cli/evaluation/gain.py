@@ -14,7 +14,7 @@ from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.time.windowed import Study
 from nlsp_cli.evaluation.baselines import Baseline, skill
 from nlsp_cli.evaluation.held_out import BaselineModel, outputs_of
-from nlsp_cli.evaluation.paired import Advantage, Gain, Pairing
+from nlsp_cli.evaluation.paired import Gain, LossDifference, PairedTest
 from nlsp_cli.models import registry
 from nlsp_cli.models.base import Fitted, Model
 from nlsp_cli.models.linear import LeastSquares
@@ -26,7 +26,7 @@ FEWEST_SAMPLES = 20
 USUAL_MODEL = "bnn"
 # A line with this many times the variance as its error was thrown by a few far-out inputs.
 RUN_WILD = 2.0
-IN_TIME = Pairing(ordered=True)
+IN_TIME = PairedTest(ordered=True)
 
 
 class GainParams(Common):
@@ -88,13 +88,13 @@ class Losses:
         """In units of R²."""
         return IN_TIME.gain(self.nonlinear, self.linear, self.baseline, level, tests)
 
-    def gain_over(self, other: "Losses", level: float, tests: int = 1) -> Advantage:
+    def gain_over(self, other: "Losses", level: float, tests: int = 1) -> LossDifference:
         """How much larger the gain is here than in another study of the same windows."""
         return IN_TIME.test(
             other.linear - other.nonlinear, self.linear - self.nonlinear, level, tests
         )
 
-    def gain_columns(self, gain: Advantage) -> dict[str, float]:
+    def gain_columns(self, gain: LossDifference) -> dict[str, float]:
         return {
             "samples": len(self.linear),
             "linear_r2": 1 - self.linear.mean(),

@@ -27,7 +27,7 @@ DRIFTING_CORRELATION, FEWEST_TIME_SCALES = 0.75, 8
 
 
 @dataclass(frozen=True)
-class Advantage:
+class LossDifference:
     """The rival's mean loss less the model's, so above 0 is better, with a two-sided interval."""
 
     mean: float
@@ -50,18 +50,20 @@ class Advantage:
             return self.mean, self.low, self.high
         return self.mean, np.nan, np.nan
 
-    def over(self, scale: float) -> "Advantage":
+    def over(self, scale: float) -> "LossDifference":
         """As a share of a positive `scale`. Over the rival's mean loss, it is the skill."""
         scale = scale if scale > 0 else np.nan
-        return Advantage(self.mean / scale, self.se / scale, self.low / scale, self.high / scale)
+        return LossDifference(
+            self.mean / scale, self.se / scale, self.low / scale, self.high / scale
+        )
 
 
 @dataclass(frozen=True)
 class Gain:
     """What a nonlinear fit gains, on its linear rival and on the baseline."""
 
-    on_linear: Advantage
-    on_baseline: Advantage
+    on_linear: LossDifference
+    on_baseline: LossDifference
 
     @property
     def counts(self) -> bool:
@@ -81,7 +83,7 @@ class _Ratio:
 
 
 @dataclass(frozen=True)
-class Pairing:
+class PairedTest:
     """Which rows' losses move together, and so count as one piece of evidence."""
 
     ordered: bool = False  # in time: neighbours are taken in blocks
@@ -90,17 +92,19 @@ class Pairing:
     overlap: int = 1  # rows known to share their errors, such as a forecast's lead
 
     @classmethod
-    def of(cls, sample: Sample) -> "Pairing":
+    def of(cls, sample: Sample) -> "PairedTest":
         return cls(sample.ordered, sample.groups, sample.weights)
 
     @classmethod
-    def joined(cls, samples: Sequence[Sample]) -> "Pairing":
+    def joined(cls, samples: Sequence[Sample]) -> "PairedTest":
         """For several parts of one sample, whose losses are laid end to end."""
         groups = [each.groups for each in samples if each.groups is not None]
         weights = np.concatenate([each.counts for each in samples])
         return cls(samples[0].ordered, np.concatenate(groups) if groups else None, weights)
 
-    def test(self, losses: Array, rival: Array, level: float = 0.95, tests: int = 1) -> Advantage:
+    def test(
+        self, losses: Array, rival: Array, level: float = 0.95, tests: int = 1
+    ) -> LossDifference:
         """Student's interval for the mean of rival - losses, over rows, groups or blocks.
 
         With too few of those to show any scatter, the interval is infinite. It is so too if the
@@ -112,11 +116,11 @@ class Pairing:
         tests: how many such intervals must hold at once (Bonferroni).
         """
         level = 1 - (1 - level) / tests
-        plain = self.interval(tamed(rival - losses), level)
+        plain = self.interval(winsorised(rival - losses), level)
         if not 0 < plain.se < np.inf:
             return plain
         if self._drifts(losses if plain.mean > 0 else rival):
-            return Advantage(plain.mean, np.inf, -np.inf, np.inf)
+            return LossDifference(plain.mean, np.inf, -np.inf, np.inf)
         ratio = self._ratio(losses, rival, (1 + level) / 2)  # stricter, as it is a second look
         if not ratio or 1 / FAR_APART < ratio.own / ratio.rival < FAR_APART:
             return plain
@@ -134,7 +138,7 @@ class Pairing:
             on_baseline = self.interval(baseline - nonlinear, level)
         return Gain(self.test(nonlinear, linear, level, tests), on_baseline)
 
-    def skill(self, losses: Array, rival: Array, level: float = 0.95) -> Advantage:
+    def skill(self, losses: Array, rival: Array, level: float = 0.95) -> LossDifference:
         """1 - mean loss / the rival's, with an interval that excludes 0 when that of `test` does.
 
         It comes from the ratio of the losses, and so allows for the rival's own error.
@@ -148,28 +152,28 @@ class Pairing:
             low = plain.low
         if plain.worse != (high < 0):
             high = plain.high
-        return Advantage(plain.mean, ratio.own / ratio.rival * ratio.log_se, low, high)
+        return LossDifference(plain.mean, ratio.own / ratio.rival * ratio.log_se, low, high)
 
-    def interval(self, values: Array, level: float = 0.95) -> Advantage:
+    def interval(self, values: Array, level: float = 0.95) -> LossDifference:
         """Student's interval for the mean of (N,) values; NaN if there are none, or one is NaN.
 
         Its variance is U/(U - 1) Σ d² / (Σ W)², where W is the weight of a unit (a row, a group or
         a block) and d its summed deviations. They are worth U = (Σ W)² / Σ W² equal units.
         """
         if not len(values) or not np.isfinite(values).all():
-            return Advantage(np.nan, np.nan, np.nan, np.nan)
+            return LossDifference(np.nan, np.nan, np.nan, np.nan)
         sums, sizes = self._by_unit(values[None], values)
         mean = float(sums.sum() / sizes.sum())
         if len(sizes) < FEWEST_UNITS:
-            return Advantage(mean, np.inf, -np.inf, np.inf)
+            return LossDifference(mean, np.inf, -np.inf, np.inf)
         deviations, units = sums[0] - mean * sizes, _equal_units(sizes)
         se = float(np.sqrt(deviations @ deviations * units / (units - 1)) / sizes.sum())
         reach = se * t_multiplier(level, units - 1)
-        return Advantage(mean, se, mean - reach, mean + reach)
+        return LossDifference(mean, se, mean - reach, mean + reach)
 
     def _ratio(self, losses: Array, rival: Array, level: float) -> _Ratio | None:
         """Student's interval for the log of the ratio of the mean losses, by the jackknife."""
-        shared, differences = np.minimum(losses, rival), tamed(rival - losses)
+        shared, differences = np.minimum(losses, rival), winsorised(rival - losses)
         pair = shared + np.maximum([-differences, differences], 0)
         if shared.min() < 0 or not pair.any(axis=1).all():
             return None
@@ -227,7 +231,7 @@ def _equal_units(sizes: Array) -> float:
     return float(sizes.sum() ** 2 / (sizes @ sizes))
 
 
-def tamed(differences: Array) -> Array:
+def winsorised(differences: Array) -> Array:
     """The (N,) differences, with one that dwarfs all the others cut down to near their size."""
     if len(differences) < 2:
         return differences

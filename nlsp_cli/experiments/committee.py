@@ -12,7 +12,7 @@ from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.assessment import Assessment
-from nlsp_cli.evaluation.paired import Advantage, Pairing
+from nlsp_cli.evaluation.paired import LossDifference, PairedTest
 from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.models.base import decide
 from nlsp_cli.models.committee import Committee, CommitteeFit
@@ -33,51 +33,53 @@ class Params(Uncertainty, TableParams):
 
 
 @dataclass(frozen=True)
-class Study:
+class CommitteeStudy:
     """Arrays and lists have an entry for each of the committee's seats."""
 
     fit: CommitteeFit
     found: Assessment
     validation_errors: Array  # out of fold, on the training rows
     test_errors: Array  # NaN without held-out rows
-    advantages: list[Advantage]  # of the committee on the seat, on the held-out rows
+    advantages: list[LossDifference]  # of the committee on the seat, on the held-out rows
 
 
 def run(params: Params) -> Result:
     return describe(compute(load(params, fewest=5, classification=False), params), params)
 
 
-def compute(data: Dataset, params: Params) -> Study:
+def compute(data: Dataset, params: Params) -> CommitteeStudy:
     train, test = data.train.sample, data.test.sample
     committee = Committee(params.hidden, params.members, params.distribution)
     fit = committee.fit(train, np.random.default_rng(params.seed))
     found = Assessment.of(data, "committee", fit.model, level=params.level, seed=params.seed)
-    seats = fit.seats.values()
-    validation_errors = np.array([train.losses(seat.held_out).mean() for seat in seats])
+    components = fit.components.values()
+    validation_errors = np.array([train.losses(seat.held_out).mean() for seat in components])
     if not len(test):
-        return Study(fit, found, validation_errors, np.full(len(seats), np.nan), [])
-    losses = [test.losses(decide(seat.model.outputs(test.inputs))) for seat in seats]
+        return CommitteeStudy(fit, found, validation_errors, np.full(len(components), np.nan), [])
+    losses = [test.losses(decide(seat.model.outputs(test.inputs))) for seat in components]
     advantages = [
-        Pairing.of(test).test(found.own.losses, own, params.level, tests=len(seats))
+        PairedTest.of(test).test(found.own.losses, own, params.level, tests=len(components))
         for own in losses
     ]
-    return Study(fit, found, validation_errors, np.mean(losses, axis=1), advantages)
+    return CommitteeStudy(fit, found, validation_errors, np.mean(losses, axis=1), advantages)
 
 
-def describe(study: Study, params: Params) -> Result:
+def describe(study: CommitteeStudy, params: Params) -> Result:
     fit, found = study.fit, study.found
     result = assessment.describe(found)
     result.tables["members"] = {
-        "member": list(fit.seats),
+        "member": list(fit.components),
         "weight": fit.weights,
         "validation_error": study.validation_errors,
         "test_error": study.test_errors,
-        "description": [seat.description for seat in fit.seats.values()],
+        "description": [seat.description for seat in fit.components.values()],
     }
-    result.findings |= {f"weight_{name}": weight for name, weight in zip(fit.seats, fit.weights)}
+    result.findings |= {
+        f"weight_{name}": weight for name, weight in zip(fit.components, fit.weights)
+    }
     shares = [
         f"{name} {weight:.0%} ({seat.description})"
-        for (name, seat), weight in zip(fit.seats.items(), fit.weights)
+        for (name, seat), weight in zip(fit.components.items(), fit.weights)
     ]
     result.answers.append(f"The weights, from out-of-fold predictions: {'; '.join(shares)}.")
     if study.advantages:
@@ -87,8 +89,8 @@ def describe(study: Study, params: Params) -> Result:
     return result
 
 
-def _against_members(study: Study) -> str:
-    names, best = list(study.fit.seats), int(study.test_errors.argmin())
+def _against_members(study: CommitteeStudy) -> str:
+    names, best = list(study.fit.components), int(study.test_errors.argmin())
     sentence = (
         f"On the held-out rows the committee's error is {rounded(study.found.own.test_error)}, "
         f"and the least of its members' is {rounded(study.test_errors[best])}, for {names[best]}."
@@ -104,8 +106,8 @@ def _against_members(study: Study) -> str:
     return sentence
 
 
-def _members_figure(study: Study) -> Figure:
-    names, found = list(study.fit.seats), study.found
+def _members_figure(study: CommitteeStudy) -> Figure:
+    names, found = list(study.fit.components), study.found
     weights: list[Mark] = [Estimates(names, study.fit.weights), Rule(x=0, colour="grey")]
     plots = [Plot("Weights in the committee", "Weight", "Member", weights)]
     caption = "The weights were set on the training rows, from out-of-fold predictions."

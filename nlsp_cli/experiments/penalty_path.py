@@ -40,13 +40,13 @@ class PathParams(Uncertainty, TableParams):
 
 
 @dataclass(frozen=True)
-class Study:
+class PathStudy:
     fit: PathFit
     rivals: dict[str, LinearModel]  # least squares, stepwise, and the fit at the cautious α
     found: Assessment
 
 
-def compute(name: str, solver: Callable[..., PathFit], params: PathParams) -> Study:
+def compute(name: str, solver: Callable[..., PathFit], params: PathParams) -> PathStudy:
     data = load(params, fewest=2, classification=False)
     sample, standardize = data.train.sample, not params.no_standardize
     require_possible(params.distribution, sample)
@@ -63,10 +63,10 @@ def compute(name: str, solver: Callable[..., PathFit], params: PathParams) -> St
     model = calibrated(fit.model, sample, as_if_held_out(fit, sample), rng, params.distribution)
     lines = jackknife_lines(fit, sample, fit.alphas[fit.curve.best] if name == "ridge" else 0.0)
     found = Assessment.of(data, name, model, rivals, params.level, params.seed, lines)
-    return Study(fit, rivals, found)
+    return PathStudy(fit, rivals, found)
 
 
-def describe(study: Study, params: PathParams) -> Result:
+def describe(study: PathStudy, params: PathParams) -> Result:
     fit, found = study.fit, study.found
     name, terms = found.name, found.data.schema.terms
     best, cautious = fit.curve.best, fit.curve.within_one_se

@@ -12,7 +12,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.evaluation.assessment import Assessment
-from nlsp_cli.evaluation.paired import Advantage
+from nlsp_cli.evaluation.paired import LossDifference
 from nlsp_cli.evaluation.predictions import scored_part
 from nlsp_cli.models import registry
 from nlsp_cli.models.base import decide
@@ -48,10 +48,10 @@ class Params(Uncertainty, TableParams):
 
 
 @dataclass(frozen=True)
-class Study:
+class StackingStudy:
     fit: StackingFit
     found: Assessment
-    advantage: Advantage  # of the nonlinear average on the simple one, on the held-out rows
+    advantage: LossDifference  # of the nonlinear average on the simple one, on the held-out rows
     predictions: Array  # (N, M + 2) on the scored rows: members, simple and nonlinear average
     bias: Array  # (M + 2,)
     error_sd: Array  # (M + 2,)
@@ -61,7 +61,7 @@ def run(params: Params) -> Result:
     return describe(compute(load(params, fewest=10, classification=False), params), params)
 
 
-def compute(data: Dataset, params: Params) -> Study:
+def compute(data: Dataset, params: Params) -> StackingStudy:
     sample, rng = data.train.sample, np.random.default_rng(params.seed)
     require_possible(params.distribution, sample)
     member = registry.build(params.model, hidden=params.hidden, alpha=params.alpha)
@@ -77,10 +77,12 @@ def compute(data: Dataset, params: Params) -> Study:
     predictions = np.column_stack([opinions, simple, found.scored.values])
     misses = predictions - rows.encoded
     advantage = found.advantage("stacking", "average")
-    return Study(fit, found, advantage, predictions, misses.mean(axis=0), misses.std(axis=0))
+    return StackingStudy(
+        fit, found, advantage, predictions, misses.mean(axis=0), misses.std(axis=0)
+    )
 
 
-def describe(study: Study, params: Params) -> Result:
+def describe(study: StackingStudy, params: Params) -> Result:
     found, members = study.found, study.fit.members
     result = assessment.describe(found)
     if isinstance(members, NetworkMembersFit):
@@ -106,7 +108,7 @@ def describe(study: Study, params: Params) -> Result:
     return result
 
 
-def _verdict(study: Study) -> tuple[str, str]:
+def _verdict(study: StackingStudy) -> tuple[str, str]:
     """The winner by the paired test, and a sentence that says so."""
     found, advantage = study.found, study.advantage
     if study.fit.model.combiner is None:
@@ -134,7 +136,7 @@ def _verdict(study: Study) -> tuple[str, str]:
     return "neither", f"Too few rows are held out to name a winner: {errors}."
 
 
-def _on_the_combiner(study: Study) -> list[str]:
+def _on_the_combiner(study: StackingStudy) -> list[str]:
     fit, bias, spread = study.fit, study.bias, study.error_sd
     if fit.model.combiner is None:
         return []
@@ -154,7 +156,7 @@ def _on_the_combiner(study: Study) -> list[str]:
     ]
 
 
-def _bias_figure(study: Study) -> Figure:
+def _bias_figure(study: StackingStudy) -> Figure:
     data, bias, spread = study.found.data, study.bias, study.error_sd
     marks: list[Mark] = [
         Rule(x=0, colour="grey"),
@@ -175,7 +177,7 @@ def _bias_figure(study: Study) -> Figure:
     )
 
 
-def _systematic_figure(study: Study) -> Figure:
+def _systematic_figure(study: StackingStudy) -> Figure:
     """An error that the members share need not show in the overall bias; it shows by level."""
     data, (simple, nonlinear) = study.found.data, study.predictions.T[-2:]
     observed = scored_part(data)[0].sample.targets

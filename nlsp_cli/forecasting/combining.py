@@ -8,7 +8,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions.support import UNLIMITED, Support, spell_numbers
 from nlsp_cli.forecasting.candidates import Candidate, priors_of
-from nlsp_cli.forecasting.ensemble import Combination, Outlook
+from nlsp_cli.forecasting.ensemble import Combination, ForecastEnsemble
 from nlsp_cli.forecasting.forecasters import OnScale, Training
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lead_errors import variances_by_lead, weights_by_lead
@@ -60,7 +60,7 @@ def combine(
     backtest: Backtest,
     weights: Array,
     fits_of: Callable[[list[int]], list[OnScale]],
-) -> tuple[Outlook, float]:
+) -> tuple[ForecastEnsemble, float]:
     """The weighted candidates' outlook, and its mean square error one step ahead.
 
     A series that has stayed above zero may yet cross it, as a temperature does in its first frost.
@@ -88,7 +88,7 @@ def _outlook(
     backtest: Backtest,
     weights: Array,
     floor: float | None,
-) -> tuple[Outlook, float]:
+) -> tuple[ForecastEnsemble, float]:
     """With its mean square error one step ahead. `fits` are the members, by place in the field."""
     members = list(fits)
     history, leads, observed = training.history, backtest.leads, backtest.observed
@@ -109,7 +109,7 @@ def _outlook(
     variances, freedom = variances_by_lead(errors, combination.growth(leads))
     values = history.values[history.present]
     support = Support.of(values, spell_numbers(values))
-    outlook = Outlook(combination, scale, variances, freedom, (), support)
+    outlook = ForecastEnsemble(combination, scale, variances, freedom, (), support)
 
     has_zeros = combination.floor is not None and DryOrWet.suit(cases(0))
     learnt: list[SeasonalErrors | DryOrWet] = []

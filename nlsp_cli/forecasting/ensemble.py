@@ -91,7 +91,7 @@ class Forecasts:
     "outlook", "combination", "scale", "variances", "freedom", "learnt", "support", "below_zero"
 )
 @dataclass(frozen=True)
-class Outlook:
+class ForecastEnsemble:
     """A combination, and what its validation errors were like at each of its L leads.
 
     The first few leads may have had errors enough to learn their shape from. The others have
@@ -104,7 +104,9 @@ class Outlook:
     freedom: Array  # (L,)
     learnt: tuple[SeasonalErrors | DryOrWet, ...]
     support: Support = UNLIMITED
-    below_zero: "Outlook | None" = None  # takes over once a series that was never negative has been
+    below_zero: "ForecastEnsemble | None" = (
+        None  # takes over once a series that was never negative has been
+    )
 
     @property
     def follows_dates(self) -> bool:
@@ -180,8 +182,8 @@ class Outlook:
 class SavedForecaster:
     """What a forecasting run keeps."""
 
-    tested: Outlook  # chosen and fitted on the training period
-    refitted: Outlook  # on the whole record
+    tested: ForecastEnsemble  # chosen and fitted on the training period
+    refitted: ForecastEnsemble  # on the whole record
     takes_predictors: bool
     weekdays: str  # with `lacking`, the days of its calendar
     lacking: tuple[str, ...]

@@ -8,7 +8,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.series.climate import Climate
 from nlsp_cli.errors import limit_work
 from nlsp_cli.forecasting.candidates import Candidate
-from nlsp_cli.forecasting.ensemble import Forecasts, Outlook
+from nlsp_cli.forecasting.ensemble import ForecastEnsemble, Forecasts
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.validation import Choice, one_step_pairs
 from nlsp_cli.forecasting.verification import LeadScore
@@ -41,7 +41,7 @@ class Issued:
     leads: list[Forecasts]
 
     @classmethod
-    def of(cls, outlook: Outlook, history: History, place: int, horizon: int) -> "Issued":
+    def of(cls, outlook: ForecastEnsemble, history: History, place: int, horizon: int) -> "Issued":
         """Where the series' last values are missing, from the last that it has, at longer leads."""
         origin = history.present[-1:]
         stale_steps = place - int(origin[0])

@@ -10,7 +10,7 @@ from nlsp_cli import parallel
 from nlsp_cli.core import Array
 from nlsp_cli.forecasting.candidates import LONG_RECORD, Candidate, Settings
 from nlsp_cli.forecasting.combining import Backtest, combine
-from nlsp_cli.forecasting.ensemble import Outlook
+from nlsp_cli.forecasting.ensemble import ForecastEnsemble
 from nlsp_cli.forecasting.forecasters import OnScale, Training
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lag_regression import LagRegression
@@ -32,8 +32,8 @@ class Choice:
     errors: Array  # (C,), their mean square errors in validation, one step ahead
     weights: Array  # (C,), one step ahead
     error: float  # the combination's, likewise
-    tested: Outlook
-    refitted: Outlook
+    tested: ForecastEnsemble
+    refitted: ForecastEnsemble
 
 
 def choose(

@@ -6,8 +6,8 @@ import numpy as np
 
 from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.baselines import skill
-from nlsp_cli.evaluation.paired import Advantage, Pairing
-from nlsp_cli.forecasting.ensemble import Forecasts, Outlook
+from nlsp_cli.evaluation.paired import LossDifference, PairedTest
+from nlsp_cli.forecasting.ensemble import ForecastEnsemble, Forecasts
 from nlsp_cli.forecasting.forecasters import Climatology, DampedPersistence, Training
 from nlsp_cli.forecasting.history import History
 
@@ -33,8 +33,8 @@ class LeadScore:
     persistence_error: float
     coverage: float
     crps: float
-    on_climatology: Advantage  # the skill, with its interval
-    on_persistence: Advantage
+    on_climatology: LossDifference  # the skill, with its interval
+    on_persistence: LossDifference
     stands_alone: bool  # whether it beats both even allowing for the number of leads tested
     event: Event | None
 
@@ -71,7 +71,7 @@ class LeadScore:
 
 
 def verify(
-    outlook: Outlook,
+    outlook: ForecastEnsemble,
     history: History,
     training: Training,
     horizon: int,
@@ -108,8 +108,8 @@ def verify(
             usual = np.clip(usual_chance.forecast(history, origins[known], one)[:, 0], 0, 1)
             chances, passed = made.distribution.above(threshold)[known], observed > threshold
             event = Event(scores.brier(chances, passed), scores.brier(usual, passed))
-        pairing = Pairing(ordered=True, overlap=lead)
-        skills = [pairing.skill(own, rival) for rival in rivals]
+        paired_test = PairedTest(ordered=True, overlap=lead)
+        skills = [paired_test.skill(own, rival) for rival in rivals]
         return LeadScore(
             lead=lead,
             cases=len(observed),
@@ -121,7 +121,7 @@ def verify(
             on_climatology=skills[0],
             on_persistence=skills[1],
             stands_alone=all(each.better for each in skills)
-            and all(pairing.test(own, rival, tests=len(leads)).better for rival in rivals),
+            and all(paired_test.test(own, rival, tests=len(leads)).better for rival in rivals),
             event=event,
         )
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array, bootstrap
-from nlsp_cli.core.series import serial
 from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments
@@ -70,16 +69,6 @@ class BaggingFit(Fit[Fitted]):
         return calibrated(self.ensemble, self.sample, outputs, rng, distribution, mean)
 
 
-def automatic_block(sample: Sample) -> int:
-    """One row for independent rows; else the length that the target's memory calls for."""
-    if not sample.ordered:
-        return 1
-    sizes = np.bincount(sample.units)
-    means = (np.bincount(sample.units, column) / sizes for column in sample.encoded.T)
-    longest = max(serial.block_length(series) for series in means)
-    return int(np.clip(np.ceil(longest), 1, max(1, len(sizes) // 6)))
-
-
 @dataclass(frozen=True)
 class Bagging(Model):
     """Any model, fitted to bootstrap samples and averaged; for classes, the members vote.
@@ -95,7 +84,7 @@ class Bagging(Model):
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> BaggingFit:
         sample = sample.checked()
-        units, block = sample.unit_count, self.block_length or automatic_block(sample)
+        units, block = sample.unit_count, self.block_length or sample.block_length()
         if units < 2:
             raise InputError("Bagging needs at least two rows, or groups of rows, to resample.")
         if block > units // 2:

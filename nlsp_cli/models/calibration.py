@@ -7,12 +7,12 @@ import numpy as np
 
 from nlsp_cli.config.uncertainty import USUAL_LEVEL, DistributionName
 from nlsp_cli.core import Array
+from nlsp_cli.core.dependence import design_effect
 from nlsp_cli.core.distributions import Distribution
 from nlsp_cli.core.distributions.extent import Extent
 from nlsp_cli.core.distributions.noise import Doubt, Noise, ZerosAndAmounts
-from nlsp_cli.core.distributions.probability_calibration import ClassChances
+from nlsp_cli.core.distributions.probability_calibration import ProbabilityCalibration
 from nlsp_cli.core.distributions.support import UNLIMITED, Support, spell_numbers
-from nlsp_cli.core.series import serial
 from nlsp_cli.core.stored import stored
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments
@@ -123,7 +123,7 @@ class WithProbabilities:
     """
 
     model: Fitted
-    chances: ClassChances
+    chances: ProbabilityCalibration
     scorer: Fitted | None = None
 
     @property
@@ -140,6 +140,11 @@ class WithProbabilities:
 
 
 @dataclass(frozen=True)
+class CalibratedFit(Fit[Fitted]):
+    inner: Fit[Fitted]  # the fit of the model itself, with everything that it found
+
+
+@dataclass(frozen=True)
 class Calibrating(Model):
     """Any model, fitted so that it also gives a `distribution`, or for classes `probabilities`."""
 
@@ -147,7 +152,7 @@ class Calibrating(Model):
     distribution: DistributionName = "auto"
     takes_weights: ClassVar[bool] = True
 
-    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
+    def fit(self, sample: Sample, rng: np.random.Generator) -> CalibratedFit:
         sample = sample.checked()
         require_possible(self.distribution, sample)
         if not self.model.takes_weights:
@@ -159,7 +164,7 @@ class Calibrating(Model):
         elif not isinstance(fitted, HasDistribution | HasProbabilities):
             held_out = held_out_outputs(self.model, sample, rng)
             fitted = calibrated(fitted, sample, held_out, rng, self.distribution)
-        return Fit(fitted, fit.networks)
+        return CalibratedFit(fitted, fit.networks, fit)
 
 
 def held_out_outputs(model: Model, sample: Sample, rng: np.random.Generator) -> Array:
@@ -194,10 +199,12 @@ def calibrated(
     return WithNoise(fitted, noise, Extent.of(sample.inputs), support_of(sample, distribution))
 
 
-def fit_chances(sample: Sample, held_out: Array, rng: np.random.Generator) -> ClassChances:
+def fit_chances(
+    sample: Sample, held_out: Array, rng: np.random.Generator
+) -> ProbabilityCalibration:
     """What class scores mean. The arguments are those of `calibrated`."""
     rows = _evenly_weighted(sample.counts * np.isfinite(held_out[:, 0]), rng)
-    return ClassChances.of(held_out[rows], sample.targets[rows])
+    return ProbabilityCalibration.of(held_out[rows], sample.targets[rows])
 
 
 def fit_noise(
@@ -214,7 +221,7 @@ def fit_noise(
         # Without skill, a prediction varies only with the rows that were left out of its fit.
         # That would betray their residuals, and says nothing about a new row's.
         features[:, 0] = targets.mean()
-    redundancy = _redundancy(residuals, sample.units[rows], sample.ordered)
+    redundancy = design_effect(residuals, sample.units[rows], sample.ordered)
     if is_censored(sample, distribution) and targets.any():
         return ZerosAndAmounts.of(features, targets, redundancy)
     if distribution == "gaussian":
@@ -236,18 +243,6 @@ def support_of(sample: Sample, distribution: DistributionName) -> Support:
         occasions = spell_numbers(sample.targets)
     support = Support.of(sample.targets, occasions, bounded=not sample.allow_negative)
     return replace(support, low=0.0) if is_censored(sample, distribution) else support
-
-
-def _redundancy(residuals: Array, units: Array, ordered: bool) -> float:
-    """How many rows it takes to tell as much as an independent one, in a group or a spell."""
-    centred = residuals - residuals.mean()
-    if not centred.any():
-        return 1.0
-    sums = np.bincount(units, centred)[np.unique(units)]
-    redundancy = sums @ sums / (centred @ centred)
-    if ordered:
-        redundancy *= serial.integral_time_scale(serial.autocorrelation(sums, len(sums) // 4))
-    return max(float(redundancy), 1.0)
 
 
 def require_possible(distribution: DistributionName, sample: Sample) -> None:

@@ -67,7 +67,7 @@ class OnComponents:
 
 
 @dataclass(frozen=True)
-class Seat:
+class Component:
     """One kind of model on the committee."""
 
     model: Fitted
@@ -79,7 +79,7 @@ class Seat:
 
 @dataclass(frozen=True)
 class CommitteeFit(Fit[Fitted]):
-    seats: dict[str, Seat]
+    components: dict[str, Component]
     weights: Array  # (S,), in the order of the seats
     held_out: Array  # (N,), of the mixture, widened by its seats' optimism
 
@@ -100,19 +100,19 @@ class Committee(Model):
         sample = checked_for_folds(sample, "a committee", fewest=2)
         folds = sample.folds(FOLDS, rng)
         root = _helpful_root(sample)
-        seats = {"smooth_gp": _process_seat(sample, folds, root, False, rng)}
+        components = {"smooth_gp": _process_seat(sample, folds, root, False, rng)}
         if sample.inputs.shape[1] <= MOST_STEPPED_INPUTS:
-            seats["stepped_gp"] = _process_seat(sample, folds, root, True, rng)
-        seats["networks"] = _networks_seat(sample, folds, self.hidden, self.members, rng)
-        seats["ridge"] = _ridge_seat(sample, folds, rng)
-        opinions = np.column_stack([seat.held_out for seat in seats.values()])
+            components["stepped_gp"] = _process_seat(sample, folds, root, True, rng)
+        components["networks"] = _networks_seat(sample, folds, self.hidden, self.members, rng)
+        components["ridge"] = _ridge_seat(sample, folds, rng)
+        opinions = np.column_stack([seat.held_out for seat in components.values()])
         weights = mixing_weights(opinions - sample.encoded, sample.counts)
-        used = SeparateMembers(tuple(s.model for s, w in zip(seats.values(), weights) if w))
+        used = SeparateMembers(tuple(s.model for s, w in zip(components.values(), weights) if w))
         mixture = Ensemble(used, weights[weights > 0])
-        optimism = float(weights @ [seat.optimism for seat in seats.values()])
+        optimism = float(weights @ [seat.optimism for seat in components.values()])
         held_out = widened(opinions @ weights, sample.targets, optimism)
         model = calibrated(mixture, sample, held_out[:, None], rng, self.distribution)
-        return CommitteeFit(model, seats["networks"].networks, seats, weights, held_out)
+        return CommitteeFit(model, components["networks"].networks, components, weights, held_out)
 
 
 def sized_committee(distribution: DistributionName = "auto") -> Committee:
@@ -137,24 +137,24 @@ def _helpful_root(sample: Sample) -> Root | None:
 
 def _process_seat(
     sample: Sample, folds: Array, root: Root | None, stepped: bool, rng: np.random.Generator
-) -> Seat:
+) -> Component:
     targets = root.apply(sample.targets) if root else sample.targets
     fit = fit_process(replace(sample, targets=targets), rng, folds, stepped)
     assert fit.held_out is not None
     description = f"a {'stepped' if stepped else 'smooth'} Gaussian process"
     if root is None:
-        return Seat(fit.model, fit.held_out, description, fit.model.optimism)
+        return Component(fit.model, fit.held_out, description, fit.model.optimism)
     residuals = typical_residuals(targets - fit.held_out)
     means = root.mean(fit.held_out, residuals)
     balance = float(sample.counts @ sample.targets / (sample.counts @ means))
     description += f" on the target's {'square' if root.degree == 2 else 'fourth'} root"
     model = OnRoot(fit.model, root, residuals, balance)
-    return Seat(model, balance * means, description, fit.model.optimism)
+    return Component(model, balance * means, description, fit.model.optimism)
 
 
 def _networks_seat(
     sample: Sample, folds: Array, hidden: int | None, members: int, rng: np.random.Generator
-) -> Seat:
+) -> Component:
     """Each network leaves out a fold. Their average is the model, so none is trained twice."""
     projection = _components(sample.inputs)
     if projection:
@@ -167,7 +167,7 @@ def _networks_seat(
     if projection:
         description += f", on {counted(sample.inputs.shape[1], 'principal component')}"
         model = OnComponents(model, projection)
-    return Seat(model, fit.held_out, description, networks=fit.networks)
+    return Component(model, fit.held_out, description, networks=fit.networks)
 
 
 def _components(inputs: Array) -> LinearModel | None:
@@ -181,8 +181,8 @@ def _components(inputs: Array) -> LinearModel | None:
     return LinearModel.unscaled(scaler, 0.0, directions.Vh[:count].T)
 
 
-def _ridge_seat(sample: Sample, folds: Array, rng: np.random.Generator) -> Seat:
+def _ridge_seat(sample: Sample, folds: Array, rng: np.random.Generator) -> Component:
     if sample.unit_count < 3:  # without a fold, one group would be left to choose the penalty on
         sample = replace(sample, groups=None)
     (trial,) = out_of_fold([Trial(Ridge(), sample, folds, (int(rng.integers(2**31)),))])
-    return Seat(Ridge().fit(sample, rng).model, trial.outputs[:, 0], "ridge regression")
+    return Component(Ridge().fit(sample, rng).model, trial.outputs[:, 0], "ridge regression")

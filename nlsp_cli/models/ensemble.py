@@ -14,11 +14,11 @@ TYPICAL_HIDDEN = 8  # the numbers that a member holds for each row while it work
 Kind = TypeVar("Kind", bound=Members, covariant=True)
 
 
-@stored("ensemble", "members", "say", "voting")
+@stored("ensemble", "members", "voting", say="member_weights")
 @dataclass(frozen=True)
 class Ensemble(Generic[Kind]):
     members: Kind
-    say: Array  # (M,), each member's weight in the average or the vote
+    member_weights: Array  # (M,), each member's weight in the average or the vote
     voting: bool = False
 
     def ballots(self, inputs: Array) -> Array:
@@ -28,27 +28,29 @@ class Ensemble(Generic[Kind]):
 
     def blocks(self, rows: int) -> list[slice]:
         """Slices of the rows that the members can answer together in little memory."""
-        return list(row_blocks(rows, TYPICAL_HIDDEN * len(self.say)))
+        return list(row_blocks(rows, TYPICAL_HIDDEN * len(self.member_weights)))
 
     def outputs(self, inputs: Array) -> Array:
         sums = [self._total(inputs[block]) for block in self.blocks(len(inputs))]
-        return np.concatenate(sums) / self.say.sum()
+        return np.concatenate(sums) / self.member_weights.sum()
 
     def _total(self, inputs: Array) -> Array:
         if isinstance(self.members, Stumps):
-            return self.members.total(inputs, self.say, self.voting)
-        return np.tensordot(self.say, self.ballots(inputs), 1)
+            return self.members.total(inputs, self.member_weights, self.voting)
+        return np.tensordot(self.member_weights, self.ballots(inputs), 1)
 
     def errors(self, sample: Sample) -> tuple[Array, Array]:
         """The error of each member alone, and of the first 1 … M together. -> (M,), (M,)."""
-        alone, together = np.zeros((2, len(self.say)))
+        alone, together = np.zeros((2, len(self.member_weights)))
         if not len(sample):
             return alone + np.nan, together + np.nan
-        say = self.say[:, None, None]
+        member_weights = self.member_weights[:, None, None]
         for block in self.blocks(len(sample)):
             rows = sample[block]
             ballots = self.ballots(rows.inputs)
-            running = np.cumsum(say * ballots, axis=0) / np.cumsum(say, axis=0)
+            running = np.cumsum(member_weights * ballots, axis=0) / np.cumsum(
+                member_weights, axis=0
+            )
             alone += rows.losses(decide(ballots)) @ rows.counts
             together += rows.losses(decide(running)) @ rows.counts
         total = sample.counts.sum()

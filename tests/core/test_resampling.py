@@ -84,7 +84,7 @@ def test_adaboost_on_stumps_matches_scikit_learn(classes, rate, rng):
     peer = AdaBoostClassifier(n_estimators=40, learning_rate=rate, random_state=0).fit(
         inputs[:300], labels[:300]
     )
-    assert_allclose(run.say, peer.estimator_weights_)
+    assert_allclose(run.member_weights, peer.estimator_weights_)
     assert_array_equal(predict(run.committee(), inputs[300:]), peer.predict(inputs[300:]))
 
 

@@ -6,19 +6,19 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from nlsp_cli.evaluation.paired import Pairing
+from nlsp_cli.evaluation.paired import PairedTest
 
 LOSSES = arrays(float, (2, 24), elements=st.integers(0, 1_000).map(lambda n: n / 10))
 
 
-def firing_rate(pairing, differences):
-    found = [pairing.test(np.zeros(len(column)), column) for column in differences.T]
+def firing_rate(paired_test, differences):
+    found = [paired_test.test(np.zeros(len(column)), column) for column in differences.T]
     return np.mean([each.better or each.worse for each in found])
 
 
 def test_rows_give_students_paired_interval_with_its_degrees_of_freedom(rng):
     losses, rival = rng.random((2, 6))
-    found = Pairing().test(losses, rival, level=0.9)
+    found = PairedTest().test(losses, rival, level=0.9)
     assert_allclose(
         [found.low, found.high], stats.ttest_rel(rival, losses).confidence_interval(0.9)
     )
@@ -27,8 +27,8 @@ def test_rows_give_students_paired_interval_with_its_degrees_of_freedom(rng):
 def test_groups_give_the_interval_of_their_means(rng):
     losses, rival = rng.random((2, 5, 8))
     order = rng.permutation(40)
-    pairing = Pairing(groups=np.repeat([7, 3, 9, 1, 4], 8)[order])
-    found = pairing.test(losses.ravel()[order], rival.ravel()[order])
+    paired_test = PairedTest(groups=np.repeat([7, 3, 9, 1, 4], 8)[order])
+    found = paired_test.test(losses.ravel()[order], rival.ravel()[order])
     expected = stats.ttest_rel(rival.mean(axis=1), losses.mean(axis=1)).confidence_interval()
     assert_allclose([found.low, found.high], expected)
 
@@ -36,92 +36,92 @@ def test_groups_give_the_interval_of_their_means(rng):
 def test_one_large_group_costs_degrees_of_freedom(rng):
     groups = np.r_[np.zeros(60), np.arange(1, 31)]
     differences = rng.normal(size=(31, 400))[groups.astype(int)]
-    assert firing_rate(Pairing(groups=groups), differences) < 0.08
+    assert firing_rate(PairedTest(groups=groups), differences) < 0.08
 
 
 def test_blocks_correct_for_serial_correlation(autoregressive):
     differences = autoregressive((400, 600), 0.8)
-    assert 0.02 < firing_rate(Pairing(ordered=True), differences) < 0.08
-    assert firing_rate(Pairing(), differences) > 0.4
+    assert 0.02 < firing_rate(PairedTest(ordered=True), differences) < 0.08
+    assert firing_rate(PairedTest(), differences) > 0.4
 
 
 def test_blocks_of_shared_dates_correct_for_both(autoregressive):
     differences = autoregressive((200, 300), 0.6).repeat(6, axis=0)
-    assert firing_rate(Pairing(True, np.arange(200).repeat(6)), differences) < 0.09
+    assert firing_rate(PairedTest(True, np.arange(200).repeat(6)), differences) < 0.09
 
 
 def test_blocks_are_never_shorter_than_a_known_overlap(rng):
     losses, rival = rng.random((2, 30))
-    assert Pairing(ordered=True, overlap=12).test(losses, rival + 5).high == np.inf
+    assert PairedTest(ordered=True, overlap=12).test(losses, rival + 5).high == np.inf
 
 
 def test_several_tests_share_the_level(rng):
     losses, rival = rng.random((2, 30))
     assert_allclose(
-        Pairing().test(losses, rival, 0.95, 5).low, Pairing().test(losses, rival, 0.99).low
+        PairedTest().test(losses, rival, 0.95, 5).low, PairedTest().test(losses, rival, 0.99).low
     )
 
 
 def test_a_wild_row_neither_makes_nor_hides_a_verdict(rng):
     losses, rival = rng.random((2, 200))
     wild = np.eye(1, 200)[0] * 1e12
-    made = Pairing().test(losses, rival + wild)
+    made = PairedTest().test(losses, rival + wild)
     assert not made.better
     assert abs(made.mean) < 0.1
-    assert Pairing().test(losses + wild, rival + 0.3).better
+    assert PairedTest().test(losses + wild, rival + 0.3).better
 
 
 def test_two_rows_name_no_winner():
-    found = Pairing().test(np.zeros(2), np.ones(2))
+    found = PairedTest().test(np.zeros(2), np.ones(2))
     assert (found.low, found.high) == (-np.inf, np.inf)
 
 
 def test_a_gain_on_the_line_alone_does_not_count(rng):
     noise = rng.random(100)
-    assert not Pairing().gain(noise, noise + 1, rng.permutation(noise)).counts
-    assert Pairing().gain(noise, noise + 1, noise + 2).counts
+    assert not PairedTest().gain(noise, noise + 1, rng.permutation(noise)).counts
+    assert PairedTest().gain(noise, noise + 1, noise + 2).counts
 
 
 def test_weights_count_in_the_mean(rng):
     losses, rival, weights = rng.random((3, 50))
-    found = Pairing(weights=weights).test(losses, rival)
+    found = PairedTest(weights=weights).test(losses, rival)
     assert_allclose(found.mean, np.average(rival - losses, weights=weights))
 
 
 def test_the_interval_of_skill_holds_the_truth_at_its_level(rng):
     noise, signal = rng.normal(size=(2, 500, 300))
-    found = [Pairing().skill(e**2, (e + 2 * s) ** 2) for e, s in zip(noise, signal)]
+    found = [PairedTest().skill(e**2, (e + 2 * s) ** 2) for e, s in zip(noise, signal)]
     assert 0.92 < np.mean([each.low < 0.8 < each.high for each in found]) < 0.98
 
 
 @given(LOSSES, st.booleans())
 def test_swapping_the_rivals_mirrors_the_interval(losses, ordered):
-    forth, back = Pairing(ordered).test(*losses), Pairing(ordered).test(*losses[::-1])
+    forth, back = PairedTest(ordered).test(*losses), PairedTest(ordered).test(*losses[::-1])
     assert_allclose([forth.low, forth.high], [-back.high, -back.low], atol=1e-9)
 
 
 @given(LOSSES, st.booleans())
 def test_skill_and_the_test_agree(losses, ordered):
-    pairing = Pairing(ordered)
-    plain = pairing.test(*losses)
-    assert pairing.skill(*losses).better == plain.better or plain.low == pytest.approx(0)
+    paired_test = PairedTest(ordered)
+    plain = paired_test.test(*losses)
+    assert paired_test.skill(*losses).better == plain.better or plain.low == pytest.approx(0)
 
 
 def test_a_far_smaller_loss_is_shown_on_few_rows(rng):
     noise, signal = rng.normal(size=(2, 300, 8))
     pairs = list(zip(noise**2, (noise + 3 * signal) ** 2))
     assert np.mean([stats.ttest_rel(*pair).pvalue < 0.05 for pair in pairs]) < 0.45
-    assert np.mean([Pairing().test(*pair).better for pair in pairs]) > 0.6
+    assert np.mean([PairedTest().test(*pair).better for pair in pairs]) > 0.6
 
 
 @pytest.mark.parametrize("rows", [4, 8, 20])
 def test_equal_fits_seldom_get_a_verdict_on_few_rows(rng, rows):
-    found = [Pairing().test(*pair) for pair in rng.normal(size=(1000, 2, rows)) ** 2]
+    found = [PairedTest().test(*pair) for pair in rng.normal(size=(1000, 2, rows)) ** 2]
     assert np.mean([each.better or each.worse for each in found]) < 0.08
 
 
 def test_errors_that_wander_name_no_winner(rng):
     walks = rng.normal(size=(200, 2, 300)).cumsum(axis=2)[..., -100:] ** 2
-    assert np.mean([Pairing(ordered=True).test(*pair).better for pair in walks]) < 0.05
+    assert np.mean([PairedTest(ordered=True).test(*pair).better for pair in walks]) < 0.05
     steady = rng.normal(size=100) ** 2
-    assert Pairing(ordered=True).test(steady, 50 + walks[0, 0]).better
+    assert PairedTest(ordered=True).test(steady, 50 + walks[0, 0]).better

@@ -30,7 +30,7 @@ def test_boosting_values_follows_adaboost_r2_with_the_linear_loss(rng):
         beta = weights @ loss / (1 - weights @ loss)
         says.append(-np.log(beta))
         weights = weights * beta ** (1 - loss) / (weights @ beta ** (1 - loss))
-    assert run.say == pytest.approx(says)
+    assert run.member_weights == pytest.approx(says)
     assert run.row_weights == pytest.approx(weights)
     assert predict(run.committee(), sample.inputs) == pytest.approx(np.average(fits, 0, says))
 
@@ -41,7 +41,7 @@ def test_boosting_keeps_the_last_round_of_least_validation_error(rng):
     fit = Boosting(rounds=40, only_kept=False).fit(sample, rng)
     errors = fit.trial.committee().errors(sample[fit.validation])[1]
     assert fit.validation.sum() == 40 == len(sample) - len(fit.trial.row_weights)
-    assert len(fit.model.say) == np.flatnonzero(errors == errors.min())[-1] + 1
+    assert len(fit.model.member_weights) == np.flatnonzero(errors == errors.min())[-1] + 1
 
 
 def test_a_good_fit_to_clean_rows_is_not_called_chance_nor_its_rows_suspect(write, rng):

@@ -47,5 +47,5 @@ def test_over_fresh_training_sets_the_average_beats_the_chosen_member():
 def test_stumps_summed_at_once_give_the_weighted_mean_of_their_ballots(voting, rng):
     stumps = Stumps(rng.integers(4, size=30), rng.normal(size=30), *rng.normal(size=(2, 30, 3)))
     ensemble, inputs = Ensemble(stumps, rng.random(30), voting), rng.normal(size=(50, 4))
-    expected = np.average(ensemble.ballots(inputs), axis=0, weights=ensemble.say)
+    expected = np.average(ensemble.ballots(inputs), axis=0, weights=ensemble.member_weights)
     assert_allclose(ensemble.outputs(inputs), expected)

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks import intervals
 from nlsp_cli import api
 from nlsp_cli.core.distributions.additive import fit_log_size, softened
-from nlsp_cli.core.distributions.probability_calibration import ClassChances
+from nlsp_cli.core.distributions.probability_calibration import ProbabilityCalibration
 from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.predictions import Predictions
@@ -140,7 +140,7 @@ def test_class_chances_are_logistic_regression_on_the_scores(rng):
         np.tile(terms, (2, 1)), np.repeat([0, 1], 500), soft.T.ravel()
     )
     both = np.c_[1 - share, share]
-    assert ClassChances.of(both, classes).probabilities(both) == pytest.approx(
+    assert ProbabilityCalibration.of(both, classes).probabilities(both) == pytest.approx(
         peer.predict_proba(terms), abs=1e-3
     )
 
@@ -148,7 +148,9 @@ def test_class_chances_are_logistic_regression_on_the_scores(rng):
 def test_scores_that_barely_leave_one_half_can_still_mean_near_certainty(rng):
     share = 0.5 + 0.1 * np.tanh(rng.standard_normal(3000)) ** 3
     truth = expit(300 * (share - 0.5))
-    chances = ClassChances.of(np.c_[1 - share, share], (rng.random(3000) < truth).astype(int))
+    chances = ProbabilityCalibration.of(
+        np.c_[1 - share, share], (rng.random(3000) < truth).astype(int)
+    )
     assert np.abs(chances.probabilities(np.c_[1 - share, share])[:, 1] - truth).max() < 0.06
     grid = np.linspace(0, 1, 101)
     assert (np.diff(chances.probabilities(np.c_[1 - grid, grid])[:, 1]) >= 0).all()

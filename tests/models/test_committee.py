@@ -166,23 +166,23 @@ def test_a_long_table_takes_the_local_form_and_little_memory(rng):
 def test_the_weight_goes_to_the_kind_of_model_that_suits(function, leader, rng):
     train, test = draw(rng, 300, 4, function, 0.1)
     fit = Committee().fit(train, rng)
-    errors = {name: error(seat.model, test) for name, seat in fit.seats.items()}
-    assert list(fit.seats)[fit.weights.argmax()] == leader
+    errors = {name: error(seat.model, test) for name, seat in fit.components.items()}
+    assert list(fit.components)[fit.weights.argmax()] == leader
     assert error(fit.model, test) < 1.15 * min(errors.values())
-    for name, seat in fit.seats.items():  # out-of-fold errors resemble those on new rows
+    for name, seat in fit.components.items():  # out-of-fold errors resemble those on new rows
         assert 0.6 < train.losses(seat.held_out).mean() / errors[name] < 1.7
 
 
 def test_a_skewed_target_is_rooted_for_the_processes_alone(rng):
     train, _ = draw(rng, 200, 2, lambda x: x[0], 0.3)
     train = replace(train, targets=np.exp(train.targets))
-    seats = Committee().fit(train, rng).seats
-    assert [name for name in seats if "root" in seats[name].description] == [
+    components = Committee().fit(train, rng).components
+    assert [name for name in components if "root" in components[name].description] == [
         "smooth_gp",
         "stepped_gp",
     ]
-    assert_allclose(seats["smooth_gp"].held_out.mean(), train.targets.mean())
-    unbounded = Committee().fit(replace(train, allow_negative=True), rng).seats
+    assert_allclose(components["smooth_gp"].held_out.mean(), train.targets.mean())
+    unbounded = Committee().fit(replace(train, allow_negative=True), rng).components
     assert "root" not in unbounded["smooth_gp"].description
 
 
@@ -191,8 +191,8 @@ def test_networks_are_sized_by_the_table_and_see_components_of_a_wide_one(rng):
         *(2, 10, 16, 10)
     ]
     fit = Committee(members=6).fit(draw(rng, 40, 1_500, lambda x: x[0])[0], rng)
-    assert list(fit.seats) == ["smooth_gp", "networks", "ridge"]
-    assert "20 principal components" in fit.seats["networks"].description
+    assert list(fit.components) == ["smooth_gp", "networks", "ridge"]
+    assert "20 principal components" in fit.components["networks"].description
     assert fit.networks == 10
 
 

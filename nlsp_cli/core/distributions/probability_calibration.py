@@ -17,7 +17,7 @@ SETTLED = 1e-6  # twice the fall in the loss that another step would bring
 
 @stored("class-chances", "slopes", "offsets")
 @dataclass(frozen=True)
-class ClassChances:
+class ProbabilityCalibration:
     """p = softmax(a·s + b·log s + c), for scores s, with a and b shared by the classes.
 
     The first term suits the margins of boosting, and the second scores that are already chances.
@@ -27,7 +27,7 @@ class ClassChances:
     offsets: Array  # c, (K,)
 
     @classmethod
-    def of(cls, scores: Array, classes: Array) -> "ClassChances":
+    def of(cls, scores: Array, classes: Array) -> "ProbabilityCalibration":
         """From held-out scores (N, K) and the true class numbers (N,).
 
         Neither slope may be negative, so that a higher score never means a lower chance.

@@ -29,6 +29,11 @@ def integral_time_scale(correlations: Array) -> float:
     return float(2 * until_zero(correlations).sum() - 1)
 
 
+def time_scale(series: Array) -> float:
+    """A series' integral time scale, from lags of up to a quarter of its length. (N,)."""
+    return integral_time_scale(autocorrelation(series, len(series) // 4))
+
+
 def effective_observations(correlations: Array, window: int) -> float:
     """n / (1 + 2 Σ (1 - k/n) ρ_k): the independent values that a mean of n steps is worth."""
     lags = np.arange(1, min(window, len(correlations)))

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from nlsp_cli.config.uncertainty import bounds_of
 from nlsp_cli.core import Array
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.gaps import MOST_DROPPED, Filling, marks_of
@@ -92,7 +93,12 @@ def load(
             f"Too few groups: rows that {split.groups.shared} stay together, which leaves "
             f"{train.sample.unit_count} to train on. Name another column with --group, or none."
         )
-    sample = replace(train.sample, allow_negative=params.allow_negative, filling=schema.filling)
+    sample = replace(
+        train.sample,
+        allow_negative=params.allow_negative,
+        filling=schema.filling,
+        bounds=bounds_of(params.bounds),
+    )
     train = replace(train, sample=sample)
     other = open_like(params.test_data, params, schema) if params.test_data else fresh
     if other is None:

@@ -13,7 +13,7 @@ from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.evaluation.explain.interactions import interaction_rises
 from nlsp_cli.evaluation.explain.permutation import Probe, line_of, members_of
 from nlsp_cli.evaluation.explain.responses import Response, response_to
-from nlsp_cli.evaluation.paired import Advantage, Pairing
+from nlsp_cli.evaluation.paired import LossDifference, PairedTest
 from nlsp_cli.evaluation.predictions import scored_part
 from nlsp_cli.models.base import Fitted, Members
 
@@ -22,7 +22,7 @@ REMEASURED = 10  # of many predictors, so many are measured again on more rows
 NEARLY_ALL = 0.9
 # Rises below these shares of the target's variance are not worth naming, however certain.
 LEAST_IMPORTANCE, LEAST_INTERACTION = 1e-4, 0.005
-NO_RISE = Advantage(0.0, 0.0, 0.0, 0.0)
+NO_RISE = LossDifference(0.0, 0.0, 0.0, 0.0)
 STREAM = 7  # of random numbers, apart from those that split and fit
 
 
@@ -31,7 +31,7 @@ class Importance:
     """The rise in error without a predictor, or without the interaction of two."""
 
     predictors: tuple[str, ...]
-    rise: Advantage
+    rise: LossDifference
     clear: bool  # of some size, and above zero even allowing for the number of tests
 
 
@@ -142,8 +142,8 @@ class _Panel:
         return float(np.concatenate(losses).mean())
 
     @cached_property
-    def _pairing(self) -> Pairing:
-        return Pairing.joined([probe.rows for probe in self.probes])
+    def _pairing(self) -> PairedTest:
+        return PairedTest.joined([probe.rows for probe in self.probes])
 
     @cached_property
     def _unused(self) -> set[int]:

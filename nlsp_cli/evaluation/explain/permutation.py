@@ -46,7 +46,9 @@ def line_of(model: Fitted) -> LinearModel | None:
 def members_of(model: Fitted) -> Members | None:
     """The members of an ensemble in which each is a fit of its own, with an equal say."""
     for each in _within(model):
-        if np.ptp(getattr(each, "say", 0)):  # boosting's members only make sense together
+        if np.ptp(
+            getattr(each, "member_weights", 0)
+        ):  # boosting's members only make sense together
             return None
         for holder in (each, getattr(each, "members", None)):
             if holder is not None and hasattr(holder, "member_outputs"):

@@ -53,7 +53,7 @@ class Params(Uncertainty, TableParams):
 
 
 @dataclass(frozen=True)
-class Study:
+class BaggingStudy:
     fit: BaggingFit
     found: Assessment  # of the ensemble, calibrated if that was possible
     oob_error: float
@@ -69,7 +69,7 @@ def run(params: Params) -> Result:
     return describe(compute(data, params), data, params)
 
 
-def compute(data: Dataset, params: Params) -> Study:
+def compute(data: Dataset, params: Params) -> BaggingStudy:
     sample, rng = data.train.sample, np.random.default_rng(params.seed)
     registry.require_suitable([params.model], bool(sample.classes), "--model")
     require_possible(params.distribution, sample)
@@ -84,7 +84,7 @@ def compute(data: Dataset, params: Params) -> Study:
             sample, fit.ensemble.members, fit.counts, fit.block_length, params.level, params.seed
         )
     overrun_shown = member.stops_early and fit.trained and not params.no_figures
-    return Study(
+    return BaggingStudy(
         fit,
         Assessment.of(data, "bagging", model, level=params.level, seed=params.seed),
         float(losses.mean()) if rows.any() else np.nan,
@@ -114,7 +114,7 @@ def _overrun(fit: BaggingFit, hidden: int, rng: np.random.Generator) -> Trained 
     ).trained
 
 
-def describe(study: Study, data: Dataset, params: Params) -> Result:
+def describe(study: BaggingStudy, data: Dataset, params: Params) -> Result:
     fit, found = study.fit, study.found
     result = assessment.describe(found, own_errors={"oob_error": study.oob_error})
     result.findings |= {"block_length": fit.block_length, "coverage": None}
@@ -140,7 +140,7 @@ def describe(study: Study, data: Dataset, params: Params) -> Result:
     return result
 
 
-def _add_out_of_bag(result: Result, data: Dataset, study: Study) -> None:
+def _add_out_of_bag(result: Result, data: Dataset, study: BaggingStudy) -> None:
     fit, sample = study.fit, data.train.sample
     rows = fit.out_of_bag.rows
     unscored = int((~rows).sum())
@@ -164,7 +164,7 @@ def _add_out_of_bag(result: Result, data: Dataset, study: Study) -> None:
     result.answers.append(sentence)
 
 
-def _add_members(result: Result, data: Dataset, study: Study) -> None:
+def _add_members(result: Result, data: Dataset, study: BaggingStudy) -> None:
     fit = study.fit
     errors = {"oob_error": fit.out_of_bag.member_errors, "test_error": study.member_test_errors}
     result.tables["members"] = member_table(errors, fit.trained)

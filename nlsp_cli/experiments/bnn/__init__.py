@@ -79,7 +79,7 @@ class Size:
 
 
 @dataclass(frozen=True)
-class Study:
+class BayesianStudy:
     sizes: list[Size]
     best: Size
     found: Assessment
@@ -92,7 +92,7 @@ def run(params: Params) -> Result:
     return describe(compute(data, params), data, params)
 
 
-def compute(data: Dataset, params: Params) -> Study:
+def compute(data: Dataset, params: Params) -> BayesianStudy:
     sample, rng = data.train.sample, np.random.default_rng(params.seed)
     require_values(params, data.schema)
     check_size(Architecture.for_classes(sample.inputs.shape[1], params.hidden[-1], sample.classes))
@@ -105,10 +105,10 @@ def compute(data: Dataset, params: Params) -> Study:
         unpenalised = fit_ensemble(sample, best.hidden, 1, rng, alpha=0).model
         others = {"cross-validated": check.validated, "unpenalised": unpenalised}
     found = Assessment.of(data, "bnn", best.fit.model, others, params.level, params.seed)
-    return Study(sizes, best, found, check, unpenalised)
+    return BayesianStudy(sizes, best, found, check, unpenalised)
 
 
-def describe(study: Study, data: Dataset, params: Params) -> Result:
+def describe(study: BayesianStudy, data: Dataset, params: Params) -> Result:
     best, found, summary = study.best, study.found, study.best.summary
     result = assessment.describe(found)
     result.tables["evidence"] = table_of([size.summary for size in study.sizes])
@@ -181,7 +181,7 @@ def _add_ranking(result: Result, sizes: list[Size]) -> None:
     result.figures["evidence"] = evidence_figures.by_size(hidden, evidence)
 
 
-def _add_relevance(result: Result, data: Dataset, study: Study) -> None:
+def _add_relevance(result: Result, data: Dataset, study: BayesianStudy) -> None:
     """Ranked by importance: α measures the weights, and an input's large weights can do nothing."""
     learned = study.found.learned
     names, alpha = learned.ranking, np.median(study.best.fit.evidence.alpha, axis=0)

@@ -12,7 +12,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.evaluation.assessment import Assessment
-from nlsp_cli.evaluation.paired import Pairing
+from nlsp_cli.evaluation.paired import PairedTest
 from nlsp_cli.evaluation.predictions import require_values, scored_part
 from nlsp_cli.experiments.boosting.rounds import Damage, add_damage, add_hard_rows, add_rounds
 from nlsp_cli.models import registry
@@ -69,7 +69,7 @@ class Corruption:
 
 
 @dataclass(frozen=True)
-class Study:
+class BoostingStudy:
     member: str
     fit: BoostingFit
     found: Assessment  # of the calibrated model
@@ -81,7 +81,7 @@ def run(params: Params) -> Result:
     return describe(compute(data, params), data, params)
 
 
-def compute(data: Dataset, params: Params) -> Study:
+def compute(data: Dataset, params: Params) -> BoostingStudy:
     sample = data.train.sample
     name = params.model or ("stump" if sample.classes else "mlp")
     registry.require_suitable([name], bool(sample.classes), "--model")
@@ -99,10 +99,10 @@ def compute(data: Dataset, params: Params) -> Study:
     corruption = _corrupt(data, params, boosting, model) if params.corrupt else None
     others = corruption.others if corruption else None
     found = Assessment.of(data, "boosting", model, others, params.level, params.seed)
-    return Study(name, fit, found, corruption)
+    return BoostingStudy(name, fit, found, corruption)
 
 
-def describe(study: Study, data: Dataset, params: Params) -> Result:
+def describe(study: BoostingStudy, data: Dataset, params: Params) -> Result:
     corruption, found = study.corruption, study.found
     result = assessment.describe(found)
     add_rounds(result, data, study.fit, MEMBER_NOUNS.get(study.member, f"{study.member} member"))
@@ -145,12 +145,12 @@ def _corrupt(data: Dataset, params: Params, boosting: Boosting, clean: Fitted) -
         for name, model in {"boosting": clean, **others}.items()
     }
     harm = {name: losses[f"{name}_corrupted"] - losses[name] for name in ("boosting", "bagging")}
-    pairing = Pairing.of(scored)
+    paired_test = PairedTest.of(scored)
     damage = Damage(
         int(wrong.sum()),
         {name: float(each.mean()) for name, each in losses.items()},
-        {name: pairing.interval(each, params.level) for name, each in harm.items()},
-        pairing.test(harm["bagging"], harm["boosting"], params.level),
+        {name: paired_test.interval(each, params.level) for name, each in harm.items()},
+        paired_test.test(harm["bagging"], harm["boosting"], params.level),
     )
     return Corruption(wrong, fit, others, damage)
 

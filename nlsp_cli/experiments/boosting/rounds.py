@@ -7,7 +7,7 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.errors import listed
-from nlsp_cli.evaluation.paired import Advantage
+from nlsp_cli.evaluation.paired import LossDifference
 from nlsp_cli.evaluation.predictions import error_unit, in_words, scored_part
 from nlsp_cli.models.base import decide
 from nlsp_cli.models.boosting import BoostingFit, Ending
@@ -31,8 +31,8 @@ class Damage:
 
     spoiled: int
     errors: dict[str, float]  # of `boosting`, `bagging`, and each with `_corrupted`
-    rises: dict[str, Advantage]  # in the error of `boosting` and of `bagging`
-    difference: Advantage  # the rise in boosting's error, less the rise in bagging's
+    rises: dict[str, LossDifference]  # in the error of `boosting` and of `bagging`
+    difference: LossDifference  # the rise in boosting's error, less the rise in bagging's
 
     def to(self, name: str) -> float:
         return self.rises[name].mean
@@ -41,7 +41,7 @@ class Damage:
 def add_rounds(result: Result, data: Dataset, fit: BoostingFit, noun: str) -> None:
     """noun: what one member is called."""
     sequence, kept = fit.sequence, fit.chosen.rounds
-    rounds, whole = np.arange(1, len(sequence.say) + 1), sequence.committee()
+    rounds, whole = np.arange(1, len(sequence.member_weights) + 1), sequence.committee()
     curves = {
         "train_error": whole.errors(data.train.sample)[1],
         "validation_error": fit.validation_errors,
@@ -51,7 +51,7 @@ def add_rounds(result: Result, data: Dataset, fit: BoostingFit, noun: str) -> No
         "round": rounds,
         **curves,
         "member_loss": sequence.losses,
-        "member_weight": sequence.say,
+        "member_weight": sequence.member_weights,
     }
     result.findings |= {
         "rounds": kept,

@@ -14,7 +14,7 @@ from nlsp_cli.evaluation.assessment import BASELINE
 from nlsp_cli.evaluation.baselines import Baseline, fit_baseline, seasonal_line_losses
 from nlsp_cli.evaluation.cross_validation import cross_validate
 from nlsp_cli.evaluation.held_out import BaselineModel, calibrated_scores, outputs_and_score
-from nlsp_cli.evaluation.paired import Advantage, Pairing
+from nlsp_cli.evaluation.paired import LossDifference, PairedTest
 from nlsp_cli.models.base import Model, decide
 from nlsp_cli.models.out_of_fold import OutOfFold
 from nlsp_cli.models.registry import MODELS
@@ -58,8 +58,8 @@ class Comparison:
         return {name: self.sample.losses(decide(each.outputs)) for name, each in self.tried.items()}
 
     @cached_property
-    def pairing(self) -> Pairing:
-        return Pairing.of(self.sample)
+    def paired_test(self) -> PairedTest:
+        return PairedTest.of(self.sample)
 
     @property
     def models(self) -> list[str]:
@@ -76,8 +76,8 @@ class Comparison:
         """The one with the least error. Of equals, the first, which is the simpler."""
         return min(names, key=self.error)
 
-    def advantage(self, name: str, rival: str, tests: int = 1) -> Advantage:
-        return self.pairing.test(self.losses[name], self.losses[rival], self.level, tests)
+    def advantage(self, name: str, rival: str, tests: int = 1) -> LossDifference:
+        return self.paired_test.test(self.losses[name], self.losses[rival], self.level, tests)
 
     def beats_baseline(self, name: str) -> bool:
         return self.advantage(name, BASELINE).better
@@ -89,14 +89,14 @@ class Comparison:
         return any(self.beats_baseline(name) for name in finalists if name)
 
     @property
-    def seasonal_line(self) -> Advantage:
+    def seasonal_line(self) -> LossDifference:
         """The skill of a line that is given the baseline's season and trend too."""
         losses = self.losses[BASELINE].copy()
         for fold in np.unique(self.folds) if self.baseline.terms else ():
             held = self.folds == fold
             rows = self.sample.filled_without(held)
             losses[held] = seasonal_line_losses(fit_baseline(rows[~held]), rows[held])
-        return self.pairing.skill(losses, self.losses[BASELINE], self.level)
+        return self.paired_test.skill(losses, self.losses[BASELINE], self.level)
 
     @property
     def best_linear(self) -> str:
@@ -114,7 +114,7 @@ class Comparison:
             return "not tested"
         finalists = (self.best_nonlinear, self.best_linear, BASELINE)
         nonlinear, linear, baseline = (self.losses[name] for name in finalists)
-        gain = self.pairing.gain(nonlinear, linear, baseline, self.level)
+        gain = self.paired_test.gain(nonlinear, linear, baseline, self.level)
         if gain.counts:
             return "yes"
         sizeable = gain.on_linear.mean > WORTH_SETTLING * linear.mean()

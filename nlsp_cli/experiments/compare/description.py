@@ -71,7 +71,7 @@ def _winner(found: Comparison) -> str:
     if found.sample.groups is not None:
         folds += f" of {counted(found.sample.unit_count, 'whole group')}"
     error, to_beat = _amount(found, found.error(best)), _amount(found, found.error(BASELINE))
-    advantage = found.pairing.skill(found.losses[best], found.losses[BASELINE], found.level)
+    advantage = found.paired_test.skill(found.losses[best], found.losses[BASELINE], found.level)
     if not found.has_skill:
         opening = f"{NOTHING_BEATS} the baseline, {baseline}"
         ahead = found.error(best) < found.error(BASELINE)
@@ -136,7 +136,7 @@ def _classes(found: Comparison, classes: tuple[str, ...]) -> list[str]:
         said.append(f"No row is given the class {listed(missed)} by {best}.")
     scores = found.proper_scores
     sharpest = min(found.models, key=lambda name: scores[name].mean())
-    better = found.pairing.test(scores[sharpest], scores[BASELINE], found.level).better
+    better = found.paired_test.test(scores[sharpest], scores[BASELINE], found.level).better
     if better and not found.has_skill:
         said.append(
             f"The probabilities of {sharpest} do beat the baseline's, with a Brier score of "

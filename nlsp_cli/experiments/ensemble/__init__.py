@@ -70,7 +70,7 @@ class Size:
 
 
 @dataclass(frozen=True)
-class Study:
+class EnsembleStudy:
     sizes: list[Size]
     chosen: Size  # the one that validates best, which the rest is about
     found: Assessment
@@ -83,7 +83,7 @@ def run(params: Params) -> Result:
     return describe(compute(load(params, fewest=5), params), params)
 
 
-def compute(data: Dataset, params: Params) -> Study:
+def compute(data: Dataset, params: Params) -> EnsembleStudy:
     _check(data, params)
     rng, scored = np.random.default_rng(params.seed), scored_part(data)[0].sample
     rows, held = _with_validation_rows(data, rng)
@@ -103,7 +103,7 @@ def compute(data: Dataset, params: Params) -> Study:
     ensemble = chosen.fit.model
     held_out = np.where(held[:, None], ensemble.outputs(rows.inputs), np.nan)
     fitted: Fitted = calibrated(ensemble, rows, held_out, rng, params.distribution)
-    return Study(
+    return EnsembleStudy(
         sizes,
         chosen,
         Assessment.of(data, "ensemble", fitted, level=params.level, seed=params.seed),
@@ -134,7 +134,7 @@ def _with_validation_rows(data: Dataset, rng: np.random.Generator) -> tuple[Samp
     return both, np.arange(len(both)) >= len(sample)
 
 
-def describe(study: Study, params: Params) -> Result:
+def describe(study: EnsembleStudy, params: Params) -> Result:
     found, chosen = study.found, study.chosen
     result = assessment.describe(found)
     verdict, result.answers = result.answers, []
@@ -154,7 +154,7 @@ def describe(study: Study, params: Params) -> Result:
     return result
 
 
-def _add_members(result: Result, study: Study) -> None:
+def _add_members(result: Result, study: EnsembleStudy) -> None:
     data, alone, running = study.found.data, study.chosen.member_errors, study.chosen.running_errors
     (part, which), together = scored_part(data), running[-1]
     best, count = int(study.validation_errors.argmin()), len(alone)
@@ -209,13 +209,13 @@ def _add_members(result: Result, study: Study) -> None:
     result.figures["ensemble_size"] = Figure(panels, caption)
 
 
-def _curves_figure(study: Study, grid: Array) -> Figure:
+def _curves_figure(study: EnsembleStudy, grid: Array) -> Figure:
     ensemble, x = study.chosen.fit.model, grid[:, 0]
     curves: list[Mark] = [
         Line(x, outputs[:, 0], "Single members", 1, width=0.8)
         for outputs in ensemble.ballots(grid)[:MEMBERS_DRAWN]
     ]
-    label = f"Average of {len(ensemble.say)}"
+    label = f"Average of {len(ensemble.member_weights)}"
     curves.append(Line(x, ensemble.outputs(grid)[:, 0], label, 0, width=3))
     return Figure(
         curve_plot(study.found.data, "Single networks and their average", grid, curves),
@@ -224,7 +224,7 @@ def _curves_figure(study: Study, grid: Array) -> Figure:
     )
 
 
-def _add_sizes(result: Result, study: Study) -> None:
+def _add_sizes(result: Result, study: EnsembleStudy) -> None:
     hidden = [size.hidden for size in study.sizes]
     result.tables["hidden"] = {
         "hidden": hidden,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nlsp_cli.datasets.time.windowed import Study, Windowed
 from nlsp_cli.evaluation.baselines import Baseline, fit_baseline
 from nlsp_cli.evaluation.gain import GainParams, Losses, any_skill, measure_losses
-from nlsp_cli.evaluation.paired import Advantage, Gain
+from nlsp_cli.evaluation.paired import Gain, LossDifference
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,9 @@ class StatisticGain:
     study: Study
     losses: Losses
     gain: Gain
-    over_mean: Advantage  # this gain less the mean's; the intervals of all statistics hold at once
+    over_mean: (
+        LossDifference  # this gain less the mean's; the intervals of all statistics hold at once
+    )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.series import time_averaging
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.time.windowed import Relation, Windowed
-from nlsp_cli.evaluation.paired import Advantage
+from nlsp_cli.evaluation.paired import LossDifference
 from nlsp_cli.experiments.extremes.period_gains import PeriodGains
 from nlsp_cli.experiments.timeavg.averaging import Averaging
 from nlsp_cli.models.base import Model
@@ -141,5 +141,5 @@ def gain_figure(averaging: Averaging, persistence: float, noise: float | None) -
     return Figure(plot, f"Above 0, a nonlinear fit predicts the means better than a line. {beside}")
 
 
-def _columns(gains: list[Advantage]) -> Array:
+def _columns(gains: list[LossDifference]) -> Array:
     return np.array([gain.shown for gain in gains]).T

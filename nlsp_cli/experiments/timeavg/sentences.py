@@ -3,14 +3,14 @@
 import math
 
 from nlsp_cli.evaluation.baselines import Baseline
-from nlsp_cli.evaluation.paired import Advantage
+from nlsp_cli.evaluation.paired import LossDifference
 from nlsp_cli.experiments.timeavg.averaging import Averaging, WindowGain
 from nlsp_cli.outputs.result import NOTHING_BEATS
 
 LINEAR_MODEL = "The chosen --model is linear, so it cannot show nonlinearity."
 
 
-def stated(gain: Advantage) -> str:
+def stated(gain: LossDifference) -> str:
     """A gain in R² and its interval."""
     if math.isinf(gain.se):
         return f"{gain.mean:z.3f} (no interval: too few independent samples)"

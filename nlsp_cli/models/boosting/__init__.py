@@ -11,7 +11,7 @@ from nlsp_cli import parallel
 from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.boosting import reweight
-from nlsp_cli.core.distributions.probability_calibration import ClassChances
+from nlsp_cli.core.distributions.probability_calibration import ProbabilityCalibration
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, decide
@@ -60,7 +60,7 @@ class Rounds:
     voting: bool
     row_weights: Array  # (N,), after the last round
     members: list[Fitted] = field(default_factory=list)
-    say: list[float] = field(default_factory=list)
+    member_weights: list[float] = field(default_factory=list)
     losses: list[float] = field(default_factory=list)  # weighted
     stop_reason: Ending = Ending.ROUND_LIMIT
     networks: int = 0
@@ -68,7 +68,7 @@ class Rounds:
     def committee(self, rounds: int | None = None) -> Ensemble[Members]:
         """The first `rounds` members, or all of them."""
         members = self.member.join(self.members[:rounds])
-        return Ensemble(members, np.array(self.say[:rounds]), self.voting)
+        return Ensemble(members, np.array(self.member_weights[:rounds]), self.voting)
 
 
 def boost(
@@ -91,17 +91,20 @@ def boost(
         misses = np.sqrt(sample.losses(decide(fit.model.outputs(sample.inputs))))
         losses = misses / (misses.max() or 1)
         outcome = reweight(run.row_weights, losses, sample.classes or 2, learning_rate)
-        useless = outcome.say < 1e-12
+        useless = outcome.member_weight < 1e-12
         if not useless or not run.members:  # even a useless first member must stand as the model
             run.members.append(fit.model)
-            run.say.append(1.0 if useless else outcome.say)
+            run.member_weights.append(1.0 if useless else outcome.member_weight)
             run.losses.append(outcome.loss)
             run.row_weights = outcome.row_weights
         if useless:
             return replace(run, stop_reason=Ending.CHANCE if sample.classes else Ending.HALF_LOSS)
         if outcome.loss == 0:
             return replace(run, stop_reason=Ending.PERFECT_FIT)
-        if watched and run.committee().errors(watched)[1].argmin() < len(run.say) - PATIENCE:
+        if (
+            watched
+            and run.committee().errors(watched)[1].argmin() < len(run.member_weights) - PATIENCE
+        ):
             return replace(run, stop_reason=Ending.NO_PROGRESS)
     return run
 
@@ -167,13 +170,17 @@ def _pooled_folds(
         return found
 
     def brier(rounds: int) -> float:
-        chances = ClassChances.of(shares(rounds), sample.targets).probabilities(shares(rounds))
+        chances = ProbabilityCalibration.of(shares(rounds), sample.targets).probabilities(
+            shares(rounds)
+        )
         return float(np.square(chances - sample.encoded).sum())
 
     best = min({max(chosen.rounds // part, 1) for part in CUTS}, key=brier)
     members = member.join([each for run in runs for each in run.members[:best]])
-    say = np.concatenate([np.divide(run.say[:best], sum(run.say[:best])) for run in runs])
-    return Ensemble(members, say, voting=True), shares(best)
+    member_weights = np.concatenate(
+        [np.divide(run.member_weights[:best], sum(run.member_weights[:best])) for run in runs]
+    )
+    return Ensemble(members, member_weights, voting=True), shares(best)
 
 
 @dataclass(frozen=True)
@@ -212,11 +219,13 @@ class Boosting(Model):
             length = _last_least(errors)
 
         final = boost(sample, member, length, self.learning_rate, rng)
-        if gave_up and len(final.say) == length:
+        if gave_up and len(final.member_weights) == length:
             final.stop_reason = Ending.NO_PROGRESS
-        errors = errors[: len(final.say)]
+        errors = errors[: len(final.member_weights)]
         chosen = FixedRounds(member, _last_least(errors), self.learning_rate)
-        padded = np.pad(errors, (0, len(final.say) - len(errors)), constant_values=np.nan)
+        padded = np.pad(
+            errors, (0, len(final.member_weights) - len(errors)), constant_values=np.nan
+        )
         model, networks = final.committee(chosen.rounds), trial.networks + final.networks
         return BoostingFit(model, networks, sample, chosen, final, trial, held, padded)
 

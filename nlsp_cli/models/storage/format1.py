@@ -149,7 +149,7 @@ SUCCESSORS: dict[str, Callable[..., Any]] = {
     "Scaler": Scaler,
     "Stumps": Stumps,
     "LinearModel": LinearModel,
-    "Committee": Ensemble,
+    "Committee": lambda members, say, voting=False: Ensemble(members, say, voting),
     "Networks": FlooredNetworks,
     "LinearMembers": FlooredLines,
     "BayesianNetworks": WithErrorBars,

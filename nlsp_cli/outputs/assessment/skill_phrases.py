@@ -3,14 +3,14 @@
 import numpy as np
 
 from nlsp_cli.evaluation.baselines import Baseline
-from nlsp_cli.evaluation.paired import Advantage
+from nlsp_cli.evaluation.paired import LossDifference
 from nlsp_cli.phrases import rounded
 
 DRIFTING = "the errors drift too slowly for a record of this length"
 SHOWN = 0.005  # the least difference that two decimals show
 
 
-def skill_phrase(skill: float, tested: Advantage, level: float) -> str:
+def skill_phrase(skill: float, tested: LossDifference, level: float) -> str:
     """`a skill of 0.70 (95% interval 0.64 to 0.74)`.
 
     tested: the paired test's view of that skill, in which a wild row is cut down.
@@ -24,7 +24,7 @@ def skill_phrase(skill: float, tested: Advantage, level: float) -> str:
     return f"{phrase} ({100 * level:g}% interval {_figure(tested.low)} to {_figure(high)})"
 
 
-def seasonal_line(found: Advantage, baseline: Baseline, level: float) -> list[str]:
+def seasonal_line(found: LossDifference, baseline: Baseline, level: float) -> list[str]:
     """A sentence, if the predictors add to a climatology that the models lose to."""
     if not found.better:
         return []
