@@ -14,7 +14,7 @@ TYPICAL_HIDDEN = 8  # the numbers that a member holds for each row while it work
 Kind = TypeVar("Kind", bound=Members, covariant=True)
 
 
-@stored("ensemble", "members", "voting", say="member_weights")
+@stored("ensemble", "members", say="member_weights", voting="voting")
 @dataclass(frozen=True)
 class Ensemble(Generic[Kind]):
     members: Kind

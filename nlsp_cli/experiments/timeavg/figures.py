@@ -1,5 +1,7 @@
 """Figures of a relation at several averaging windows."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from nlsp_cli.core import Array
@@ -8,11 +10,13 @@ from nlsp_cli.core.series import time_averaging
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.time.windowed import Relation, Windowed
 from nlsp_cli.evaluation.paired import LossDifference
-from nlsp_cli.experiments.extremes.period_gains import PeriodGains
 from nlsp_cli.experiments.timeavg.averaging import Averaging
 from nlsp_cli.models.base import Model
 from nlsp_cli.models.linear import LeastSquares
 from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Quantity, Rule
+
+if TYPE_CHECKING:
+    from nlsp_cli.experiments.extremes.period_gains import PeriodGains
 
 MOST_PANELS = 3
 MOST_POINTS = 2_000
@@ -41,7 +45,7 @@ def averages_figure(record: Relation, cuts: list[Windowed], model: Model, seed: 
     )
 
 
-def relation_figure(gains: PeriodGains, period: str, model: Model, seed: int) -> Figure:
+def relation_figure(gains: "PeriodGains", period: str, model: Model, seed: int) -> Figure:
     """Statistics of the target against those of its closest predictor, the mean first."""
     record, closest = gains.cut.relation, _closest_predictor(gains.cut)
     x_name, y_name = record.names[closest], record.names[-1]
