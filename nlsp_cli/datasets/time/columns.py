@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.series.row_order import is_sorted
 from nlsp_cli.datasets.time.timeline import Timeline, label
 from nlsp_cli.datasets.time.values import (
     DAY_OF_YEAR,
@@ -23,6 +22,7 @@ from nlsp_cli.datasets.time.values import (
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import EMPTY_ROWS, Column, Table, folded
+from nlsp_cli.reading.values.dates import in_order
 
 PART_NAMES = (
     YEAR,
@@ -94,7 +94,7 @@ def counted_steps(table: Table, options: Reading) -> Timeline:
             f"{TIME_NAMES}|t|step|day", folded(column.name)
         ):
             timeline = Timeline(column.checked().values, (column.name,))
-            if not len(timeline.repeated()) and is_sorted(column.values, 0.9):
+            if not len(timeline.repeated()) and in_order(column.values):
                 return timeline
     gaps_above = np.searchsorted(table.skipped.get(EMPTY_ROWS, []), table.lines)
     return Timeline(np.arange(1.0, len(table) + 1) + gaps_above)
@@ -165,9 +165,7 @@ def _stated(dates: Column) -> Array:
 
 def _run_like_years(values: Array) -> bool:
     """Under any name or none: recent years in order, a year, a quarter or a month apart."""
-    if len(values) < 3 or not (
-        values.min() >= 1500 and values.max() <= 2101 and is_sorted(values, 0.9)
-    ):
+    if len(values) < 3 or not (values.min() >= 1500 and values.max() <= 2101 and in_order(values)):
         return False
     steps = np.abs(np.diff(values))
     return any(

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.series.row_order import is_sorted
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading.table import Column
 from nlsp_cli.reading.text import cells
@@ -41,6 +40,12 @@ UNIX_SECONDS = (1e8, 5e9)  # 1973 to 2128
 
 class Doubt(Exception):
     """Cells that can be read two ways, or in none: the place of one, and what to say of it."""
+
+
+def in_order(times: Array) -> bool:
+    """Whether times only rise or only fall, gaps aside."""
+    steps = np.diff(times[np.isfinite(times)])
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def look_like_dates(sample: list[str], form: str | None) -> bool:
@@ -142,7 +147,7 @@ def _best_form(strings: pd.Series, example: str, given: str | None) -> tuple[str
         fits = {form: values for form, values in fits.items() if not form.startswith("%m.")}
     if any(form.startswith("%y") for form in fits):
         # Mistaking the year for the day throws a record out of order once a month has passed.
-        fits = {f: v for f, v in fits.items() if is_sorted(v[np.isfinite(v)])} or fits
+        fits = {f: v for f, v in fits.items() if in_order(v)} or fits
     (form, values), *rivals = fits.items()
     if form.lower() == "%b-%y" and _run_within_months(values):
         advice = "may be a day, not a year. Write the year in full, or give --date-format '%b-%y'."
@@ -172,7 +177,7 @@ def full_years(short: Array) -> Array:
         years = last - (last - short) % 100
     else:  # a century or more, so only the order of the rows can tell
         years[known] = np.unwrap(short[known], period=100)
-        if not is_sorted(years[known]):
+        if not in_order(years):
             raise Doubt(known.argmax(), "may be of either century. Write the years in full.")
     last = np.nanmax(years)
     century = 2000 if last % 100 + 2000 <= LAST_SHORT_YEAR or np.nanmin(years) < 0 else 1900
