@@ -20,6 +20,7 @@ GROUPS = (
     "forecasts",
     "committee",
     "gaps",
+    "corpus",
 )
 
 parser = argparse.ArgumentParser(description="Run nlsp beside its peers.")
