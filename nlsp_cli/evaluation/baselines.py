@@ -1,7 +1,7 @@
 """What can be predicted without the predictors: the mean, the commonest class or the climate."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from nlsp_cli.core.least_squares import least_squares
 from nlsp_cli.core.series import serial
 from nlsp_cli.core.series.seasons import USUAL_HARMONICS, TimeTerms, cycles_in
 from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.models.base import decide
+from nlsp_cli.models.base import Fit, Fitted, Model, decide
 from nlsp_cli.models.logistic import LinearRival
 
 # The choice of terms gains nothing from more rows than this.
@@ -37,6 +37,11 @@ class Baseline:
         if self.terms:
             return "climatology"
         return "majority" if self.training.classes else "mean"
+
+    @property
+    def seasonal(self) -> bool:
+        """Whether it has a cycle."""
+        return bool(self.terms and self.terms.seasonal)
 
     @property
     def phrase(self) -> str:
@@ -85,6 +90,34 @@ def fit_baseline(training: Sample) -> Baseline:
     root = np.sqrt(training.counts)[:, None]
     weights = least_squares(terms.at(training.times) * root, training.encoded * root)
     return Baseline(terms, weights, training)
+
+
+@dataclass(frozen=True)
+class BaselineModel(Model):
+    """The baseline, in a form that the loop over folds can fit."""
+
+    takes_weights: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Any]:
+        return Fit(fit_baseline(sample), 0)
+
+
+def outputs_of(fitted: Fitted | Baseline, held: Sample) -> Array:
+    """(N, K). The baseline reads the rows' times, and a model their inputs."""
+    return fitted.outputs(held) if isinstance(fitted, Baseline) else fitted.outputs(held.inputs)
+
+
+def time_terms(sample: Sample) -> Array:
+    """Regression columns for the cycles and the slow level that the rows' times can bear.
+
+    They do not depend on the target, and have no constant. Ordered rows without times get a slow
+    level by their order, and other rows get no column. -> (N, B).
+    """
+    times = sample.units if sample.times is None and sample.ordered else sample.times
+    if times is None or (count := len(np.unique(times))) < 12:
+        return np.empty((len(sample), 0))
+    harmonics, trend = (USUAL_HARMONICS, 3) if count >= 60 else (1, 1)
+    return TimeTerms.of(times, harmonics, trend, cycles_in(times, laps=1)).at(times)[:, 1:]
 
 
 def seasonal_line_losses(baseline: Baseline, held: Sample, seed: int = 0) -> Array:

@@ -12,8 +12,7 @@ from nlsp_cli.core.scaling import is_constant
 from nlsp_cli.core.splits import contiguous_folds
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.time.windowed import Study
-from nlsp_cli.evaluation.baselines import Baseline, skill
-from nlsp_cli.evaluation.held_out import BaselineModel, outputs_of
+from nlsp_cli.evaluation.baselines import Baseline, BaselineModel, outputs_of, skill
 from nlsp_cli.evaluation.paired import Gain, LossDifference, PairedTest
 from nlsp_cli.models import registry
 from nlsp_cli.models.base import Fitted, Model

@@ -8,7 +8,7 @@ import numpy as np
 from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.evaluation.baselines import Baseline, fit_baseline
+from nlsp_cli.evaluation.baselines import Baseline, BaselineModel, outputs_of
 from nlsp_cli.models.base import Fit, Fitted, Model
 from nlsp_cli.models.calibration import (
     HasDistribution,
@@ -19,20 +19,7 @@ from nlsp_cli.models.calibration import (
 )
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 
-
-@dataclass(frozen=True)
-class BaselineModel(Model):
-    """The baseline, in a form that the loop over folds can fit."""
-
-    takes_weights: ClassVar[bool] = True
-
-    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Any]:
-        return Fit(fit_baseline(sample), 0)
-
-
-def outputs_of(fitted: Fitted | Baseline, held: Sample) -> Array:
-    """(N, K). The baseline reads the rows' times, and a model their inputs."""
-    return fitted.outputs(held) if isinstance(fitted, Baseline) else fitted.outputs(held.inputs)
+__all__ = ["BaselineModel", "calibrated_scores", "outputs_and_score"]
 
 
 def outputs_and_score(fitted: Fitted | Baseline, held: Sample) -> dict[str, Array]:
