@@ -25,7 +25,6 @@ from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution
 from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.datasets.table.copies import merged_copies
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.bagging import Bagging
 from nlsp_cli.models.base import Fitted, Model
@@ -57,6 +56,7 @@ __all__ = [
 
 
 FEWEST_ROWS = 3  # one to hold out, and two to validate on
+FEWEST_DISTINCT = 8  # a limit: fewer distinct rows are a design, and no split could spare one
 # `Sample.checked` looks for NaN, and to look twice would slow the linear models by a tenth.
 TRAINING_CHECKS = {"dtype": float, "ensure_min_samples": FEWEST_ROWS, "ensure_all_finite": False}
 
@@ -75,6 +75,29 @@ def _refuse_masked(**arrays: ArrayLike) -> None:
     for name, values in arrays.items():
         if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
             raise ValueError(f"{name} has masked values. Drop or fill those rows first.")
+
+
+def _merged_copies(sample: Sample) -> Sample:
+    """Equal rows as one row with their total weight, so that no split separates them.
+
+    A row given twice and a row of weight 2 then come to the same sample, in the same order. Rows
+    are left alone if they are ordered or grouped, or if they are the cells of a design: a few
+    sets of inputs, or inputs that recur with different targets.
+    """
+    if sample.ordered or sample.groups is not None:
+        return sample
+    if sample.weights is None and len(np.unique(sample.inputs[:, 0])) == len(sample):
+        return sample  # the usual case, found quickly
+    rows = np.ascontiguousarray(sample.inputs)
+    as_bytes = rows.view(np.dtype((np.void, rows[0].nbytes))).ravel()
+    _, first, same = np.unique(as_bytes, return_index=True, return_inverse=True)
+    nothing_to_merge = sample.weights is None and len(first) == len(sample)
+    is_design = (
+        len(first) < FEWEST_DISTINCT or (sample.targets != sample.targets[first][same]).any()
+    )
+    if nothing_to_merge or is_design:
+        return sample
+    return replace(sample[first], weights=np.bincount(same, sample.counts))
 
 
 @dataclass_transform(eq_default=False)
@@ -104,7 +127,7 @@ class _Estimator(BaseEstimator, ABC):
             if getattr(self, "distribution", "auto") is None:
                 raise ValueError("distribution must be a name, such as 'auto', and is None.")
             sample = replace(sample, ordered=self.ordered, **given)
-            sample = merged_copies(sample.checked("sample_weight", keep_scale=True))
+            sample = _merged_copies(sample.checked("sample_weight", keep_scale=True))
             if sample.classes and not np.ptp(sample.targets):
                 raise ValueError("sample_weight leaves only one class.")
             if self._relative_weights and sample.weights is not None:
