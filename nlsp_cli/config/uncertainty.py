@@ -42,13 +42,15 @@ class Asked(Parameters):
     quantiles: Several[Annotated[float, Field(gt=0, lt=1)]] | None = Field(
         None, max_length=99, description="Quantiles to add to the predictions, such as 0.1,0.5."
     )
-    threshold: float | None = Field(
-        None, description="Add the probability of a value above this to the predictions."
+    threshold: Several[float] | None = Field(
+        None,
+        max_length=99,
+        description="Add the probability of a value above each of these to the predictions.",
     )
 
     @property
     def thresholds(self) -> tuple[float, ...]:
-        return () if self.threshold is None else (self.threshold,)
+        return tuple(self.threshold or ())
 
 
 class Chances(Asked):

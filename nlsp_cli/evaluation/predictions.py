@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nlsp_cli.config.uncertainty import USUAL_LEVEL, Asked
+from nlsp_cli.config.uncertainty import USUAL_LEVEL
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution
 from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.datasets.table.dataset import Dataset, Part
-from nlsp_cli.errors import InputError
 from nlsp_cli.evaluation import scores
 from nlsp_cli.models.base import Fitted, HasInterval, decide
 from nlsp_cli.models.calibration import HasDistribution, HasProbabilities
@@ -59,31 +58,6 @@ class Predictions:
 
 def _by_class(prefix: str, schema: Schema, values: Array) -> dict[str, Array]:
     return {f"{prefix}_{name}": column for name, column in zip(schema.classes, values.T)}
-
-
-def asked_columns(distribution: Distribution, asked: Asked) -> dict[str, Array]:
-    """The columns that --threshold and --quantiles add."""
-    columns = {}
-    if asked.threshold is not None:
-        columns["probability"] = distribution.above(asked.threshold)
-    for probability in asked.quantiles or ():
-        columns[f"q{probability!r}"] = distribution.quantile(probability)
-    return columns
-
-
-def asked_flag(asked: Asked) -> str | None:
-    """One of the flags that were given and need a distribution."""
-    if asked.threshold is not None:
-        return "--threshold"
-    return "--quantiles" if asked.quantiles else None
-
-
-def require_values(asked: Asked, schema: Schema) -> None:
-    if schema.classes and (flag := asked_flag(asked)):
-        raise InputError(
-            f"{flag} is for a numeric target, and {schema.target!r} holds classes. Each class "
-            "has its own column of probabilities."
-        )
 
 
 def in_words(schema: Schema, values: Array) -> Array:

@@ -172,7 +172,7 @@ class ForecastEnsemble:
     "weekdays",
     "lacking",
     "horizon",
-    "threshold",
+    "thresholds",
     "quantiles",
     "drops_gaps",
     "last_step",
@@ -188,7 +188,7 @@ class SavedForecaster:
     weekdays: str  # with `lacking`, the days of its calendar
     lacking: tuple[str, ...]
     horizon: int  # the leads that were verified
-    threshold: float | None
+    thresholds: tuple[float, ...]
     quantiles: tuple[float, ...]
     drops_gaps: bool = False  # steps that lack a predictor are left out, and not filled
     last_step: float = -np.inf  # of the last value that `refitted` saw

@@ -36,7 +36,7 @@ class LeadScore:
     on_climatology: LossDifference  # the skill, with its interval
     on_persistence: LossDifference
     stands_alone: bool  # whether it beats both even allowing for the number of leads tested
-    event: Event | None
+    events: dict[float, Event]  # by threshold
 
     @property
     def baseline(self) -> str:
@@ -76,20 +76,20 @@ def verify(
     training: Training,
     horizon: int,
     level: float,
-    threshold: float | None,
+    thresholds: tuple[float, ...],
 ) -> list[LeadScore]:
     """The scores at each lead up to `horizon` that has an outcome.
 
     history: the record, up to the end of the test period.
     training: the part of it that the outlook and the baselines are fitted to.
     level: the coverage of the intervals. Tests of skill are at 95% whatever it is.
-    threshold: a value whose chance of being passed is scored too.
+    thresholds: values whose chances of being passed are scored too.
     """
     present = history.present
     origins = present[present >= training.history.present[-1]][:-1]
     leads = np.arange(1, min(horizon, present[-1] - origins[0]) + 1)
     baselines = Climatology.fit(training), DampedPersistence(training)
-    usual_chance = None if threshold is None else _usual_chance(training, threshold)
+    usual_chances = {threshold: _usual_chance(training, threshold) for threshold in thresholds}
     rounding = ROUNDING * np.nanvar(training.history.values)
 
     def score(lead: int, made: Forecasts) -> LeadScore | None:
@@ -103,11 +103,11 @@ def verify(
         losses = ((each[known] - observed) ** 2 for each in (made.predicted, *plain))
         own, *rivals = (np.where(each < rounding, 0.0, each) for each in losses)
         low, high = made.interval(level)
-        event = None
-        if usual_chance and threshold is not None:
+        events = {}
+        for threshold, usual_chance in usual_chances.items():
             usual = np.clip(usual_chance.forecast(history, origins[known], one)[:, 0], 0, 1)
             chances, passed = made.distribution.above(threshold)[known], observed > threshold
-            event = Event(scores.brier(chances, passed), scores.brier(usual, passed))
+            events[threshold] = Event(scores.brier(chances, passed), scores.brier(usual, passed))
         paired_test = PairedTest(ordered=True, overlap=lead)
         skills = [paired_test.skill(own, rival) for rival in rivals]
         return LeadScore(
@@ -122,7 +122,7 @@ def verify(
             on_persistence=skills[1],
             stands_alone=all(each.better for each in skills)
             and all(paired_test.test(own, rival, tests=len(leads)).better for rival in rivals),
-            event=event,
+            events=events,
         )
 
     made = outlook.forecasts(history, origins, leads)

@@ -40,6 +40,26 @@ class HasProbabilities(Protocol):
         """(N, D) -> (N, K)."""
 
 
+@dataclass(frozen=True)
+class HeldOut:
+    """The training rows' outputs, each from a fit that did not see it.
+
+    outputs (N, K): NaN for a row that has none.
+    scorer: for classes, the model whose outputs these resemble, if it is not the fitted one.
+    """
+
+    outputs: Array
+    scorer: Fitted | None = None
+
+
+@runtime_checkable
+class HoldsOut(Protocol):
+    """A fit with a quicker way to held-out outputs than fitting again on every fold."""
+
+    def held_out_outputs(self, rng: np.random.Generator) -> HeldOut | None:
+        """For the rows that it was given; None to have them found on folds after all."""
+
+
 @runtime_checkable
 class CalibratesItself(Protocol):
     """A fit with a quicker way to held-out predictions than fitting again on every fold."""
@@ -162,8 +182,9 @@ class Calibrating(Model):
         if isinstance(fit, CalibratesItself):
             fitted = fit.calibrated(rng, self.distribution)
         elif not isinstance(fitted, HasDistribution | HasProbabilities):
-            held_out = held_out_outputs(self.model, sample, rng)
-            fitted = calibrated(fitted, sample, held_out, rng, self.distribution)
+            held = fit.held_out_outputs(rng) if isinstance(fit, HoldsOut) else None
+            held = held or HeldOut(held_out_outputs(self.model, sample, rng))
+            fitted = calibrated(fitted, sample, held.outputs, rng, self.distribution, held.scorer)
         return CalibratedFit(fitted, fit.networks, fit)
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from nlsp_cli import api
-from nlsp_cli.models.storage import all_kinds, load_model
+from nlsp_cli.models.storage import load_model
 from nlsp_cli.models.storage.format1 import SUCCESSORS
+from nlsp_cli.models.storage.kinds import all_kinds
 from nlsp_cli.outputs.report import write_report
 from nlsp_cli.reading.reader import data_path
 
@@ -60,7 +61,7 @@ def test_the_code_keeps_the_names_that_the_manual_gives_the_format():
 
 
 def test_a_newer_or_damaged_model_gets_a_message(write):
-    np.savez("newer.npz", format_version=3)
+    np.savez("newer.npz", format_version=4)
     with pytest.raises(api.InputError, match="newer nlsp"):
         load_model("newer.npz")
     with pytest.raises(api.InputError, match="damaged"):

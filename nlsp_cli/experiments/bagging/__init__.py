@@ -12,10 +12,11 @@ from nlsp_cli.core.distributions.noise import FEWEST_FOR_SHAPE
 from nlsp_cli.core.training import Trained
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.table.dataset import Dataset, load
+from nlsp_cli.evaluation.asked import require_values
 from nlsp_cli.evaluation.assessment import Assessment
 from nlsp_cli.evaluation.ensemble_size import errors_by_size
 from nlsp_cli.evaluation.explain.effects import Effects, measure_effects
-from nlsp_cli.evaluation.predictions import error_unit, require_values
+from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.experiments.bagging.effects import add_effects
 from nlsp_cli.models import registry
 from nlsp_cli.models.bagging import Bagging, BaggingFit

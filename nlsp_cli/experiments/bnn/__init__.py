@@ -12,8 +12,8 @@ from nlsp_cli.core.networks.architecture import Architecture
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.errors import listed
+from nlsp_cli.evaluation.asked import require_values
 from nlsp_cli.evaluation.assessment import Assessment
-from nlsp_cli.evaluation.predictions import require_values
 from nlsp_cli.experiments.bnn import evidence_figures
 from nlsp_cli.experiments.bnn.penalty_check import PenaltyCheck
 from nlsp_cli.models.base import Fitted

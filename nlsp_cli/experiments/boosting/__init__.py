@@ -11,9 +11,10 @@ from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.table.dataset import Dataset, load
+from nlsp_cli.evaluation.asked import require_values
 from nlsp_cli.evaluation.assessment import Assessment
 from nlsp_cli.evaluation.paired import PairedTest
-from nlsp_cli.evaluation.predictions import require_values, scored_part
+from nlsp_cli.evaluation.predictions import scored_part
 from nlsp_cli.experiments.boosting.rounds import Damage, add_damage, add_hard_rows, add_rounds
 from nlsp_cli.models import registry
 from nlsp_cli.models.bagging import fit_bagging

@@ -13,9 +13,10 @@ from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.errors import limit_work
+from nlsp_cli.evaluation.asked import require_values
 from nlsp_cli.evaluation.assessment import Assessment
 from nlsp_cli.evaluation.ensemble_size import errors_by_size
-from nlsp_cli.evaluation.predictions import error_unit, require_values, scored_part
+from nlsp_cli.evaluation.predictions import error_unit, scored_part
 from nlsp_cli.experiments.ensemble.against_truth import AgainstTruth, against_truth
 from nlsp_cli.experiments.ensemble.variance import (
     add_size_advice,

@@ -113,7 +113,7 @@ def compute(station: Station, series: Series, params: StudyParams) -> Study:
         training.climate,
         choice,
         OneStep.of(choice, tested, max(1, *(candidate.lags for candidate in field))),
-        verify(choice.tested, tested, training, horizon, params.level, params.threshold),
+        verify(choice.tested, tested, training, horizon, params.level, params.thresholds),
         issued,
     )
 
@@ -132,7 +132,7 @@ def bare_result(study: Study, station: Station, series: Series, params: StudyPar
         series.calendar.weekdays,
         series.calendar.lacking,
         max(params.horizon, 1),
-        params.threshold,
+        params.thresholds,
         tuple(params.quantiles or ()),
         isinstance(params, RelationParams) and params.gaps == "drop",
         history.last_step,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nlsp_cli.errors import listed
+from nlsp_cli.evaluation.asked import by_threshold
 from nlsp_cli.evaluation.paired import FEWEST_UNITS
 from nlsp_cli.forecasting.verification import LeadScore, unbroken_leads
 from nlsp_cli.outputs.assessment.skill_phrases import DRIFTING
@@ -57,8 +58,9 @@ def _row(score: LeadScore) -> dict[str, float | None]:
         "skill_high": high if score.testable else None,
         "forecasts": score.cases,
     }
-    if score.event:
-        row |= {"brier": score.event.brier, "climatology_brier": score.event.climatology_brier}
+    for name, threshold in by_threshold("brier", tuple(score.events)).items():
+        event = score.events[threshold]
+        row |= {name: event.brier, f"climatology_{name}": event.climatology_brier}
     return row
 
 
@@ -118,11 +120,11 @@ def _calibration(scores: list[LeadScore], step: str, level: float) -> str:
     held = np.average([each.coverage for each in scores], weights=[each.cases for each in scores])
     total = counted(sum(score.cases for score in scores), "outcome")
     sentence = f"In the test period its {100 * level:g}% intervals held {held:.0%} of {total}."
-    if first.event:
+    for threshold, event in first.events.items():
         sentence += (
-            f" The chance of passing the threshold {_span(first.lead, step)} ahead had a Brier "
-            f"score of {rounded(first.event.brier)}, against climatology's "
-            f"{rounded(first.event.climatology_brier)}."
+            f" The chance of passing {threshold:g} {_span(first.lead, step)} ahead had a Brier "
+            f"score of {rounded(event.brier)}, against climatology's "
+            f"{rounded(event.climatology_brier)}."
         )
     return sentence
 

@@ -5,7 +5,7 @@ import numpy as np
 from nlsp_cli.config.uncertainty import Asked
 from nlsp_cli.datasets.time.timeline import label
 from nlsp_cli.errors import listed
-from nlsp_cli.evaluation.predictions import asked_columns
+from nlsp_cli.evaluation.asked import asked_columns, by_threshold
 from nlsp_cli.forecasting.ensemble import Forecasts
 from nlsp_cli.forecasting.station import Station
 from nlsp_cli.forecasting.study import Issued
@@ -36,12 +36,12 @@ def add_forecast(
         "lead": leads,
     } | columns
     result.tables["forecast"] = table
-    result.answers.append(_sentence(table, station.schema.target, level, asked.threshold))
+    result.answers.append(_sentence(table, station.schema.target, level, asked.thresholds))
     result.warnings += _warnings(station, issued)
     result.figures["forecast"] = _figure(table, station, issued.place, level)
 
 
-def _sentence(table: Columns, target: str, level: float, threshold: float | None) -> str:
+def _sentence(table: Columns, target: str, level: float, thresholds: tuple[float, ...]) -> str:
     ends = sorted({0, len(table["lead"]) - 1})
     forecasts = []
     for row in ends:
@@ -50,10 +50,10 @@ def _sentence(table: Columns, target: str, level: float, threshold: float | None
         name = "" if row else f"{100 * level:g}% interval "
         forecasts.append(f"{centre} for {label(table['time'][row])} ({name}{least} to {most})")
     sentence = f"The forecast of {target} is {' and '.join(forecasts)}."
-    if threshold is None:
-        return sentence
-    chances = [f"{_percent(table['probability'][n])} for {label(table['time'][n])}" for n in ends]
-    return f"{sentence} The chance of more than {threshold:g} is {' and '.join(chances)}."
+    for column, threshold in by_threshold("probability", thresholds).items():
+        chances = [f"{_percent(table[column][n])} for {label(table['time'][n])}" for n in ends]
+        sentence += f" The chance of more than {threshold:g} is {' and '.join(chances)}."
+    return sentence
 
 
 def _to_resolve(value: float, width: float) -> str:

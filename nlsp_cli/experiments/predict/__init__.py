@@ -16,7 +16,8 @@ from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.sources import open_like
 from nlsp_cli.datasets.time.columns import find_time
 from nlsp_cli.errors import InputError, listed
-from nlsp_cli.evaluation.predictions import Predictions, asked_columns, asked_flag, require_values
+from nlsp_cli.evaluation.asked import asked_columns, asked_flag, require_values
+from nlsp_cli.evaluation.predictions import Predictions
 from nlsp_cli.experiments.predict import reissue
 from nlsp_cli.forecasting.ensemble import SavedForecaster
 from nlsp_cli.forecasting.station import record_like

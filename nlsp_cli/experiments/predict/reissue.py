@@ -92,7 +92,7 @@ def one_step_ahead(
 def _remembered(forecaster: SavedForecaster, asked: Asked) -> Asked:
     """The run's --threshold and --quantiles, unless they are given again."""
     return Asked(
-        threshold=forecaster.threshold if asked.threshold is None else asked.threshold,
+        threshold=asked.threshold or list(forecaster.thresholds) or None,
         quantiles=asked.quantiles or list(forecaster.quantiles) or None,
     )
 

@@ -5,11 +5,10 @@
 
 import io
 import json
-import pkgutil
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from importlib import import_module
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +17,15 @@ import numpy as np
 from nlsp_cli.config.uncertainty import USUAL_LEVEL
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions.extent import Extent
-from nlsp_cli.core.stored import KINDS, Kind, stored
+from nlsp_cli.core.stored import KINDS, stored
 from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fitted
 from nlsp_cli.models.calibration import WithNoise
+from nlsp_cli.models.storage import format1, format2
+from nlsp_cli.models.storage.kinds import make
 
-MODEL_FORMAT = 2
-STORED_PACKAGES = ("nlsp_cli.models", "nlsp_cli.forecasting")
+MODEL_FORMAT = 3
 
 
 @stored("saved-model", "schema", "model", "lags", "step", "extent", "level")
@@ -49,7 +49,7 @@ class SavedModel:
         arrays: dict[str, Any] = {}
         description = json.dumps(_describe(self, arrays))
         try:
-            _build(json.loads(description), arrays)
+            _build(json.loads(description), arrays, {})
         except (ValueError, TypeError) as error:
             raise InputError(f"The model cannot be saved, as it would not load: {error}") from None
         stream = io.BytesIO()
@@ -71,20 +71,10 @@ def load_model(run: str | Path) -> SavedModel:
                 raise InputError(f"{path} was saved by a newer nlsp. Upgrade to open it.")
             description = json.loads(str(archive["description"]))
             if version == 1:
-                from nlsp_cli.models.storage import format1
-
                 return SavedModel(**format1.build(description["fields"], archive))
-            return _build(description, archive)
+            return _build(description, archive, format2.SUCCESSORS if version == 2 else {})
     except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
         raise InputError(f"{path} is damaged, or is not an nlsp model.") from None
-
-
-def all_kinds() -> dict[str, Kind]:
-    """Every kind of part that a file can name."""
-    for package in map(import_module, STORED_PACKAGES):
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            import_module(module.name)
-    return KINDS
 
 
 def _describe(value: Any, arrays: dict[str, Array]) -> Any:
@@ -111,22 +101,19 @@ def _describe(value: Any, arrays: dict[str, Array]) -> Any:
     )
 
 
-def _build(description: Any, archive: Mapping[str, Array]) -> Any:
+def _build(
+    description: Any, archive: Mapping[str, Array], successors: Mapping[str, Callable[..., Any]]
+) -> Any:
+    """The value that is described. `successors` make the kinds that an earlier format had."""
+    build = partial(_build, archive=archive, successors=successors)
     if isinstance(description, list):
-        return tuple(_build(item, archive) for item in description)
+        return tuple(map(build, description))
     if not isinstance(description, dict):
         return description
     if "array" in description:
         array = archive[description["array"]]
         return array if array.ndim else array[()]
     if "map" in description:
-        return {key: _build(item, archive) for key, item in description["map"].items()}
-    name = description["kind"]
-    kind = KINDS.get(name) or all_kinds().get(name)
-    if kind is None:
-        raise InputError(
-            f"The model holds a {name!r}, which is not one of nlsp's. Import the module that "
-            "defines it, and load the model from Python."
-        )
-    parts = description["parts"].items()
-    return kind.holder(**{kind.parts[part]: _build(item, archive) for part, item in parts})
+        return {key: build(item) for key, item in description["map"].items()}
+    name, parts = description["kind"], build({"map": description["parts"]})
+    return successors[name](**parts) if name in successors else make(name, **parts)

@@ -11,14 +11,9 @@ from nlsp_cli.core.distributions.extent import Extent
 from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation import scores
+from nlsp_cli.evaluation.asked import asked_columns, asked_flag, require_values
 from nlsp_cli.evaluation.baselines import fit_baseline
-from nlsp_cli.evaluation.predictions import (
-    Predictions,
-    asked_columns,
-    asked_flag,
-    require_values,
-    scored_part,
-)
+from nlsp_cli.evaluation.predictions import Predictions, scored_part
 from nlsp_cli.models.base import Fitted
 from nlsp_cli.models.calibration import HasDistribution
 from nlsp_cli.outputs.assessment.calibration_figures import pit_figure, reliability_figure
@@ -49,8 +44,8 @@ def add_uncertainty(
         # A stream of its own, so that the figure changes nothing else in the run.
         pit = scored.distribution.pit(part.sample.targets, np.random.default_rng(0))
         result.figures["pit"] = pit_figure(pit, which)
-        if asked.threshold is not None:
-            _add_threshold(result, data, scored.distribution, asked.threshold)
+        for threshold in asked.thresholds[:1]:
+            _add_threshold(result, data, scored.distribution, threshold)
 
 
 def _add_noise(result: Result, data: Dataset, model: Fitted, asked: Chances) -> None:
