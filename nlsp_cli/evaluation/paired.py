@@ -3,27 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.dependence import FEWEST_BLOCKS, block_count, design_effect, equal_units
 from nlsp_cli.core.intervals import t_multiplier
 from nlsp_cli.core.series import serial
+from nlsp_cli.core.splits import contiguous_folds
 from nlsp_cli.datasets.sample import Sample
 
-# Blocks of five time scales hide about a tenth of the variance in the correlation between them.
-TIME_SCALES_PER_BLOCK = 5
-# Fewer blocks leave no power. More add almost none, and miss slow swings such as the seasons.
-FEWEST_BLOCKS, MOST_BLOCKS = 5, 40
-FEWEST_UNITS = 3  # two rows that happen to agree would name a winner
-# No row counts for more than this many times the next largest.
-WILD_RATIO = 3.0
-LARGEST_LOG = 50.0  # of a ratio, short of overflow
-# From this ratio of two mean losses their differences are skewed, and Student's test is weak.
+FEWEST_UNITS = 3  # a limit: two rows that happen to agree would name a winner
+WILD_RATIO = 3.0  # a limit: no row counts for more than this many times the next largest
+LARGEST_LOG = 50.0  # a limit on a ratio's logarithm, short of overflow
+# Tuned on few rows of normal errors: from this ratio of two mean losses, their differences are so
+# skewed that Student's test is weak.
 FAR_APART = 2.0
-# Losses drift if their lag-one correlation is above this, and the rows span few of their time
-# scales. Two unrelated random walks look like that, and seem to predict each other.
-DRIFTING_CORRELATION, FEWEST_TIME_SCALES = 0.75, 8
+USEFUL_SKILL = 0.05  # by definition: "no skill" rules out this much
+# Derived: a correlation of √0.05 lies 2.8 standard errors from 0, and so is found four times in
+# five, in this many independent rows.
+ENOUGH_TO_RULE_OUT = 160
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,24 @@ class LossDifference:
         return LossDifference(
             self.mean / scale, self.se / scale, self.low / scale, self.high / scale
         )
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether a model beats the baseline. It is "no" only if useful skill is ruled out."""
+
+    beats_baseline: Literal["yes", "no", "not shown"]
+    skill: float
+    interval: LossDifference  # of the skill, with any one wild row winsorised
+
+    @property
+    def has_skill(self) -> bool:
+        return self.beats_baseline == "yes"
+
+    @property
+    def only_in_level(self) -> bool:
+        """Whether the error is clearly lower, but only by following slow changes of level."""
+        return self.interval.better and self.skill > 0 and not self.has_skill
 
 
 @dataclass(frozen=True)
@@ -107,9 +125,9 @@ class PairedTest:
     ) -> LossDifference:
         """Student's interval for the mean of rival - losses, over rows, groups or blocks.
 
-        With too few of those to show any scatter, the interval is infinite. It is so too if the
-        better fit's losses drift. Where one fit loses far less, the differences are skewed, and
-        the end nearer zero comes from the ratio of the losses, if that says more.
+        With too few of those to show any scatter, the interval is infinite. Where one fit loses
+        far less, the differences are skewed, and the end nearer zero comes from the ratio of the
+        losses, if that says more.
 
         losses, rival: (N,), the loss of each on the same held-out rows.
         level: the two-sided level of the interval.
@@ -119,14 +137,44 @@ class PairedTest:
         plain = self.interval(winsorised(rival - losses), level)
         if not 0 < plain.se < np.inf:
             return plain
-        if self._drifts(losses if plain.mean > 0 else rival):
-            return LossDifference(plain.mean, np.inf, -np.inf, np.inf)
         ratio = self._ratio(losses, rival, (1 + level) / 2)  # stricter, as it is a second look
         if not ratio or 1 / FAR_APART < ratio.own / ratio.rival < FAR_APART:
             return plain
         if plain.mean > 0:
             return replace(plain, low=max(plain.low, ratio.own * (1 / ratio.high - 1)))
         return replace(plain, high=min(plain.high, ratio.rival * (1 - ratio.low)))
+
+    def against_baseline(
+        self, errors: Array, baseline: Array, level: float = 0.95, tests: int = 1
+    ) -> Verdict:
+        """Skill needs a lower mean square than the baseline's, and evidence that it is no chance.
+
+        In time, the evidence is the paired test on what is new in each error, since unrelated
+        series share slow swings. On other rows it may also be that the model's departures from
+        the baseline foretell the baseline's errors. That test (Clark and West 2007) does not
+        charge the model for what it costs to estimate, and so has nearly the F test's power.
+
+        errors, baseline: (N, K), observed less predicted; for classes, one-hot less probability.
+        level, tests: as in `test`.
+        """
+        own, usual = _squares(errors), _squares(baseline)
+        interval = self.skill(own, usual, level)
+        skill = float(1 - own.mean() / usual.mean()) if usual.any() else np.nan
+        if not np.isfinite(interval.se):
+            return Verdict("not shown", skill, interval)
+        if self.ordered:
+            new, usually_new = map(_squares, self._whitened(errors, baseline))
+            shown = self.test(new, usually_new, level, tests).better
+        else:
+            shown = self.test(own, usual, level, tests).better or self._foretells(
+                baseline - errors, baseline, 1 - (1 - level) / tests
+            )
+        if shown and skill > 0:
+            return Verdict("yes", skill, replace(interval, low=max(interval.low, 0.0)))
+        units = None if self.groups is None else self._group_numbers
+        independent = len(own) / design_effect(baseline[:, 0], units, self.ordered)
+        ruled_out = interval.high < USEFUL_SKILL and independent >= ENOUGH_TO_RULE_OUT
+        return Verdict("no" if ruled_out else "not shown", skill, interval)
 
     def gain(
         self, nonlinear: Array, linear: Array, baseline: Array, level: float = 0.95, tests: int = 1
@@ -166,10 +214,51 @@ class PairedTest:
         mean = float(sums.sum() / sizes.sum())
         if len(sizes) < FEWEST_UNITS:
             return LossDifference(mean, np.inf, -np.inf, np.inf)
-        deviations, units = sums[0] - mean * sizes, _equal_units(sizes)
+        deviations, units = sums[0] - mean * sizes, equal_units(sizes)
         se = float(np.sqrt(deviations @ deviations * units / (units - 1)) / sizes.sum())
-        reach = se * t_multiplier(level, units - 1)
-        return LossDifference(mean, se, mean - reach, mean + reach)
+        half_width = se * t_multiplier(level, units - 1)
+        return LossDifference(mean, se, mean - half_width, mean + half_width)
+
+    def units(self, values: Array) -> Array:
+        """Each row's unit: itself, its group, or in time a block that the values' memory sets.
+
+        (N,) -> (N,), numbered from 0.
+        """
+        unit = np.arange(len(values)) if self.groups is None else self._group_numbers
+        if not self.ordered:
+            return unit
+        series = np.bincount(unit, values - values.mean())
+        blocks = block_count(len(series), max(design_effect(series, ordered=True), self.overlap))
+        return contiguous_folds(len(series), min(blocks, len(series) // self.overlap))[unit]
+
+    def _whitened(self, errors: Array, baseline: Array) -> list[Array]:
+        """Each e(t) - ρ·e(t - 1), about the level of its fifth of the record. (N, K) each.
+
+        ρ is the lag-one correlation of the baseline's errors. Rows that share a time have their
+        mean as e(t - 1).
+        """
+        time = np.arange(len(errors)) if self.groups is None else self._group_numbers
+        count = time.max() + 1
+        # Each level is a mean of at least two times, or nothing would be left.
+        fifths = contiguous_folds(count, min(FEWEST_BLOCKS, count // 2))
+        centred = [each - _means(each, fifths[time])[fifths[time]] for each in (errors, baseline)]
+        rho = max(serial.lag_one(_means(centred[1], time)[:, 0]), 0)
+        follows = np.r_[False, np.diff(fifths) == 0][time, None]
+        return [
+            np.where(follows, each - rho * _means(each, time)[time - 1], np.sqrt(1 - rho**2) * each)
+            for each in centred
+        ]
+
+    def _foretells(self, departures: Array, errors: Array, level: float) -> bool:
+        """Whether the slope of the errors on the departures (N, K) is above 0, by the jackknife."""
+        products = np.array([(departures * errors).sum(axis=1), _squares(departures)])
+        sums, sizes = self._by_unit(products, products[0])
+        totals = sums.sum(axis=1)
+        without_each = totals[:, None] - sums
+        if without_each[1].min() <= 0:
+            return False
+        se = _jackknife_se(without_each[0] / without_each[1])
+        return bool(totals[0] / totals[1] > se * t_multiplier(level, equal_units(sizes) - 1))
 
     def _ratio(self, losses: Array, rival: Array, level: float) -> _Ratio | None:
         """Student's interval for the log of the ratio of the mean losses, by the jackknife."""
@@ -182,10 +271,12 @@ class PairedTest:
         without_each = totals[:, None] - sums
         if without_each.min() <= 0:
             return None
-        se = float(np.log(without_each[0] / without_each[1]).std() * np.sqrt(len(sizes) - 1))
+        se = _jackknife_se(np.log(without_each[0] / without_each[1]))
         own, rivals = (totals / sizes.sum()).tolist()
-        reach = min(se * t_multiplier(level, _equal_units(sizes) - 1), LARGEST_LOG)
-        return _Ratio(own, rivals, se, own / rivals / np.exp(reach), own / rivals * np.exp(reach))
+        half_width = min(se * t_multiplier(level, equal_units(sizes) - 1), LARGEST_LOG)
+        return _Ratio(
+            own, rivals, se, own / rivals / np.exp(half_width), own / rivals * np.exp(half_width)
+        )
 
     def _by_unit(self, values: Array, tested: Array) -> tuple[Array, Array]:
         """Each unit's weighted sums of (C, N) values, and its weight. -> (C, U), (U,).
@@ -193,19 +284,10 @@ class PairedTest:
         tested: (N,), whose memory sets the length of blocks.
         """
         weights = np.ones(len(tested)) if self.weights is None else self.weights
-        unit = self._units(weights * (tested - np.average(tested, weights=weights)))
+        unit = self.units(weights * (tested - np.average(tested, weights=weights)))
         sizes = np.bincount(unit, weights)
         sums = np.array([np.bincount(unit, weights * each) for each in values])
         return sums[:, sizes > 0], sizes[sizes > 0]
-
-    def _drifts(self, losses: Array) -> bool:
-        if not self.ordered or self.overlap > 1:  # a known overlap explains its own correlation
-            return False
-        if self.groups is not None:
-            losses = np.bincount(self._group_numbers, losses) / np.bincount(self._group_numbers)
-        correlation = serial.lag_one(losses)
-        scales = len(losses) * (1 - correlation) / (1 + correlation)
-        return correlation > DRIFTING_CORRELATION and scales < FEWEST_TIME_SCALES
 
     @cached_property
     def _group_numbers(self) -> Array:
@@ -215,20 +297,20 @@ class PairedTest:
         )
         return np.asarray(first_rows.argsort().argsort()[group])
 
-    def _units(self, deviations: Array) -> Array:
-        """Each row's unit, numbered from 0. -> (N,)."""
-        unit = np.arange(len(deviations)) if self.groups is None else self._group_numbers
-        if not self.ordered:
-            return unit
-        series = np.bincount(unit, deviations)
-        memory = serial.integral_time_scale(serial.autocorrelation(series, len(series) // 4))
-        blocks = len(series) / (TIME_SCALES_PER_BLOCK * max(memory, self.overlap))
-        blocks = min(np.clip(blocks, FEWEST_BLOCKS, MOST_BLOCKS), len(series) / self.overlap)
-        return unit * int(blocks) // len(series)
+
+def _squares(errors: Array) -> Array:
+    """(N, K) -> (N,)."""
+    return np.asarray(np.square(errors).sum(axis=1))
 
 
-def _equal_units(sizes: Array) -> float:
-    return float(sizes.sum() ** 2 / (sizes @ sizes))
+def _means(values: Array, units: Array) -> Array:
+    """(N, K), (N,) -> (U, K)."""
+    sums = np.column_stack([np.bincount(units, column) for column in values.T])
+    return sums / np.bincount(units)[:, None]
+
+
+def _jackknife_se(without_each: Array) -> float:
+    return float(without_each.std() * np.sqrt(len(without_each) - 1))
 
 
 def winsorised(differences: Array) -> Array:

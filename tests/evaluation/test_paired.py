@@ -120,8 +120,39 @@ def test_equal_fits_seldom_get_a_verdict_on_few_rows(rng, rows):
     assert np.mean([each.better or each.worse for each in found]) < 0.08
 
 
+def verdicts(paired_test, pairs):
+    found = (paired_test.against_baseline(own[:, None], usual[:, None]) for own, usual in pairs)
+    return np.array([each.beats_baseline for each in found])
+
+
 def test_errors_that_wander_name_no_winner(rng):
-    walks = rng.normal(size=(200, 2, 300)).cumsum(axis=2)[..., -100:] ** 2
-    assert np.mean([PairedTest(ordered=True).test(*pair).better for pair in walks]) < 0.05
-    steady = rng.normal(size=100) ** 2
-    assert PairedTest(ordered=True).test(steady, 50 + walks[0, 0]).better
+    walks = rng.normal(size=(200, 2, 300)).cumsum(axis=2)[..., -100:]
+    assert np.mean(verdicts(PairedTest(ordered=True), walks) == "yes") < 0.05
+    steady = 0.3 * rng.normal(size=100)
+    assert verdicts(PairedTest(ordered=True), [(steady, steady + walks[0, 0])]) == "yes"
+
+
+def test_a_shift_of_level_is_not_skill(rng):
+    noise = rng.normal(size=(300, 1))
+    found = PairedTest(ordered=True).against_baseline(noise + 0.1 * noise[::-1], noise + 3)
+    assert found.skill > 0.8 and found.only_in_level and found.beats_baseline == "not shown"
+
+
+def out_of_fold_errors(rng, rows, r2):
+    """Of a line in three inputs, and of the mean, by leaving out one row at a time."""
+    design = np.column_stack([np.ones(rows), rng.normal(size=(rows, 3))])
+    targets = np.sqrt(r2 / (1 - r2)) * design[:, 1] + rng.normal(size=rows)
+    hats = (each @ np.linalg.pinv(each) for each in (design, design[:, :1]))
+    return [(targets - hat @ targets) / (1 - hat.diagonal()) for hat in hats]
+
+
+def test_skill_is_found_nearly_as_often_as_by_the_f_test_and_seldom_in_noise(rng):
+    def share(rows, r2, verdict):
+        pairs = (out_of_fold_errors(rng, rows, r2) for _ in range(200))
+        return np.mean(verdicts(PairedTest(), pairs) == verdict)
+
+    power = stats.ncf.sf(stats.f.isf(0.05, 3, 96), 3, 96, 100 * 0.15 / 0.85)
+    assert share(100, 0.15, "yes") > power - 0.1
+    assert share(100, 0, "yes") < 0.06
+    assert share(40, 0.1, "no") == 0  # too few rows to rule anything out
+    assert share(400, 0, "no") > 0.85
