@@ -1,95 +1,115 @@
 """What can be predicted without the predictors: the mean, the commonest class or the climate."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal
+from functools import cached_property
+from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions import Distribution, Draws
-from nlsp_cli.core.least_squares import least_squares
-from nlsp_cli.core.series import serial
-from nlsp_cli.core.series.seasons import USUAL_HARMONICS, TimeTerms, cycles_in
+from nlsp_cli.core.distributions import Distribution
+from nlsp_cli.core.series.climate import Climate, time_columns
+from nlsp_cli.core.series.cycles import harmonic_columns, periods_of, seconds_of
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.models.base import Fit, Fitted, Model, decide
+from nlsp_cli.models.calibration import FOLDS, HasDistribution, calibrated
 from nlsp_cli.models.logistic import LinearRival
-
-# The choice of terms gains nothing from more rows than this.
-MOST_CHOOSING_ROWS = 20_000
-# A trend is carried beyond the record, where a wrong one costs dearly. It must stand this many
-# standard errors from zero.
-TREND_STANDARD_ERRORS = 4.0
-# The spread is taken apart for up to twelve levels of the expected value, as if by month.
-MOST_BINS, ROWS_PER_BIN = 12, 200
-QUANTILES = 40
+from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 
 
 @dataclass(frozen=True)
 class Baseline:
     """Expected targets from the times alone. Its methods never look at a sample's inputs."""
 
-    terms: TimeTerms | None  # None for a constant
-    weights: Array  # (B, K)
+    climates: tuple[Climate, ...]  # of the target, or of each class's share
     training: Sample
 
     @property
     def name(self) -> Literal["mean", "majority", "climatology"]:
-        if self.terms:
+        if any(climate.varies for climate in self.climates):
             return "climatology"
         return "majority" if self.training.classes else "mean"
 
     @property
     def seasonal(self) -> bool:
         """Whether it has a cycle."""
-        return bool(self.terms and self.terms.seasonal)
+        return any(climate.periods for climate in self.climates)
+
+    @property
+    def terms(self) -> "Baseline | None":
+        """Itself, if it depends on the time."""
+        return self if self.name == "climatology" else None
 
     @property
     def phrase(self) -> str:
         """Its name in a sentence."""
-        if not self.terms:
-            return "the commonest class" if self.training.classes else "the mean"
-        if not self.terms.trend:
+        if any(climate.knots for climate in self.climates):
+            return "climatology with its changing level" if self.seasonal else "the changing level"
+        if any(climate.slope for climate in self.climates):
+            return "climatology with its trend" if self.seasonal else "the trend"
+        if self.seasonal:
             return "climatology"
-        return "climatology with its trend" if self.terms.seasonal else "the trend"
+        return "the commonest class" if self.training.classes else "the mean"
 
     def outputs(self, sample: Sample) -> Array:
-        """Expected values, or class probabilities. -> (N, K)."""
-        if not self.terms or sample.times is None:
-            return np.tile(_mean(self.training), (len(sample), 1))
-        expected = self.terms.at(sample.times) @ self.weights
-        if not sample.classes:
-            return expected
-        expected = np.maximum(expected, 0)
-        return expected / expected.sum(axis=1, keepdims=True)
+        """Expected values, or class probabilities, of which none is 0 or 1. -> (N, K)."""
+        training, times = self.training, self._seconds(sample)
+        expected = np.column_stack([climate.at(times) for climate in self.climates])
+        if training.classes:
+            expected = np.maximum(expected, 0.5 / len(training))  # as if half a row had the class
+            return expected / expected.sum(axis=1, keepdims=True)
+        low, high = training.bounds
+        return np.clip(expected, max(low, 0) if training.has_exact_zeros else low, high)
 
     def losses(self, sample: Sample) -> Array:
         """Squared errors, or 1 for each wrong class. -> (N,)."""
         return sample.losses(decide(self.outputs(sample)))
 
     def distribution(self, sample: Sample) -> Distribution:
-        """Expected values plus the residuals of the training rows where about as much was expected.
+        """Of a new value at each row. Its spread may follow the expected value and the season."""
+        return self._calibrated.distribution(self._features(sample))
 
-        So a wet season has a wider spread than a dry one.
-        """
-        fitted, expected = self.outputs(self.training)[:, 0], self.outputs(sample)[:, 0]
-        count = int(np.clip(len(fitted) // ROWS_PER_BIN, 1, MOST_BINS))
-        edges = np.unique(np.quantile(fitted, np.linspace(0, 1, count + 1), method="lower"))[1:-1]
-        residuals, bins = self.training.targets - fitted, np.searchsorted(edges, fitted)
-        probabilities = (np.arange(QUANTILES) + 0.5) / QUANTILES
-        spreads = np.array(
-            [np.quantile(residuals[bins == each], probabilities) for each in range(len(edges) + 1)]
+    @cached_property
+    def _calibrated(self) -> HasDistribution:
+        training, rng = self.training, np.random.default_rng(0)
+        rows = replace(training, inputs=self._features(training), filling=None)
+        held_out = rows.inputs[:, :1]
+        # A mean alone is hardly changed by the row that it is compared with.
+        if self.name == "climatology" and rows.unit_count > 1:
+            trial = Trial(BaselineModel(), rows, rows.folds(FOLDS, rng), (0,))
+            (folds,) = out_of_fold([trial], lambda fit, held: {"outputs": outputs_of(fit, held)})
+            held_out = folds.outputs
+        return cast(HasDistribution, calibrated(_FirstInput(), rows, held_out, rng))
+
+    def _features(self, sample: Sample) -> Array:
+        """The expected value, and the first harmonic of each cycle. -> (N, 1 + 2 · cycles)."""
+        seasons = harmonic_columns(
+            self._seconds(sample), dict.fromkeys(self.climates[0].periods, 1)
         )
-        return Draws(expected + spreads[np.searchsorted(edges, expected)].T)
+        return np.column_stack([self.outputs(sample), seasons])
+
+    def _seconds(self, sample: Sample) -> Array:
+        """Rows without times are put in the middle of the record."""
+        if sample.times is None:
+            return np.full(len(sample), self.climates[0].middle)
+        return seconds_of(sample.times)
+
+
+class _FirstInput:
+    """The baseline as a fitted model of its features."""
+
+    def outputs(self, inputs: Array) -> Array:
+        return inputs[:, :1]
 
 
 def fit_baseline(training: Sample) -> Baseline:
-    """The mean or the class shares; for dated rows, with the season and trend that they show."""
-    terms = None if training.times is None else _supported_terms(training.times, training.encoded)
-    if terms is None or training.times is None:
-        return Baseline(None, _mean(training)[None], training)
-    root = np.sqrt(training.counts)[:, None]
-    weights = least_squares(terms.at(training.times) * root, training.encoded * root)
-    return Baseline(terms, weights, training)
+    """The mean or the class shares; for rows with times, the climate that they show."""
+    times = np.zeros(len(training)) if training.times is None else training.times
+    seconds, periods = seconds_of(times), periods_of(times)
+    climates = (
+        Climate.fit(seconds, each, periods, training.weights) for each in training.encoded.T
+    )
+    return Baseline(tuple(climates), training)
 
 
 @dataclass(frozen=True)
@@ -114,10 +134,9 @@ def time_terms(sample: Sample) -> Array:
     level by their order, and other rows get no column. -> (N, B).
     """
     times = sample.units if sample.times is None and sample.ordered else sample.times
-    if times is None or (count := len(np.unique(times))) < 12:
+    if times is None:
         return np.empty((len(sample), 0))
-    harmonics, trend = (USUAL_HARMONICS, 3) if count >= 60 else (1, 1)
-    return TimeTerms.of(times, harmonics, trend, cycles_in(times, laps=1)).at(times)[:, 1:]
+    return time_columns(seconds_of(times), periods_of(times))
 
 
 def seasonal_line_losses(baseline: Baseline, held: Sample, seed: int = 0) -> Array:
@@ -125,13 +144,11 @@ def seasonal_line_losses(baseline: Baseline, held: Sample, seed: int = 0) -> Arr
 
     Models are not given the date, so one can lose to climatology though its predictors add to it.
     """
-    terms = baseline.terms
-    if not terms or held.times is None:
+    if not baseline.terms or held.times is None:
         return baseline.losses(held)
     training, held = (
-        replace(rows, inputs=np.column_stack([rows.inputs, terms.at(times)[:, 1:]]), filling=None)
+        replace(rows, inputs=np.column_stack([rows.inputs, baseline._features(rows)]), filling=None)
         for rows in (baseline.training, held)
-        if (times := rows.times) is not None
     )
     line = LinearRival().fit(training, np.random.default_rng(seed)).model
     return held.losses(decide(line.outputs(held.inputs)))
@@ -140,46 +157,3 @@ def seasonal_line_losses(baseline: Baseline, held: Sample, seed: int = 0) -> Arr
 def skill(error: float, baseline_error: float) -> float:
     """1 - error / the baseline's; NaN where the baseline makes no error."""
     return 1 - error / baseline_error if baseline_error > 0 else np.nan
-
-
-def _mean(sample: Sample) -> Array:
-    return np.asarray(np.average(sample.encoded, axis=0, weights=sample.weights))
-
-
-def _supported_terms(times: Array, targets: Array) -> TimeTerms | None:
-    """The harmonics that BIC chooses, and a trend if it is plain; None if there is neither.
-
-    Both count the record's independent values, not its rows. times (N,), targets (N, K).
-    """
-    times, place = np.unique(times, return_inverse=True)
-    sums = np.column_stack([np.bincount(place, column) for column in targets.T])
-    means = sums / np.bincount(place)[:, None]
-    periods = cycles_in(times, laps=1)
-    if len(times) > MOST_CHOOSING_ROWS:  # at random, since a stride could fall in step with a cycle
-        kept = np.sort(np.random.default_rng(0).choice(len(times), MOST_CHOOSING_ROWS, False))
-        times, means = times[kept], means[kept]
-
-    def fit(harmonics: int, trend: int) -> tuple[Array, int]:
-        design = TimeTerms.of(times, harmonics, trend, periods).at(times)
-        return means - design @ least_squares(design, means), design.shape[1]
-
-    candidates = [fit(harmonics, 1) for harmonics in range(USUAL_HARMONICS + 1 if periods else 1)]
-    candidates = [each for each in candidates if 2 * each[1] < len(times)]
-    if not candidates:
-        return None
-    independent = _independent_values(candidates[-1][0])
-    least = np.finfo(float).eps * np.sum(means**2) + np.finfo(float).tiny  # an exact fit
-    squares = [max(np.sum(residuals**2), least) for residuals, _ in candidates]
-    sizes = np.array([size for _, size in candidates])
-    harmonics = int(np.argmin(independent * np.log(squares) + sizes * np.log(independent)))
-
-    explained = np.sum(fit(harmonics, 0)[0] ** 2) / squares[harmonics] - 1
-    freedom = _independent_values(candidates[harmonics][0]) - 2
-    trend = int(explained * freedom > TREND_STANDARD_ERRORS**2)
-    return TimeTerms.of(times, harmonics, trend, periods) if harmonics or trend else None
-
-
-def _independent_values(residuals: Array) -> float:
-    """N/τ for the first column of (N, K) residuals in order of time, and at least 3."""
-    correlations = serial.autocorrelation(residuals[:, 0], len(residuals) // 4)
-    return max(len(residuals) / serial.integral_time_scale(correlations), 3.0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.series.climate import Climate, memory
-from nlsp_cli.core.series.seasons import harmonics_of
+from nlsp_cli.core.series.cycles import harmonics_of
 from nlsp_cli.core.stored import stored
 from nlsp_cli.forecasting.autoregression import bridged, recent, recent_mean
 from nlsp_cli.forecasting.forecasters import Training

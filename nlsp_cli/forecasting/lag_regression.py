@@ -7,7 +7,7 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.least_squares import with_intercept
-from nlsp_cli.core.series.climate import carried_over
+from nlsp_cli.core.series.cycles import carried_over
 from nlsp_cli.core.stored import stored
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.forecasting.autoregression import Autoregression

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.series.seasons import DAY, YEAR, seconds_of
+from nlsp_cli.core.series.cycles import CYCLE_SECONDS, seconds_of
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.options import RelationParams, SeriesParams
 from nlsp_cli.datasets.selection import Predictor, Schema
@@ -18,7 +18,6 @@ from nlsp_cli.phrases import counted
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import Column, Table
 
-CYCLE_SECONDS = {"daily": DAY, "weekly": 7 * DAY, "yearly": YEAR}
 MOST_PREDICTOR_CELLS = 100_000_000
 
 

@@ -13,9 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.series.cycles import DAY, YEAR, harmonics_of, seconds_of
 
-DAY = 86_400.0  # seconds
-YEAR = 365.2425 * DAY
 USUAL_HARMONICS = 3
 # Until a cycle has come round about twice, it cannot be told from the weather of that one lap.
 USUAL_LAPS = 1.9
@@ -23,18 +22,6 @@ USUAL_LAPS = 1.9
 # it: the third harmonic in quarterly data, or the winter in a record of summers.
 LEAST_VARIANCE = 1e-4
 FEWEST_STEPS_A_LAP = 1.9  # two, less a margin for steps of unequal length
-
-
-def seconds_of(times: Array) -> Array:
-    """Seconds since 1970, or plain numbers as they are. (N,) -> (N,).
-
-    Months and years count at their mean length, so that every March has the same phase.
-    """
-    if times.dtype.kind != "M":
-        return times.astype(float)
-    if np.datetime_data(times.dtype)[0] in "YM":
-        return times.astype("datetime64[M]").astype(np.int64) * (YEAR / 12)
-    return times.astype("datetime64[s]").astype(np.int64).astype(float)
 
 
 def cycles_in(times: Array, laps: float = USUAL_LAPS) -> tuple[float, ...]:
@@ -101,12 +88,6 @@ class TimeTerms:
         cycles = _waves(seconds, self.periods, self.harmonics) @ self.mixing
         powers = position[:, None] ** np.arange(1, self.trend + 1)
         return np.column_stack([np.ones(len(times)), cycles, powers])
-
-
-def harmonics_of(phases: Array, count: int) -> Array:
-    """cos 2πkφ for k = 1 … count, then the sines. Phases in turns, (N,) -> (N, 2 · count)."""
-    angles = 2 * np.pi * phases[:, None] * np.arange(1, count + 1)
-    return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
 def _waves(seconds: Array, periods: tuple[float, ...], harmonics: int) -> Array:
