@@ -1,6 +1,6 @@
 """Figures as plain descriptions. Experiments say what to show; `drawing` decides how."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -142,6 +142,15 @@ class Figure:
     def label(self, name: str) -> str:
         """The text for an entry of the legend or a row of estimates, which may name a column."""
         return self.labels.get(name, name)
+
+    def texts(self) -> Iterator[str]:
+        """The titles, the axes' labels and the names of the marks."""
+        for panel in self.panels:
+            yield from (panel.title, self.axis_text(panel.x), self.axis_text(panel.y))
+            for mark in panel.marks:
+                yield from map(
+                    self.label, [getattr(mark, "label", ""), *getattr(mark, "names", ())]
+                )
 
     def draw(self) -> "matplotlib.figure.Figure":
         """A new matplotlib figure, to adjust or to save."""

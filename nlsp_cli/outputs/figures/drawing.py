@@ -16,30 +16,29 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
+from matplotlib.layout_engine import TightLayoutEngine
 
 from nlsp_cli.core import Array
 from nlsp_cli.outputs import plots
 from nlsp_cli.outputs.figures import fonts
-from nlsp_cli.outputs.figures.layout import arrange
 from nlsp_cli.outputs.figures.marks import clipped, draw_marks
 from nlsp_cli.outputs.plots import Figure, Plot
 
-TICK_INTERVALS = 7  # at most, along an axis
 STYLE: Any = {
     "font.size": 10.5,
     "axes.titlesize": 11.5,
-    "axes.titlelocation": "center",  # which makes it `axes.title`; `arrange` moves it to the left
+    "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
-    "axes.titley": 1.01,
+    "axes.titley": 1.01,  # a fixed place spares measuring the ticks for it
     "grid.color": "#EBEBEB",
     "legend.frameon": False,
     "legend.fontsize": 9.5,
     "text.parse_math": False,  # a column called `cost_$ / price_$` is text
     "text.usetex": False,
+    "text.hinting": "no_hinting",  # hinting takes a tenth of the time, and adds little at 150 dpi
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "svg.hashsalt": "nlsp",
@@ -59,7 +58,7 @@ def render(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
 
 @contextmanager
 def _styled(figure: Figure) -> Iterator[None]:
-    families = fonts.choose([figure]).families
+    families, _ = fonts.choose(figure.texts())
     with mpl.rc_context(STYLE | {"font.family": families}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the run gives one warning for all
         yield
@@ -71,30 +70,33 @@ def _laid_out(figure: Figure) -> Canvas:
     rows = math.ceil(len(panels) / columns)
     # The figure's width in inches, and how many letters fit across a title and across the legend.
     width, title_letters, legend_letters = (6.8, 66, 78) if columns == 1 else (8.6, 38, 100)
-    canvas = Canvas((width, _height(panels, rows)), dpi=150)
+    # Each named estimate needs a line of text, and its name takes room from the panel.
+    named = [m.names for panel in panels for m in panel.marks if isinstance(m, plots.Estimates)]
+    longest = max((len(clipped(figure.label(n), 30)) for names in named for n in names), default=0)
+    width += columns * 0.09 * max(longest - 6, 0)
+    needed = 1.4 + 0.24 * max(map(len, named), default=0)
+    height = max(4.5, needed) if rows == 1 else max(3.1, needed) * rows + 0.5
+
+    canvas = Canvas((width, height), dpi=150)
     FigureCanvasAgg(canvas)  # to measure text with
     legend: dict[str, Artist] = {}
     grid = canvas.add_gridspec(rows, columns)
-    drawn = [canvas.add_subplot(grid[place]) for place in range(len(panels))]
-    for axes, plot in zip(drawn, panels):
+    for place, plot in enumerate(panels):
+        axes = canvas.add_subplot(grid[place])
         legend |= draw_marks(axes, plot, figure.label)
-        axes.set_title(_wrapped(plot.title, title_letters), horizontalalignment="left")
-        axes.set_xlabel(_wrapped(figure.axis_text(plot.x), title_letters + 6))
+        axes.set_title(_wrapped(plot.title, title_letters))
+        axes.set_xlabel(_wrapped(figure.axis_text(plot.x), title_letters))
         axes.set_ylabel(_wrapped(figure.axis_text(plot.y), 40 if rows == 1 else 30))
         _scale_axes(axes, plot, title_letters)
+    bottom = 0.0
     if legend:
         labels = [clipped(label, 44) for label in legend]
         across = int(np.clip(legend_letters // (max(map(len, labels)) + 6), 1, 4))
-        canvas.legend(list(legend.values()), labels, loc="lower center", ncols=across)
-    arrange(canvas, drawn, rows, columns)
+        box = canvas.legend(list(legend.values()), labels, loc="lower center", ncols=across)
+        bottom = box.get_window_extent().y1 / canvas.bbox.height
+    # Laid out once, here. A figure that kept the engine would be drawn twice for each file.
+    TightLayoutEngine(pad=0.6, w_pad=1.5, h_pad=1, rect=(0, bottom, 1, 1)).execute(canvas)
     return canvas
-
-
-def _height(panels: list[Plot], rows: int) -> float:
-    """In inches, with room for a line of text for each named estimate."""
-    estimates = [m for panel in panels for m in panel.marks if isinstance(m, plots.Estimates)]
-    needed = 1.4 + 0.24 * max((len(mark.names) for mark in estimates), default=0)
-    return max(4.5, needed) if rows == 1 else max(3.1, needed) * rows + 0.5
 
 
 def _wrapped(text: str, letters: int) -> str:
@@ -115,9 +117,8 @@ def _scale_axes(axes: Axes, plot: Plot, letters: int) -> None:
         values = [np.asarray(getattr(mark, name)) for mark in series]
         if isinstance(axis.get_major_locator(), ticker.AutoLocator):
             whole = bool(values) and all(each.dtype.kind in "iu" for each in values)
-            axis.set_major_locator(
-                ticker.MaxNLocator(TICK_INTERVALS, integer=whole, steps=[1, 2, 5, 10])
-            )
+            intervals = letters // 7 if name == "x" else 6
+            axis.set_major_locator(ticker.MaxNLocator(intervals, integer=whole, steps=[1, 2, 5]))
         if is_log and values:
             _logarithmic(axes, axis, np.concatenate(values).astype(float), letters // 7)
         elif any(each.dtype.kind == "M" for each in values):

@@ -53,7 +53,8 @@ def draw_figures(
     if chosen:
         from nlsp_cli.outputs.figures import fonts
 
-        if lacking := fonts.choose(chosen.values()).lacking:
+        _, lacking = fonts.choose(text for figure in chosen.values() for text in figure.texts())
+        if lacking:
             warnings.append(
                 f"No installed font has the letters {listed(lacking)}, so the figures show boxes "
                 "for them. Install one that does, such as a Noto font."
