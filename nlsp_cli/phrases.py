@@ -2,8 +2,6 @@
 
 from collections.abc import Sized
 
-ROUNDS_TO_NOTHING = 0.005  # a share that would be printed as 0%
-
 
 def rounded(value: float) -> str:
     """Three significant digits."""
@@ -16,8 +14,8 @@ def counted(count: int, noun: str) -> str:
 
 def relative(value: float, reference: float) -> str:
     """`12% below`, to be followed by what the reference is."""
-    if abs(value - reference) <= ROUNDS_TO_NOTHING * reference:
-        return "level with"
+    if value == reference or (reference > 0 and round(value / reference, 2) == 1):
+        return "level with"  # and not "0% below"
     if value > 3 * reference:
         return f"{rounded(value / reference)} times" if reference > 0 else "above"
     return f"{abs(value / reference - 1):.0%} {'below' if value < reference else 'above'}"

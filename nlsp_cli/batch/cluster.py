@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,10 +12,6 @@ from nlsp_cli.batch.workers import Reply, Spread, Task, attempt
 from nlsp_cli.errors import InputError
 
 CONNECT_SECONDS = 4
-
-
-class SchedulerLost(ConnectionError):
-    """The scheduler stopped answering in the middle of a batch."""
 
 
 @contextmanager
@@ -54,7 +49,7 @@ def on_cluster(address: str) -> Iterator[Spread]:
                     f" It has Dask {theirs} and this machine has {distributed.__version__}: "
                     "install the same version on every machine."
                 )
-            raise SchedulerLost(message) from None
+            raise ConnectionError(message) from None
 
     with client:
         theirs = client.get_versions()["scheduler"]["packages"]["distributed"]
@@ -75,15 +70,10 @@ def _connect(address: str) -> Any:
         asyncio.run(asyncio.wait_for(_greet(address), 2 * CONNECT_SECONDS))
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except Exception as error:  # versions of Dask that differ fail in ways of their own
-        if _is_listening(address):
-            raise InputError(
-                f"--scheduler: something answers at {address}, but not as a scheduler of Dask "
-                f"{distributed.__version__}, the version here ({error!r}). "
-                "Check the port, and install the same version of Dask on every machine."
-            ) from None
         raise InputError(
-            f"--scheduler: no Dask scheduler answers at {address} ({error}). "
-            "Start one with `dask scheduler`, and give the address that it prints."
+            f"--scheduler: no Dask scheduler answers at {address} ({error!r}). Start one with "
+            "`dask scheduler`, and give the address that it prints. Install the same version of "
+            f"Dask on every machine: this one has {distributed.__version__}."
         ) from None
 
 
@@ -94,16 +84,6 @@ async def _greet(address: str) -> None:
     security = distributed.Security().get_connection_args("client")
     async with distributed.rpc(address, timeout=CONNECT_SECONDS, connection_args=security) as peer:
         await peer.identity()
-
-
-def _is_listening(address: str) -> bool:
-    from distributed.comm import get_address_host_port
-
-    try:
-        socket.create_connection(get_address_host_port(address), CONNECT_SECONDS).close()
-    except (OSError, ValueError, OverflowError):
-        return False
-    return True
 
 
 _one_at_a_time = threading.Lock()

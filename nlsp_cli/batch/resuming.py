@@ -74,7 +74,8 @@ def _clear_results(folder: Path, keep_copy: bool) -> None:
     """Remove what summed the batch up, so that it does not pass for finished."""
     summary = folders.read_summary(folder)
     names = {"summary.json", "results.csv", *(summary["files"] if summary else ())}
-    results = [path for path in folder.iterdir() if path.name in names]
+    found = (*folder.iterdir(), *folder.glob(f"{folders.PREVIEWS}/*"))
+    results = [path for path in found if path.relative_to(folder).as_posix() in names]
     if keep_copy:
         copy = _place_aside(folder, "batch")
         copy.mkdir()

@@ -18,7 +18,7 @@ from nlsp_cli.outputs.result import Columns, table_of
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FinishedBatch:
     folder: Path
     summary: Summary
     table: Columns  # what results.csv holds
@@ -31,7 +31,7 @@ def run_batch(
     resume: Path | None = None,
     scheduler: str | None = None,
     progress: parallel.Progress = parallel.no_progress,
-) -> Outcome:
+) -> FinishedBatch:
     """Do a batch's runs, in a new folder or in the folder `resume`, here or on a cluster.
 
     If the batch is cut short, the exception carries a note that says how to go on.
@@ -99,7 +99,7 @@ def _sum_up(
     reasons: dict[str, str],
     earlier: Reopened,
     seconds: float,
-) -> Outcome:
+) -> FinishedBatch:
     findings = {name: summary["findings"] for name, summary in summaries.items()}
     table = _results_table(batch, summaries, reasons)
     images = draw_figures(sweep_figures(batch.jobs, findings), batch.options.formats)
@@ -132,4 +132,4 @@ def _sum_up(
     }
     for name, content in (contents | {"summary.json": folders.to_json(summary).encode()}).items():
         folders.replace_file(folder / name, content)
-    return Outcome(folder, summary, table, failures, earlier.superseded)
+    return FinishedBatch(folder, summary, table, failures, earlier.superseded)

@@ -4,9 +4,7 @@ from itertools import groupby
 from typing import Any
 
 from nlsp_cli.batch.plan import Job
-from nlsp_cli.outputs.plots import Estimates, Figure, Line, Mark, Plot, Points
-
-MOST_PANELS, MOST_NAMED = 4, 8
+from nlsp_cli.outputs.plots import MOST_PANELS, PALETTE, Estimates, Figure, Line, Mark, Plot, Points
 
 
 def sweep_figures(jobs: list[Job], findings: dict[str, dict[str, Any]]) -> dict[str, Figure]:
@@ -49,7 +47,7 @@ def _panel(jobs: list[Job], values: list[float], finding: str) -> Plot:
     marks: list[Mark] = []
     for colour, (label, points) in enumerate(curves.items()):
         x, y = zip(*sorted(points))
-        marks.append(Points(x, y, label if len(curves) <= MOST_NAMED else "", colour))
+        marks.append(Points(x, y, label if len(curves) <= len(PALETTE) else "", colour))
         if along != "seed":  # seeds have no order for a line to follow
             marks.append(Line(x, y, "", colour, width=1.2))
     places = [job.swept[along] for job in jobs]

@@ -30,31 +30,21 @@ Spread = Callable[[list[Task]], Iterator[Reply]]
 
 def attempt(task: Task, cores: int | None = 1) -> Reply:
     """Never raises, so that one run's failure leaves the others alone."""
-    # The files are checked again afterwards, since one can change while it is being read.
-    if refusal := _refusal(task):
-        return refusal
-    reply = _execute(task.job, cores)
-    return _refusal(task) or reply
-
-
-def _refusal(task: Task) -> Reply | None:
-    """A failure, if a file is not the one that the batch's other runs were given."""
+    job = task.job
+    try:
+        _, files = runner.execute(job.experiment, job.params.model_copy(update={"jobs": cores}))
+        reply = Reply(job.name, files)
+    except InputError as error:
+        reply = Reply(job.name, reason=error.with_flags)
+    except Exception as error:
+        reply = Reply(job.name, reason=f"{type(error).__name__}: {error}")
+    # The data are checked afterwards, since a file can change while it is being read.
     for path, checksum in checksums_of(task.checksums).items():
         if checksum != task.checksums[path]:
             what = "has changed since the batch began" if checksum else "can no longer be read here"
             advice = "--resume redoes every run that uses it, on the file as it then is"
-            return Reply(task.job.name, reason=f"{path} {what}. {advice}.")
-    return None
-
-
-def _execute(job: Job, cores: int | None) -> Reply:
-    try:
-        _, files = runner.execute(job.experiment, job.params.model_copy(update={"jobs": cores}))
-    except InputError as error:
-        return Reply(job.name, reason=error.with_flags)
-    except Exception as error:
-        return Reply(job.name, reason=f"{type(error).__name__}: {error}")
-    return Reply(job.name, files)
+            return Reply(job.name, reason=f"{path} {what}. {advice}.")
+    return reply
 
 
 @contextmanager

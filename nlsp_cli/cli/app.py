@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from typing import Annotated, Any
@@ -10,7 +11,6 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from nlsp_cli import __version__, catalog
-from nlsp_cli.cli.encoding import spell_out_unencodable
 from nlsp_cli.errors import InputError, printable, suggestion
 
 TOOLS = {
@@ -94,7 +94,10 @@ def root(
 def main() -> None:
     # Set before NumPy loads: it saves starting idle threads, and Accelerate has no later way.
     os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
-    spell_out_unencodable()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows lacks α. UTF-8 lacks only the stray bytes of a file's name.
+        is_utf8 = sys.stdout.encoding.lower() == "utf-8"
+        sys.stdout.reconfigure(errors="surrogateescape" if is_utf8 else "backslashreplace")
     # Imports make many objects and no garbage; searching them costs a tenth of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

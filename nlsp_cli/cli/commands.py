@@ -150,13 +150,14 @@ def _run_batch(
     title: str | None = None,
 ) -> None:
     from nlsp_cli.batch.running import run_batch
-    from nlsp_cli.outputs.report import check_destination, write_report
+    from nlsp_cli.outputs.report import write_report
+    from nlsp_cli.outputs.report.folder import ReportFolder
 
     if batch.options.dry_run:
         terminal.show_plan(batch)
         return
     if report:
-        check_destination(report)
+        ReportFolder(report)  # fails now, and not after the runs, if no report can go there
     try:
         with terminal.progress_bar(not batch.options.quiet) as progress:
             outcome = run_batch(batch, resume, scheduler, progress)

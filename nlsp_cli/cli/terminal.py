@@ -11,16 +11,15 @@ from nlsp_cli import parallel
 from nlsp_cli.config.command_line import command_line
 from nlsp_cli.errors import printable
 from nlsp_cli.outputs import folders
-from nlsp_cli.outputs.csv_tables import preview, rows_to_show, short
+from nlsp_cli.outputs.csv_tables import preview, rows_to_show
 from nlsp_cli.outputs.result import Columns
 from nlsp_cli.phrases import counted
 
 if TYPE_CHECKING:
     from nlsp_cli.batch.plan import Batch
-    from nlsp_cli.batch.running import Outcome
+    from nlsp_cli.batch.running import FinishedBatch
 
 PATIENCE_SECONDS = 1.0
-MOST_ANSWERS = 60  # a longer batch shows a spread of its runs
 WORDY_COLUMNS = ("experiment", "reason", "answer")  # of results.csv
 SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 
@@ -44,29 +43,23 @@ def _show_table(shown: dict[str, Any]) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    console, table, used = (
-        _console(),
-        Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0)),
-        0,
-    )
+    console, used = _console(), 0
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
     for place, name in enumerate(shown["columns"]):
         cells = [row[place] for row in shown["rows"]]
         used += min(40, max(map(len, [name, *cells]))) + 2
         if used > console.width - 1 and place > 1:
             break
         wordy = any(cell[:1].isalpha() for cell in cells)
-        table.add_column(
-            Text(printable(name)),
-            justify="left" if wordy else "right",
-            max_width=40,
-            overflow="fold",
-        )
+        side: Any = "left" if wordy else "right"
+        table.add_column(Text(printable(name)), justify=side, max_width=40, overflow="fold")
     for number, row in zip(shown["shown"], shown["rows"]):
         style = "bold cyan" if number in shown["marked"] else None
         table.add_row(*(Text(printable(cell)) for cell in row[: len(table.columns)]), style=style)
     console.print(table)
-    if shown["length"] > len(shown["rows"]):
-        _say(f"{len(shown['rows'])} of the {shown['length']:,} rows of {shown['name']}", "dim")
+    sizes = ((len(table.rows), "length", "rows"), (len(table.columns), "width", "columns"))
+    if cut := [f"{n} of the {shown[all_]:,} {noun}" for n, all_, noun in sizes if n < shown[all_]]:
+        _say(f"{' and '.join(cut)} of {shown['name']}", "dim")
         print()
 
 
@@ -93,19 +86,12 @@ def show_inspection(found: dict[str, Any]) -> None:
         _say(sentence)
     if skipped := [f"{each['lines']} ({why})" for why, each in found["skipped_lines"].items()]:
         _say(f"Lines that are not rows: {'; '.join(skipped)}.")
-    keys = ["position", "name", "kind", "missing", "min", "max", "mean"]
+    keys = ["name", "kind", "missing", "min", "max", "mean"]
     if any(column["unit"] for column in found["columns"]):
         keys.append("unit")
-    rows = [[short(column[key]) for key in keys] for column in found["columns"]]
-    _show_table(
-        {
-            "columns": ["#", *keys[1:]],
-            "rows": rows,
-            "shown": range(len(rows)),
-            "marked": [],
-            "length": len(rows),
-        }
-    )
+    count = len(found["columns"])
+    table = {"#": range(1, count + 1)} | {key: [c[key] for c in found["columns"]] for key in keys}
+    _show_table({"name": "--json", **preview(table, most_rows=count)})
     for column in found["columns"]:
         if column["note"]:
             _say(f"{column['name']}: {column['note']}")
@@ -121,7 +107,7 @@ def show_plan(batch: "Batch") -> None:
     print(f"Runs: {len(commands):,}")
 
 
-def show_batch(batch: "Batch", outcome: "Outcome") -> None:
+def show_batch(batch: "Batch", outcome: "FinishedBatch") -> None:
     options = batch.options
     for name, reason in outcome.failures.items():
         _say(f"Failed: {name}: {reason}", "red", stderr=True)
@@ -149,7 +135,7 @@ def _show_answers(results: Columns) -> None:
     """A line for each run of a batch: its name, and the first sentence of its first answer."""
     names, answers = results["run"], results["answer"]
     failed = [row for row, reason in enumerate(results["reason"]) if reason]
-    shown = rows_to_show(len(names), failed, MOST_ANSWERS)
+    shown = rows_to_show(len(names), failed)
     indent = max(len(names[row]) for row in shown) + 2
     console = _console()
     for row in shown:

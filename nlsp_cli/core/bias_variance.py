@@ -11,10 +11,23 @@ from nlsp_cli.core.least_squares import stacked_weight_decay, triangular_factor
 
 @dataclass(frozen=True)
 class Decomposition:
-    """Mean squares on the test rows, each (A,)."""
+    """The parts of the test error at each weight decay, each (A,).
 
+    Where the noise is unknown it is 0 here, and part of `bias2`.
+    """
+
+    alphas: Array
     bias2: Array
     variance: Array
+    noise: float = 0.0
+
+    @property
+    def test_error(self) -> Array:
+        return self.bias2 + self.variance + self.noise
+
+    @property
+    def best(self) -> int:
+        return int(self.test_error.argmin())
 
 
 def decompose(
@@ -37,9 +50,8 @@ def decompose(
         chunk_mean = outputs.mean(axis=0)
         outputs -= chunk_mean
         shift, share = chunk_mean - mean, len(outputs) / (count + len(outputs))
-        scatter += np.einsum("rda,rda->a", outputs, outputs) + count * share * (shift**2).sum(
-            axis=0
-        )
+        between = count * share * (shift**2).sum(axis=0)
+        scatter += np.einsum("rda,rda->a", outputs, outputs) + between
         mean += share * shift
         count += len(outputs)
-    return Decomposition(((mean - targets) ** 2).sum(axis=0), scatter / count)
+    return Decomposition(alphas, ((mean - targets) ** 2).sum(axis=0), scatter / count)

@@ -1,13 +1,12 @@
 """Bias and variance of a linear model under weight decay."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
 
 from nlsp_cli.config.fields import AlphaGrid, RowCount, Simulated
-from nlsp_cli.core import Array
-from nlsp_cli.core.bias_variance import decompose
+from nlsp_cli.core.bias_variance import Decomposition, decompose
 from nlsp_cli.core.simulation import LinearTruth, chunk_sizes
 from nlsp_cli.errors import limit_work
 from nlsp_cli.outputs.decay import decay_plot, regimes
@@ -26,30 +25,11 @@ class Params(Simulated):
     size: RowCount = Field(description="Examples in each training set.")
 
 
-@dataclass(frozen=True)
-class TradeOff:
-    """The parts of the test error at each weight decay in `alphas`, for training sets of `size`."""
-
-    size: int
-    alphas: Array
-    bias2: Array
-    variance: Array
-    noise: Array
-
-    @property
-    def test_error(self) -> Array:
-        return self.bias2 + self.variance + self.noise
-
-    @property
-    def best(self) -> int:
-        return int(self.test_error.argmin())
-
-
 def run(params: Params) -> Result:
-    return describe(compute(params))
+    return describe(compute(params), params.size)
 
 
-def compute(params: Params) -> TradeOff:
+def compute(params: Params) -> Decomposition:
     truth, alphas = LinearTruth(np.array(params.weights), params.noise), np.array(params.alpha_grid)
     numbers_each = len(params.weights) * (len(alphas) + len(params.weights))
     limit_work(params.repetitions * numbers_each, 1e10, "--repetitions × --alpha-grid × weights")
@@ -60,11 +40,10 @@ def compute(params: Params) -> TradeOff:
         truth.draw(params.size, sets, rng) for sets in chunk_sizes(params.repetitions, numbers_each)
     )
     parts = decompose(training_sets, alphas, test_design, test_design @ truth.weights)
-    noise = np.full(len(alphas), params.noise**2)
-    return TradeOff(params.size, alphas, parts.bias2, parts.variance, noise)
+    return replace(parts, noise=params.noise**2)
 
 
-def describe(found: TradeOff) -> Result:
+def describe(found: Decomposition, size: int) -> Result:
     alphas, errors, best = found.alphas, found.test_error, found.best
     return Result(
         tables={
@@ -73,31 +52,28 @@ def describe(found: TradeOff) -> Result:
                 "test_error": errors,
                 "bias2": found.bias2,
                 "variance": found.variance,
-                "noise": found.noise,
+                "noise": np.full(len(alphas), found.noise),
             }
         },
         findings={"recommended_alpha": alphas[best], "test_error": errors[best]},
         answers=[
             f"Recommended: α = {rounded(alphas[best])}, where the test error is "
             f"{rounded(errors[best])}: bias² {rounded(found.bias2[best])}, variance "
-            f"{rounded(found.variance[best])} and noise {rounded(found.noise[best])}.",
-            *regimes(alphas, errors, found.bias2, found.variance, "bias²"),
+            f"{rounded(found.variance[best])} and noise {rounded(found.noise)}.",
+            *regimes(found, "bias²"),
             *grid_edge(best, alphas, "--alpha-grid"),
         ],
-        figures={"bias_variance": _figure(found)},
+        figures={"bias_variance": _figure(found, size)},
         highlight=list(dict.fromkeys([best, 0, len(alphas) - 1])),
     )
 
 
-def _figure(found: TradeOff) -> Figure:
+def _figure(found: Decomposition, size: int) -> Figure:
     best = rounded(found.alphas[found.best])
-    plot = decay_plot(
-        f"Bias and variance with N = {found.size:,}; α = {best} is best",
-        "Mean square error per example",
-        found.alphas,
-        found.test_error,
-        {"Bias²": found.bias2, "Variance": found.variance, "Noise": found.noise},
-    )
+    noise = np.full(len(found.alphas), found.noise)
+    parts = {"Bias²": found.bias2, "Variance": found.variance, "Noise": noise}
+    title = f"Bias and variance with N = {size:,}"
+    plot = decay_plot(title, "Mean square error per example", found, parts)
     return Figure(
         plot,
         "The test error, in black, is the sum of the other three curves. More decay lowers the "

@@ -1,13 +1,10 @@
 """Bias and variance on a real series, from resampled subsets of its training rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from pydantic import Field
 
 from nlsp_cli import parallel
 from nlsp_cli.config.fields import AlphaGrid, Grid, Lag, Repetitions, RowCount
-from nlsp_cli.core import Array
 from nlsp_cli.core.bias_variance import Decomposition, decompose
 from nlsp_cli.core.least_squares import with_intercept
 from nlsp_cli.core.series.lags import past_values
@@ -18,7 +15,7 @@ from nlsp_cli.datasets.time.record import Series, load_series
 from nlsp_cli.errors import InputError, limit_work
 from nlsp_cli.outputs import lagged
 from nlsp_cli.outputs.decay import decay_plot, regimes
-from nlsp_cli.outputs.plots import Figure
+from nlsp_cli.outputs.plots import MOST_PANELS, Figure
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import grid_edge, relative, rounded
 
@@ -26,8 +23,6 @@ QUESTION = (
     "Does the trade between bias and variance show on a real series, when the model is trained "
     "on small subsets of its training period?"
 )
-MOST_PANELS = 6
-LITTLE_VARIANCE = 0.05  # of the error with the least decay
 
 
 class Params(SeriesParams):
@@ -44,32 +39,14 @@ class Params(SeriesParams):
     )
 
 
-@dataclass(frozen=True)
-class TradeOff:
-    """Parts of the normalised test error, for S subset sizes and A decays."""
-
-    sizes: list[int]
-    alphas: Array  # (A,)
-    bias: Array  # (S, A), bias² and noise together
-    variance: Array  # (S, A)
-    scale: float
-
-    @property
-    def total(self) -> Array:
-        return self.bias + self.variance
-
-    @property
-    def best(self) -> Array:
-        """For each size, the place of the best decay."""
-        return self.total.argmin(axis=1)
-
-
 def run(params: Params) -> Result:
     series = load_series(params, sheet_split=True)
-    return describe(compute(series, params), series, params.lags)
+    scale = params.scale or float(np.nanmax(np.abs(series.values[: series.train_end])))
+    return describe(compute(series, params, scale), series, params.lags, scale)
 
 
-def compute(series: Series, params: Params) -> TradeOff:
+def compute(series: Series, params: Params, scale: float) -> dict[int, Decomposition]:
+    """The parts of the normalised test error, for each size of subset."""
     trained, tested = split_rows(series, params.lags, fewest=2)
     sizes, alphas = params.subset_size, np.array(params.alpha_grid)
     if sizes[-1] > len(trained):
@@ -79,7 +56,6 @@ def compute(series: Series, params: Params) -> TradeOff:
         )
     work = params.repetitions * (sum(sizes) + len(sizes) * len(alphas)) * (params.lags + 1) ** 2
     limit_work(work, 1e12, "--repetitions × (--subset-size + --alpha-grid) × --lags²")
-    scale = params.scale or float(np.nanmax(np.abs(series.values[: series.train_end])))
     values = series.values / scale
     design, test_design = (
         with_intercept(past_values(values, rows, params.lags)) for rows in (trained, tested)
@@ -97,73 +73,65 @@ def compute(series: Series, params: Params) -> TradeOff:
             training_sets, alphas, test_design / normaliser, values[tested] / normaliser
         )
 
-    parts = parallel.each(resample, sizes, "Resampling")
-    bias, variance = np.array([(part.bias2, part.variance) for part in parts]).swapaxes(0, 1)
-    return TradeOff(sizes, alphas, bias, variance, scale)
+    return dict(zip(sizes, parallel.each(resample, sizes, "Resampling")))
 
 
-def describe(found: TradeOff, series: Series, lags: int) -> Result:
-    sizes, alphas, best = found.sizes, found.alphas, found.best
+def describe(found: dict[int, Decomposition], series: Series, lags: int, scale: float) -> Result:
+    sizes, parts = list(found), list(found.values())
+    first, alphas = parts[0], parts[0].alphas
     findings = {
-        "recommended_alpha": alphas[best[0]],
-        "test_error": found.total[0, best[0]],
-        "scale": found.scale,
+        "recommended_alpha": alphas[first.best],
+        "test_error": first.test_error[first.best],
+        "scale": scale,
     }
     if len(sizes) > 1:
-        findings |= {f"recommended_alpha_{size}": alphas[at] for size, at in zip(sizes, best)}
+        findings |= {f"recommended_alpha_{size}": alphas[found[size].best] for size in sizes}
     return Result(
         tables={
             "errors": {
                 "alpha": np.tile(alphas, len(sizes)),
-                "test_error": found.total.ravel(),
-                "bias2_plus_noise": found.bias.ravel(),
-                "variance": found.variance.ravel(),
+                "test_error": np.concatenate([part.test_error for part in parts]),
+                "bias2_plus_noise": np.concatenate([part.bias2 for part in parts]),
+                "variance": np.concatenate([part.variance for part in parts]),
                 "subset_size": np.repeat(sizes, len(alphas)),
             }
         },
         findings=findings,
-        answers=_answers(found),
+        answers=[
+            *map(_answer, sizes, parts),
+            *(regimes(first, "bias² plus noise") if len(sizes) == 1 else []),
+            *grid_edge(first.best, alphas, "--alpha-grid"),
+            f"α is for the series divided by {scale:.4g}. The true function is unknown, so bias² "
+            "and noise stay together.",
+        ],
         warnings=lagged.gap_warning(series, lags),
         figures={"bias_variance": _figure(found)},
-        highlight=[row * len(alphas) + int(at) for row, at in enumerate(best)],
+        highlight=[row * len(alphas) + part.best for row, part in enumerate(parts)],
         source=series.source,
     )
 
 
-def _answers(found: TradeOff) -> list[str]:
-    alphas, answers = found.alphas, []
-    for size, errors, at, variance in zip(found.sizes, found.total, found.best, found.variance):
-        answer = (
-            f"With subsets of {size:,}, α = {rounded(alphas[at])} is best: a normalised test error "
-            f"of {rounded(errors[at])}"
-        )
-        if at:
-            answer += f", {relative(errors[at], errors[0])} that at α = {rounded(alphas[0])}"
-        if variance[0] < LITTLE_VARIANCE * errors[0]:
-            answer += ". There is little variance for decay to remove"
-        answers.append(f"{answer}.")
-    if len(found.sizes) == 1:
-        parts = (found.total[0], found.bias[0], found.variance[0])
-        answers += regimes(alphas, *parts, "bias² plus noise")
-    return [
-        *answers,
-        *grid_edge(found.best[0], alphas, "--alpha-grid"),
-        f"α is for the series divided by {found.scale:.4g}. The true function is unknown, so bias² "
-        "and noise stay together.",
-    ]
+def _answer(size: int, found: Decomposition) -> str:
+    alphas, errors, best = found.alphas, found.test_error, found.best
+    gain = f", {relative(errors[best], errors[0])} that at α = {rounded(alphas[0])}" if best else ""
+    return (
+        f"With subsets of {size:,}, α = {rounded(alphas[best])} is best: a normalised test error "
+        f"of {rounded(errors[best])}{gain}. The variance that decay can remove is "
+        f"{rounded(found.variance[0])}."
+    )
 
 
-def _figure(found: TradeOff) -> Figure:
-    chosen = found.alphas[found.best].tolist()
+def _figure(found: dict[int, Decomposition]) -> Figure:
+    shown = np.unique(np.linspace(0, len(found) - 1, MOST_PANELS).astype(int))
     panels = [
         decay_plot(
-            f"Subsets of {found.sizes[n]:,}; α = {rounded(chosen[n])} is best",
+            f"Subsets of {size:,}",
             "Mean square error / variance",
-            found.alphas,
-            found.total[n],
-            {"Bias² + noise": found.bias[n], "Variance": found.variance[n]},
+            part,
+            {"Bias² + noise": part.bias2, "Variance": part.variance},
         )
-        for n in np.unique(np.linspace(0, len(found.sizes) - 1, MOST_PANELS).astype(int))
+        for place, (size, part) in enumerate(found.items())
+        if place in shown
     ]
     return Figure(
         panels,

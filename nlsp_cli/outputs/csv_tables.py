@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from nlsp_cli.outputs.result import Columns
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 14, 8
+WHOLE_ROWS = 40  # a table up to this long is shown whole: it fits a screen and a printed page
 NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?$)[-+=@\t\r]")
 
@@ -62,7 +63,7 @@ def short(cell: Any) -> str:
     return str(cell)
 
 
-def rows_to_show(length: int, marked: Sequence[int], most: int = 2 * PREVIEW_ROWS) -> list[int]:
+def rows_to_show(length: int, marked: Sequence[int], most: int = WHOLE_ROWS) -> list[int]:
     """Every row of a table up to `most` long; of a longer one, the marked rows and a spread."""
     if length <= most:
         return list(range(length))
@@ -70,10 +71,12 @@ def rows_to_show(length: int, marked: Sequence[int], most: int = 2 * PREVIEW_ROW
     return sorted({*spread, *marked})
 
 
-def preview(table: Columns, highlight: int | Sequence[int] | None = None) -> dict[str, Any]:
+def preview(
+    table: Columns, highlight: int | Sequence[int] | None = None, most_rows: int = WHOLE_ROWS
+) -> dict[str, Any]:
     """A table's first columns as text, on the highlighted rows and others from all through it."""
     marked = [] if highlight is None else np.atleast_1d(highlight).tolist()
-    shown = rows_to_show(_length(table), marked)
+    shown = rows_to_show(_length(table), marked, most_rows)
     names = list(table)[:PREVIEW_COLUMNS]
     return {
         "columns": names,

@@ -1,15 +1,15 @@
 """The figure and the answers that the two bias-variance experiments share."""
 
-import numpy as np
-
 from nlsp_cli.core import Array
+from nlsp_cli.core.bias_variance import Decomposition
 from nlsp_cli.outputs.plots import Line, Mark, Plot, Region, Rule
 from nlsp_cli.phrases import relative, rounded
 
 
-def decay_plot(title: str, unit: str, alphas: Array, total: Array, parts: dict[str, Array]) -> Plot:
+def decay_plot(title: str, unit: str, found: Decomposition, parts: dict[str, Array]) -> Plot:
     """Errors against decay, with the regimes on either side of the best one shaded."""
-    best = int(total.argmin())
+    alphas, total, best = found.alphas, found.test_error, found.best
+    title += f"; α = {rounded(alphas[best])} is best"
     marks: list[Mark] = [Line(alphas, total, "Test error", "ink", width=2.4)]
     marks += [Line(alphas, part, name, colour) for colour, (name, part) in enumerate(parts.items())]
     if best > 0:
@@ -21,13 +21,13 @@ def decay_plot(title: str, unit: str, alphas: Array, total: Array, parts: dict[s
     return Plot(title, "Weight decay α", unit, marks, log_x=True, y_limits=(0, 1.05 * top))
 
 
-def regimes(alphas: Array, total: Array, bias: Array, variance: Array, bias_name: str) -> list[str]:
+def regimes(found: Decomposition, bias_name: str) -> list[str]:
     """What decay does at each end of the grid."""
-    best = int(np.argmin(total))
+    alphas, total, best = found.alphas, found.test_error, found.best
     return [
-        f"At α = {rounded(alphas[end])} the variance is {rounded(variance[end])} and {bias_name} "
-        f"{rounded(bias[end])}: {role}, and the error is {relative(total[end], total[best])} "
-        "the least."
+        f"At α = {rounded(alphas[end])} the variance is {rounded(found.variance[end])} and "
+        f"{bias_name} {rounded(found.bias2[end])}: {role}, and the error is "
+        f"{relative(total[end], total[best])} the least."
         for end, role in (
             (0, "the fit follows each training set, more decay would steady it"),
             (len(alphas) - 1, "decay pulls every fit towards zero, less would free it"),

@@ -16,6 +16,7 @@ from nlsp_cli.errors import InputError
 
 UNFINISHED = ".unfinished-"
 LOCK = ".lock"
+PREVIEWS = "previews"  # a subfolder, with a PNG of each figure that is otherwise only a PDF
 SUMMARY_FORMAT = 1
 SUMMARY_PARTS = {"findings": dict, "figures": dict, "files": list, "provenance": dict}
 
@@ -93,9 +94,16 @@ def publish(
                 folder = following
 
 
-def replace_file(path: Path, content: bytes) -> None:
+@contextmanager
+def drafted(path: Path, content: bytes) -> Iterator[Path]:
+    """A hidden file near `path`, removed unless the caller renames it."""
     with staged(path.parent, {path.name: content}) as staging:
-        (staging / path.name).replace(path)
+        yield staging / path.name
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    with drafted(path, content) as draft:
+        draft.replace(path)
 
 
 def to_json(value: object) -> str:

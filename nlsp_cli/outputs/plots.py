@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 if TYPE_CHECKING:
     import matplotlib.figure
 
+# Okabe and Ito's colours stay distinct under the common kinds of colour blindness.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A5195", "#8C6D31")
+MOST_PANELS = 6  # a limit: what fits a printed page
 Colour = int | Literal["ink", "grey"]  # a number is a place in the palette
 Dash = Literal["solid", "dashed", "dotted"]
 

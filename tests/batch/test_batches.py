@@ -174,7 +174,7 @@ def test_without_dask_the_message_says_how_to_install_it(monkeypatch):
         pytest.fail("connected")
 
 
-def test_a_listener_that_is_no_scheduler_is_not_called_absent(monkeypatch):
+def test_a_listener_that_is_no_scheduler_gets_advice_on_versions(monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
     with socket.create_server(("127.0.0.1", 0)) as stranger:
         address = f"tcp://127.0.0.1:{stranger.getsockname()[1]}"

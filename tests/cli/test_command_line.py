@@ -167,9 +167,9 @@ def test_csv_keeps_every_digit(rng):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
-def test_a_pipe_that_lacks_letters_gets_them_spelled_out(encoding, nlsp, write):
+def test_a_pipe_that_lacks_letters_gets_them_escaped(encoding, nlsp, write):
     options = {"env": os.environ | {"PYTHONIOENCODING": encoding}, "encoding": encoding}
-    assert "alpha = " in nlsp("checkpoint", "4.3", "--no-figures", **options).stdout
+    assert r"\u03b1 = " in nlsp("checkpoint", "4.3", "--no-figures", **options).stdout
     data = write("é気,y\n1,2\n")
     config = nlsp("ridge", "--data", data, "--target", "é気", "--dry-run", **options).stdout
     assert yaml.safe_load(config.encode(encoding))["target"] == "é気"

@@ -1,8 +1,8 @@
 """A report replaces what nlsp wrote, and leaves everything else in its folder alone."""
 
 import errno
+import hashlib
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -85,35 +85,20 @@ def test_a_link_is_the_users_even_if_it_leads_to_what_nlsp_wrote():
     assert table.is_symlink()
 
 
-def test_a_report_of_version_0_1_is_replaced_except_where_edited(write):
-    names = ["index.html", "tables/old_errors.csv", "tables/edited.csv", "tables/moved_in.csv"]
+def test_files_that_are_listed_without_checksums_are_the_users(write):
+    names = ["index.html", "tables/old_errors.csv", "tables/ridge_errors.csv"]
     for name in names:
         write("old", f"report/{name}")
-    finished = Path(write(json.dumps(names), f"report/{MANIFEST}")).stat().st_mtime
-    os.utime(FOLDER / "tables/edited.csv", (finished + 1,) * 2)
-    os.utime(FOLDER / "tables/moved_in.csv", (finished - 3600,) * 2)
-    assert report(RIDGE).page.name == "index.html"
-    (kept,) = FOLDER.glob("*_earlier")
-    assert contents(kept) == dict.fromkeys(names[:2], b"old")  # in case they had been edited
-    old = {name for name, text in contents().items() if text == b"old"}
-    assert old == {*names[2:], *(f"{kept.name}/{name}" for name in names[:2])}
-    report(RIDGE)
-    assert list(FOLDER.glob("*_earlier")) == [kept]
-
-
-def test_the_drafts_of_a_killed_build_are_removed(write):
-    names = [".unfinished-0123456789ab", ".unfinished-notes", ".unfinished-ba9876543210"]
-    (FOLDER / "tables").mkdir(parents=True)
-    abandoned, mine, recent = (Path(write("x", f"report/tables/{name}")) for name in names)
-    for path in (abandoned, mine):
-        os.utime(path, (0, 0))
-    report(RIDGE)
-    assert [path.exists() for path in (abandoned, mine, recent)] == [False, True, True]
+    write(json.dumps(names), f"report/{MANIFEST}")
+    for _ in range(2):
+        assert report(RIDGE).page.name == "index-2.html"
+        assert {name for name, text in contents().items() if text == b"old"} == set(names)
 
 
 def test_a_manifest_cannot_name_files_outside_the_folder(write):
     outside = [write("mine", "thesis.txt"), "../thesis.txt", "tables/../../thesis.txt"]
-    write(json.dumps(outside), f"report/{MANIFEST}")
+    listed = {name: [hashlib.sha256(b"mine").hexdigest()] for name in outside}
+    write(json.dumps(listed), f"report/{MANIFEST}")
     report(RIDGE)
     assert Path("thesis.txt").read_text() == "mine"
 

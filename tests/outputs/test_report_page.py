@@ -13,8 +13,8 @@ import pytest
 from nlsp_cli import api
 from nlsp_cli.errors import InputError
 from nlsp_cli.outputs.csv_tables import to_csv
-from nlsp_cli.outputs.report import chapters, write_report
-from nlsp_cli.outputs.report.tables import read_table
+from nlsp_cli.outputs.report import chapters, glossary, write_report
+from nlsp_cli.outputs.report.tables import excerpt
 
 STORED_BATCH = Path(__file__).parents[1] / "stored" / "batch-0.1"
 
@@ -145,6 +145,21 @@ def test_a_damaged_run_gets_a_message(name, content, message):
         page_of(run)
 
 
+def test_a_pdf_is_shown_by_its_preview_or_else_carried_whole(runs):
+    assert not list(runs[0].glob("*.png"))
+    assert "data:image/png" in page_of(runs[0]).read_text("utf-8")
+    run = Path(shutil.copytree(runs[0], "run", ignore=shutil.ignore_patterns("previews")))
+    carried = re.search('application/pdf;base64,(.*?)"', page_of(run).read_text("utf-8"))[1]
+    assert base64.b64decode(carried) == (run / "learning_curves.pdf").read_bytes()
+
+
+def test_columns_of_any_table_are_explained():
+    main = excerpt(to_csv({"model": ["bnn"], "skill": [0.1], "log_loss": [1], "bias2": [1]}), 9)
+    terms = glossary.terms("bnn", main, [excerpt(to_csv({"fold": [1], "skill_se": [1]}), 9)])
+    assert list(terms) == ["skill", "log_loss", "fold", "bnn"]
+    assert "Brier" in terms["skill"]
+
+
 def test_a_long_table_is_carried_zipped(monkeypatch):
     monkeypatch.setattr(chapters, "ZIPPED_FROM_BYTES", 2_000)
     run = STORED_BATCH / "decay_001"
@@ -155,6 +170,6 @@ def test_a_long_table_is_carried_zipped(monkeypatch):
 
 def test_cells_are_rounded_and_text_is_as_the_user_wrote_it():
     cells = [0.123456, 123456, "=1+1", "1_000", "1.10", "nan", "a\nb"]
-    table = read_table(to_csv({"name": cells[2:], "x": [*cells[:2], None, 1e-9, -2.0]}), 10)
+    table = excerpt(to_csv({"name": cells[2:], "x": [*cells[:2], None, 1e-9, -2.0]}), 10)
     assert [row.cells[0] for row in table.rows] == cells[2:]
     assert [row.cells[1] for row in table.rows] == ["0.1235", "123456", "", "1e-09", "-2"]

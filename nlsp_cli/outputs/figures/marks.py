@@ -11,10 +11,8 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.patches import Patch
 
 from nlsp_cli.outputs import plots
-from nlsp_cli.outputs.plots import Colour, Mark, Plot
+from nlsp_cli.outputs.plots import PALETTE, Colour, Mark, Plot
 
-# Okabe and Ito's colours stay distinct under the common kinds of colour blindness.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A5195", "#8C6D31")
 NAMED = {"ink": "#1A1A1A", "grey": "#9A9A9A"}
 MOST_POINTS = 2_500  # more than this cannot be told apart
 CURVE_POINTS = 800  # about one for each pixel across a panel

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nlsp_cli.errors import listed, suggestion
+from nlsp_cli.outputs.folders import PREVIEWS
 from nlsp_cli.outputs.plots import Figure
 from nlsp_cli.outputs.result import Result
 
 
 @dataclass(frozen=True)
-class Drawn:
+class FigureFiles:
     figures: dict[str, Figure]
     files: dict[str, bytes]
     warnings: list[str]
@@ -37,7 +38,7 @@ def label_figures(result: Result, given: Sequence[str]) -> None:
 
 def draw_figures(
     figures: dict[str, Figure], formats: Sequence[str], only: Sequence[str] | None = None
-) -> Drawn:
+) -> FigureFiles:
     """Image files of every figure, or of those named in `only` and in that order."""
     warnings = [
         f"--figures: this run has no figure {name!r}. {suggestion(name, figures)}"
@@ -45,10 +46,13 @@ def draw_figures(
         if figures and name not in figures
     ]
     chosen = {name: figures[name] for name in only or figures if name in figures}
+    paths = {form: f"{{}}.{form}" for form in formats}
+    if list(formats) == ["pdf"]:  # which browsers neither show nor print within a report's page
+        paths["png"] = f"{PREVIEWS}/{{}}.png"
     files = {
-        f"{name}.{form}": image
+        paths[form].format(name): image
         for name, figure in chosen.items()
-        for form, image in figure.render(formats).items()
+        for form, image in figure.render(list(paths)).items()
     }
     if chosen:
         from nlsp_cli.outputs.figures import fonts
@@ -59,4 +63,4 @@ def draw_figures(
                 f"No installed font has the letters {listed(lacking)}, so the figures show boxes "
                 "for them. Install one that does, such as a Noto font."
             )
-    return Drawn(chosen, files, warnings)
+    return FigureFiles(chosen, files, warnings)

@@ -20,11 +20,6 @@ class Report:
     warnings: list[str]  # on files of the user's that had a name which the report wanted
 
 
-def check_destination(folder: Path) -> None:
-    """Fail now if no report can go in this folder, and not after the runs."""
-    ReportFolder(folder)
-
-
 def write_report(
     runs: list[Path], out: Path, destination: Path | None = None, title: str | None = None
 ) -> Report:

@@ -13,9 +13,10 @@ from nlsp_cli.config import yaml_file
 from nlsp_cli.config.command_line import FROM_CONFIG
 from nlsp_cli.errors import InputError
 from nlsp_cli.outputs import folders
+from nlsp_cli.outputs.csv_tables import WHOLE_ROWS
 from nlsp_cli.outputs.report import glossary, tables
 from nlsp_cli.outputs.report.folder import ReportFolder
-from nlsp_cli.outputs.report.tables import ROWS_IN_VIEW, ROWS_ON_REQUEST, Table
+from nlsp_cli.outputs.report.tables import ROWS_ON_REQUEST, Excerpt
 
 MEDIA_TYPES = {
     ".csv": "text/csv",
@@ -23,9 +24,9 @@ MEDIA_TYPES = {
     ".zip": "application/zip",
     ".png": "image/png",
     ".svg": "image/svg+xml",
+    ".pdf": "application/pdf",
 }
 ZIPPED_FROM_BYTES = 5_000_000  # so that a page with a long table can still be mailed
-PDF_SCALE = 150 / 72  # from points to the 150 dots per inch of the other figures
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,9 @@ class Chapter:
     command: str = ""
     seed: str = ""
     images: list[Image] = field(default_factory=list)
-    main_table: tuple[Table, Download] | None = None
+    main_table: tuple[Excerpt, Download] | None = None
     terms: dict[str, str] = field(default_factory=dict)
-    tables: list[tuple[Table, Download]] = field(default_factory=list)
+    tables: list[tuple[Excerpt, Download]] = field(default_factory=list)
     config: Download | None = None
     settings: str = ""  # the text of the config
 
@@ -65,7 +66,7 @@ class Book:
     def __init__(self, destination: ReportFolder) -> None:
         self.title: str | None = None
         self.chapters: list[Chapter] = []
-        self.appendix: list[tuple[Table, Download]] = []  # tables that belong to no chapter
+        self.appendix: list[Chapter] = []  # batches' own tables, where they have no figure
         self._destination = destination
         self._names: set[str] = set()
 
@@ -92,10 +93,7 @@ class Book:
             else:
                 self.chapters.append(self._chapter(folder / name, name, title))
         sweeps = self._chapter(folder, "batch", "Sweeps")
-        if sweeps.images:
-            self.chapters.append(sweeps)
-        else:
-            self.appendix += sweeps.tables
+        (self.chapters if sweeps.images else self.appendix).append(sweeps)
 
     def _unique(self, name: str) -> str:
         names = (f"{name}-{n}" if n > 1 else name for n in count(1))
@@ -111,6 +109,8 @@ class Book:
         for file in summary["files"]:
             if file.endswith(".csv"):
                 self._add_table(chapter, Path(file).name, _content(folder, file))
+        main = chapter.main_table and chapter.main_table[0]
+        chapter.terms = glossary.terms(summary["experiment"], main, [t for t, _ in chapter.tables])
         if "config.yaml" in summary["files"]:
             config = _content(folder, "config.yaml")
             chapter.config = self._download(f"configs/{chapter.name}.yaml", config)
@@ -124,32 +124,29 @@ class Book:
 
     def _image(self, chapter: Chapter, folder: Path, figure: str) -> Image:
         summary = chapter.summary
-        files = [Path(file) for file in summary["files"] if not file.endswith(".csv")]
-        formats = {f.suffix: _content(folder, f.name) for f in files if f.stem == figure}
+        saved = (form for form in (".png", ".svg", ".pdf") if figure + form in summary["files"])
+        formats = {form: _content(folder, figure + form) for form in saved}
         paths = [
             self._destination.add(f"figures/{chapter.name}_{figure}{suffix}", content)
             for suffix, content in formats.items()
         ]
-        if formats.keys() == {".pdf"}:  # which browsers neither show nor print within a page
-            formats[".png"] = _pdf_as_png(formats[".pdf"])
-        shown = ".png" if ".png" in formats else ".svg"
+        shown, content = next(iter(formats.items()))
+        if (preview := folder / folders.PREVIEWS / f"{Path(figure).name}.png").is_file():
+            shown, content = ".png", preview.read_bytes()
         caption = summary.get("captions", {}).get(figure, "")
-        return Image(_address(shown, formats[shown]), summary["figures"][figure], caption, paths)
+        return Image(_address(shown, content), summary["figures"][figure], caption, paths)
 
     def _add_table(self, chapter: Chapter, file: str, content: bytes) -> None:
         download = self._download(f"tables/{chapter.name}_{file}", content)
         preview = chapter.summary.get("table")
         if not preview or preview["name"] != file:
-            chapter.tables.append((tables.read_table(content, ROWS_ON_REQUEST), download))
+            chapter.tables.append((tables.excerpt(content, ROWS_ON_REQUEST), download))
             return
         marked = tables.marked_rows(preview, content)
-        in_view = tables.read_table(content, ROWS_IN_VIEW, marked)
+        in_view = tables.excerpt(content, WHOLE_ROWS, marked)
         chapter.main_table = in_view, download
-        chapter.terms = glossary.terms(
-            chapter.summary["experiment"], in_view.columns, [row.cells[0] for row in in_view.rows]
-        )
         if not in_view.is_whole:
-            longer = tables.read_table(content, ROWS_ON_REQUEST, marked)
+            longer = tables.excerpt(content, ROWS_ON_REQUEST, marked)
             chapter.tables.insert(0, (longer, download))
 
     def _download(self, wanted: str, content: bytes) -> Download:
@@ -185,15 +182,4 @@ def _zipped(name: str, content: bytes) -> bytes:
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(name, content)
-    return stream.getvalue()
-
-
-def _pdf_as_png(pdf: bytes) -> bytes:
-    import pypdfium2
-
-    stream = io.BytesIO()
-    try:
-        pypdfium2.PdfDocument(pdf)[0].render(scale=PDF_SCALE).to_pil().save(stream, "png")
-    except pypdfium2.PdfiumError as error:
-        raise InputError(f"A run's PDF figure is damaged. Run it again. {error}") from None
     return stream.getvalue()

@@ -5,11 +5,10 @@ checksum is ever replaced or removed. Everything else is the user's, and is not 
 """
 
 import hashlib
-import time
-import uuid
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -18,7 +17,6 @@ from nlsp_cli.outputs import folders
 
 MANIFEST = ".nlsp-report.json"
 SUBFOLDERS = ("figures", "tables", "configs")
-WRITING_SECONDS = 60  # a report's files are all written in less than this
 
 Manifest = dict[str, list[str]]  # each file's name, and the checksums that mark it as nlsp's
 
@@ -35,10 +33,9 @@ class ReportFolder:
         self.warnings: list[str] = []
         self._added: set[str] = set()  # in lower case, as Windows and macOS compare names
         self._earlier: Manifest = {}
-        self._guessed = False  # whether those files are nlsp's only by their times
         if folder is not None:
             _check_folders(folder)
-            self._earlier, self._guessed = _read_manifest(folder)
+            self._earlier = _read_manifest(folder / MANIFEST)
 
     def add(self, wanted: str, content: bytes) -> str:
         """Take a file, and return its name: `wanted`, with a number if that name is taken."""
@@ -60,7 +57,6 @@ class ReportFolder:
     def write(self) -> None:
         """Put each file in its place, and remove those of the earlier report that are left."""
         assert self.folder is not None
-        _remove_abandoned_drafts(self.folder)
         written = self._manifest()
         # While the files change over, either version counts as nlsp's, in case it is interrupted.
         either = {
@@ -70,11 +66,9 @@ class ReportFolder:
         with ExitStack() as cleanup:
             # Every byte is on disk before the first file changes, so a full disk changes nothing.
             drafts = {
-                name: _draft(self.folder / name, content, cleanup)
-                for name, content in self.files.items()
+                name: cleanup.enter_context(folders.drafted(self.folder / name, data))
+                for name, data in self.files.items()
             }
-            if self._guessed and self._earlier:
-                self._keep_copies(self.folder)
             folders.replace_file(self.folder / MANIFEST, folders.to_json(either).encode())
             for name in self._earlier.keys() - written.keys():
                 if not self._is_users(name):
@@ -87,15 +81,6 @@ class ReportFolder:
                 else:
                     draft.replace(self.folder / name)
         folders.replace_file(self.folder / MANIFEST, folders.to_json(written).encode())
-
-    def _keep_copies(self, folder: Path) -> None:
-        """Copying a folder resets its times, and an edit made before that cannot be seen."""
-        earlier = {name: (folder / name).read_bytes() for name in self._earlier}
-        kept = folders.publish(earlier, None, folders.timestamped(folder, "earlier"))
-        self.warnings.append(
-            "The earlier report has no checksums, so an edit to it could go unseen. Its files are "
-            f"kept in {kept.name}, which you can delete."
-        )
 
     def _manifest(self) -> Manifest:
         return {name: [hashlib.sha256(content).hexdigest()] for name, content in self.files.items()}
@@ -122,51 +107,17 @@ def _check_folders(folder: Path) -> None:
         folders.check_writable(path, "The report")
 
 
-def _draft(path: Path, content: bytes, cleanup: ExitStack) -> Path:
-    """A hidden file beside `path`, which is removed at cleanup unless it has been renamed."""
-    draft = path.with_name(f"{folders.UNFINISHED}{uuid.uuid4().hex[:12]}")
-    draft.parent.mkdir(parents=True, exist_ok=True)
-    cleanup.callback(draft.unlink, missing_ok=True)
-    draft.write_bytes(content)
-    return draft
-
-
-def _remove_abandoned_drafts(folder: Path) -> None:
-    """A build that is killed cannot clean up. Recent drafts may belong to one still running."""
-    for subfolder in (".", *SUBFOLDERS):
-        for draft in (folder / subfolder).glob(folders.UNFINISHED + "[0-9a-f]" * 12):
-            if draft.is_file() and time.time() - draft.stat().st_mtime > WRITING_SECONDS:
-                draft.unlink(missing_ok=True)
-
-
-def _read_manifest(folder: Path) -> tuple[Manifest, bool]:
-    """The files that are nlsp's, and whether that had to be judged from their times."""
-    path = folder / MANIFEST
+def _read_manifest(path: Path) -> Manifest:
+    """The files that are nlsp's. A list of names without checksums vouches for none."""
     if not path.exists():
-        return {}, False
+        return {}
     try:
-        listed: Manifest | list[str] = TypeAdapter(Manifest | list[str]).validate_json(
-            path.read_bytes()
-        )
+        listed: Any = TypeAdapter(Manifest | list[str]).validate_json(path.read_bytes())
     except ValidationError:
         raise InputError(
             f"{path} is damaged, so nlsp cannot tell which files there are its own. Name another "
             "folder, or delete that file and the old report's files, and try again."
         ) from None
-    names = [name for name in listed if _is_report_file(name)]
-    if isinstance(listed, dict):
-        return {name: listed[name] for name in names}, False
-    # Version 0.1 listed names alone, and wrote the list last. A file from any other time than
-    # just before it has been edited or replaced.
-    finished = path.stat().st_mtime
-    return {
-        name: [folders.checksum(folder / name)]
-        for name in names
-        if (folder / name).is_file()
-        and 0 <= finished - (folder / name).stat().st_mtime < WRITING_SECONDS
-    }, True
-
-
-def _is_report_file(name: str) -> bool:
-    """Whether a name lies where reports write, and so not outside the folder."""
-    return Path(name).parent.as_posix() in (".", *SUBFOLDERS)
+    # A name must lie where reports write, and so not outside the folder.
+    inside = (name for name in listed if Path(name).parent.as_posix() in (".", *SUBFOLDERS))
+    return {name: listed[name] for name in inside} if isinstance(listed, dict) else {}

@@ -3,16 +3,7 @@
 import re
 from collections.abc import Iterable
 
-# A score's column opens with one of these, which says what rows it was taken on.
-SCORED_ROWS = {
-    "train": "training rows",
-    "validation": "validation rows",
-    "oob": "out-of-bag rows",
-    "test": "test rows",
-    "skill": "test rows",
-    "crps": "test rows",
-    "brier": "test rows",
-}
+from nlsp_cli.outputs.report.tables import Excerpt
 
 ERROR = (
     "the mean square of predicted minus observed, in the target's unit squared; for classes, "
@@ -32,6 +23,19 @@ SCORES = {
     "coverage": "the share of observations inside their intervals",
     "gain": "the R² of a nonlinear fit minus that of a linear one",
     "alpha": "α, the weight decay",
+}
+
+BRIER_SKILL = "1 − Brier score / the baseline's, so 0 is no better than the classes' frequencies"
+# These are whole names, and may stand in any of a run's tables.
+COLUMNS = {
+    "rmse": "the root of the mean square error, in the target's unit",
+    "bias": "the mean of predicted minus observed",
+    "correlation": "Pearson's r",
+    "kge": "the Kling-Gupta efficiency, which is 1 if correlation, spread and mean are all right",
+    "log_loss": "the mean of −ln of the probability that the observed class was given",
+    "auc": "the chance that a row of a class gets a higher probability of it than another row",
+    "fold": "a part of the rows. Each row is tested by a fit that left its fold out",
+    "beats_baseline": "yes; no, if useful skill is ruled out; or else not shown",
 }
 
 MODELS = {
@@ -56,10 +60,15 @@ MODELS = {
 }
 
 
-def terms(experiment: str, columns: Iterable[str], row_names: Iterable[str]) -> dict[str, str]:
-    """The meanings of the scores in these columns, and of the models that these rows name."""
-    error = NORMALISED_ERROR if experiment in NORMALISED else ERROR
-    return _found({"error": error} | SCORES, columns) | _found(MODELS, row_names)
+def terms(experiment: str, main: Excerpt | None, others: list[Excerpt]) -> dict[str, str]:
+    """The meanings of the main table's scores and models, and of any table's special columns."""
+    columns, rows = (main.columns, main.rows) if main else ([], [])
+    scores = {"error": NORMALISED_ERROR if experiment in NORMALISED else ERROR} | SCORES
+    if "log_loss" in columns:
+        scores["skill"] = BRIER_SKILL
+    names = set(columns).union(*(table.columns for table in others))
+    special = {name: meaning for name, meaning in COLUMNS.items() if name in names}
+    return _found(scores, columns) | special | _found(MODELS, (row.cells[0] for row in rows))
 
 
 def _found(meanings: dict[str, str], names: Iterable[str]) -> dict[str, str]:

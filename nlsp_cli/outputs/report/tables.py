@@ -9,11 +9,13 @@ from itertools import groupby
 from typing import Any
 
 from nlsp_cli.outputs.csv_tables import FORMULA, rows_to_show, short
-from nlsp_cli.outputs.report.glossary import SCORED_ROWS
 
-ROWS_IN_VIEW = 40  # a main table up to this long is shown whole: it fits a printed page
-ROWS_ON_REQUEST = 300  # and any table up to this long opens whole in the page
+ROWS_ON_REQUEST = 300  # a table up to this long opens whole in the page
 MOST_COLUMNS = 40
+# The rows that a score is taken on, and the words that its column's name opens with.
+SCORED_ROWS = {"train": "training rows", "validation": "validation rows", "oob": "out-of-bag rows"}
+SCORED_ROWS |= dict.fromkeys(("test", "skill", "crps", "brier", "coverage"), "test rows")
+SCORED_ROWS |= dict.fromkeys(("rmse", "bias", "correlation", "kge", "log", "auc"), "test rows")
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class Excerpt:
     """The rows and columns that are shown, of a table of `length` rows and `width` columns."""
 
     columns: list[str]
@@ -45,7 +47,7 @@ class Table:
         return [(kind, len(list(columns))) for kind, columns in groupby(kinds)]
 
 
-def read_table(content: bytes, most_rows: int, marked: Sequence[int] = ()) -> Table:
+def excerpt(content: bytes, most_rows: int, marked: Sequence[int] = ()) -> Excerpt:
     """A table with its numbers rounded, thinned if it has more than `most_rows`."""
     length = sum(1 for _ in _records(content)) - 1
     shown = set(rows_to_show(length, marked, most_rows))
@@ -59,22 +61,17 @@ def read_table(content: bytes, most_rows: int, marked: Sequence[int] = ()) -> Ta
         Row(cells, marked=number in marked, after_gap=number > 0 and number - 1 not in shown)
         for number, cells in zip(chosen, zip(*columns))
     ]
-    return Table([_unmarked(name) for name in header[:MOST_COLUMNS]], rows, length, len(header))
+    return Excerpt([_unmarked(name) for name in header[:MOST_COLUMNS]], rows, length, len(header))
 
 
 def marked_rows(preview: dict[str, Any], content: bytes) -> list[int]:
     """The rows of a run's main table that its answers rest on, from the preview in its summary."""
     if "marked" in preview:
         return preview["marked"]
-    if preview["highlight"] is None:
-        return []
-    # Version 0.1 kept only the highlighted row's place among the rows that it showed.
-    shown = rows_to_show(preview["length"], [])
-    if len(shown) == len(preview["rows"]):
-        return [shown[preview["highlight"]]]
-    wanted = preview["rows"][preview["highlight"]][:1]
-    rows = list(_records(content))[1:]
-    return [n for n, cells in enumerate(rows) if _as_shown(cells[:1]) == wanted][:1]
+    # A stored run may have kept only the highlighted row's text.
+    wanted = [] if preview["highlight"] is None else preview["rows"][preview["highlight"]]
+    rows = excerpt(content, preview["length"]).rows
+    return [n for n, row in enumerate(rows) if wanted and list(row.cells[:2]) == wanted[:2]][:1]
 
 
 def _records(content: bytes) -> Iterator[list[str]]:
