@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,12 +13,12 @@ from pydantic.fields import FieldInfo
 
 from nlsp_cli import catalog
 from nlsp_cli.bundled import BUNDLED, LENT_PREFIX, is_named
-from nlsp_cli.config import yaml_file
+from nlsp_cli.config import format1, yaml_file
 from nlsp_cli.config.fields import REPEATED, Common, Parameters
 from nlsp_cli.config.yaml_file import Section
 from nlsp_cli.errors import InputError, suggestion
 
-CONFIG_FORMAT = 1
+CONFIG_FORMAT = 2
 DATA_KEYS = ("data", "test_data", "join")  # each names files, or bundled sets
 HOLD_OUT_KEYS = {"test_data", "test_fraction", "split_column"}
 Checked = TypeVar("Checked", bound=Parameters)
@@ -30,6 +30,7 @@ class Setting:
 
     value: Any
     place: str
+    file: Path | None = None  # that gave it
 
 
 Layer = dict[str, Setting]
@@ -81,7 +82,9 @@ def from_flags(values: Mapping[str, Any]) -> Layer:
 
 def from_section(section: Section, skip: tuple[str, ...] = ()) -> Layer:
     return {
-        key: setting(key, value, section.place(key), section.path.parent)
+        key: replace(
+            setting(key, value, section.place(key), section.path.parent), file=section.path
+        )
         for key, value in section.items()
         if key not in skip
     }
@@ -126,7 +129,24 @@ def resolve(experiment: str, *layers: Layer) -> Common:
         if own.keys() & HOLD_OUT_KEYS:  # a later way to hold rows out replaces an earlier one
             merged = {key: given for key, given in merged.items() if key not in HOLD_OUT_KEYS}
         merged |= own
-    return check(catalog.load(experiment).Params, merged)
+    model = catalog.load(experiment).Params
+    old = next((each["format"] for each in layers if str(_values(each).get("format")) == "1"), None)
+    if old and "test_fraction" in model.model_fields:
+        merged |= _migrated(old, experiment, merged)
+    return check(model, merged)
+
+
+def _values(layer: Layer) -> dict[str, Any]:
+    return {key: given.value for key, given in layer.items()}
+
+
+def _migrated(version: Setting, experiment: str, merged: Layer) -> Layer:
+    """What a config of format 1 left unsaid. Its run's guesses hold only for its own columns."""
+    values = format1.split_of(experiment, _values(merged))
+    columns = (merged.get(key) for key in ("data", "target", "exclude"))
+    if version.file and all(each and each.file == version.file for each in columns):
+        values |= format1.guesses_in(version.file.parent, _values(merged))
+    return {key: Setting(value, version.place) for key, value in values.items()}
 
 
 def from_user(experiment: str, config: str | Path | None, flags: Mapping[str, Any]) -> Common:
@@ -137,8 +157,10 @@ def from_user(experiment: str, config: str | Path | None, flags: Mapping[str, An
 def _check_heading(named: Setting | None, version: Setting | None, experiment: str) -> None:
     if named and named.value and catalog.known(str(named.value), named.place) != experiment:
         raise InputError(f"{named.place}: this config is for {named.value!r}, not {experiment!r}.")
-    if version and str(version.value) != str(CONFIG_FORMAT):
-        raise InputError(f"{version.place}: this nlsp reads format {CONFIG_FORMAT}. Upgrade it.")
+    if version and str(version.value) not in ("1", str(CONFIG_FORMAT)):
+        raise InputError(
+            f"{version.place}: this nlsp reads formats up to {CONFIG_FORMAT}. Upgrade it."
+        )
 
 
 def check(model: type[Checked], settings: Layer) -> Checked:
@@ -148,7 +170,7 @@ def check(model: type[Checked], settings: Layer) -> Checked:
         if key not in keys:
             raise InputError(f"{given.place}: no such setting. {suggestion(key, keys)}")
     try:
-        params = model.model_validate({key: given.value for key, given in settings.items()})
+        params = model.model_validate(_values(settings))
     except ValidationError as error:
         fault = error.errors()[0]
         reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")

@@ -84,6 +84,12 @@ def line_residuals(inputs: Array, targets: Array) -> Array:
     return np.asarray(residuals[:, residuals.var(axis=0).argmax()])
 
 
+def ranks(values: Array) -> Array:
+    """From 1. Equal values share their mean rank. (N,) -> (N,)."""
+    _, level, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(sizes) - (sizes - 1) / 2)[level])
+
+
 def neighbourhoods(places: Array, count: int) -> Array:
     """Cut places into up to `count` compact blocks of about equal size. (N, C) -> (N,), from 0.
 

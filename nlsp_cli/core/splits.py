@@ -8,6 +8,7 @@ from nlsp_cli.core import Array
 
 # Enough that the stretches taken come from all over a record, and few enough that each is long.
 STRETCHES = 20
+MOST_BALANCED = 1_000  # a limit: so many groups fill the folds evenly by chance
 
 
 def contiguous_folds(rows: int, count: int) -> Array:
@@ -24,6 +25,22 @@ def shuffled_folds(strata: Array, count: int, rng: np.random.Generator) -> Array
     """Random folds that share out each stratum evenly. (N,) -> (N,)."""
     folds = np.empty(len(strata), int)
     folds[_dealing_order(strata, rng)] = np.arange(len(strata)) % count
+    return folds
+
+
+def even_folds(sizes: Array, strata: Array, count: int, rng: np.random.Generator) -> Array:
+    """Folds of groups, as even as their sizes allow. (G,), (G,) -> (G,).
+
+    The largest group goes first, and each to the fold that has least of its stratum.
+    """
+    folds = shuffled_folds(strata, count, rng)
+    if len(sizes) > MOST_BALANCED:
+        return folds
+    loads = np.zeros((strata.max() + 1, count))
+    for group in _dealing_order(-sizes, rng):
+        own = loads[strata[group]]
+        folds[group] = np.lexsort((loads.sum(axis=0), own))[0]
+        own[folds[group]] += sizes[group]
     return folds
 
 

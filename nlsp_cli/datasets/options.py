@@ -48,7 +48,11 @@ class TableParams(RelationParams):
     )
     test_data: Text | None = Field(None, description="A file of held-out rows.")
     test_fraction: float | None = Field(
-        None, ge=0, le=0.9, description="Share of the rows held out; 0.2 by default, 0 for none."
+        None,
+        ge=0,
+        le=0.9,
+        description="Hold out this share of the rows, or 0 for none. By default every row is "
+        "tested out of fold.",
     )
     split_column: Text | None = Field(
         None, description="A column where T, true, 1 or train marks the training rows."
@@ -59,7 +63,7 @@ class TableParams(RelationParams):
     group: Text | None = Field(
         None,
         description="A column whose rows stay on one side of every split, or none. By default, "
-        "subjects, sites, dates and duplicates are found.",
+        "rows that share an identifier or a date, duplicates, and rows that err alike.",
     )
     gaps: Gaps = Field(
         "auto",

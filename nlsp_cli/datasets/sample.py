@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nlsp_cli.core import Array, bootstrap, splits
-from nlsp_cli.core.series import serial
+from nlsp_cli.core.dependence import design_effect, line_residuals
 from nlsp_cli.datasets.gaps import Filling
 from nlsp_cli.errors import InputError, limit_work
 
@@ -145,7 +145,9 @@ class Sample:
         count = min(count, self.unit_count)
         if self.ordered:
             return splits.contiguous_folds(self.unit_count, count)[self.units]
-        return splits.shuffled_folds(self._strata(), count, rng)[self.units]
+        if self.groups is None:
+            return splits.shuffled_folds(self._strata(), count, rng)
+        return splits.even_folds(np.bincount(self.units), self._strata(), count, rng)[self.units]
 
     def hold_out(self, fraction: float, rng: np.random.Generator) -> Array:
         """A mask of rows to set aside: the last in time, or else random and stratified. -> (N,)."""
@@ -158,13 +160,15 @@ class Sample:
         return splits.random_stretches(self.unit_count, self.ordered, fraction, rng)[self.units]
 
     def block_length(self) -> int:
-        """How many neighbouring units a bootstrap sample should draw together."""
+        """How many neighbouring units a bootstrap sample should draw together.
+
+        That is 2τ - 1 for the time scale τ of a line's residuals, and leaves at least six blocks.
+        """
         if not self.ordered:
             return 1
-        sizes = np.bincount(self.units)
-        means = (np.bincount(self.units, column) / sizes for column in self.encoded.T)
-        longest = max(serial.block_length(series) for series in means)
-        return int(np.clip(np.ceil(longest), 1, max(1, len(sizes) // 6)))
+        residuals = np.bincount(self.units, line_residuals(self.inputs, self.encoded))
+        scale = design_effect(residuals, ordered=True)
+        return int(np.clip(2 * scale - 1, 1, max(1, self.unit_count // 6)))
 
     def draw_counts(self, block: int, rng: np.random.Generator) -> Array:
         """How often each row is drawn into a bootstrap sample of blocks of units. -> (N,)."""

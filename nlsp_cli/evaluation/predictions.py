@@ -1,4 +1,4 @@
-"""A model's predictions, and the rows that it is scored on."""
+"""A model's predictions, and their columns in a table."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,7 @@ from nlsp_cli.config.uncertainty import USUAL_LEVEL
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution
 from nlsp_cli.datasets.selection import Schema
-from nlsp_cli.datasets.table.dataset import Dataset, Part
-from nlsp_cli.evaluation import scores
+from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.models.base import Fitted, HasInterval, decide
 from nlsp_cli.models.calibration import HasDistribution, HasProbabilities
 
@@ -51,10 +50,6 @@ class Predictions:
             table |= _by_class("probability", schema, self.probabilities)
         return table
 
-    def covers(self, observed: Array) -> Array:
-        assert self.bounds
-        return scores.covered(*self.bounds, observed)
-
 
 def _by_class(prefix: str, schema: Schema, values: Array) -> dict[str, Array]:
     return {f"{prefix}_{name}": column for name, column in zip(schema.classes, values.T)}
@@ -63,11 +58,6 @@ def _by_class(prefix: str, schema: Schema, values: Array) -> dict[str, Array]:
 def in_words(schema: Schema, values: Array) -> Array:
     """Class names for class numbers; values as they are."""
     return np.array(schema.classes, object)[values] if schema.classes else values
-
-
-def scored_part(data: Dataset) -> tuple[Part, str]:
-    """The held-out rows, or the training rows if there are none, and which it is."""
-    return (data.test, "held-out") if len(data.test.rows) else (data.train, "training")
 
 
 def error_unit(data: Dataset) -> str:

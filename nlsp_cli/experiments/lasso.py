@@ -2,7 +2,6 @@
 
 from nlsp_cli.errors import listed
 from nlsp_cli.experiments.penalty_path import PathParams, compute, describe
-from nlsp_cli.models.penalised import fit_lasso
 from nlsp_cli.outputs.result import Result
 
 QUESTION = (
@@ -15,7 +14,7 @@ Params = PathParams
 
 
 def run(params: Params) -> Result:
-    study = compute("lasso", fit_lasso, params)
+    study = compute("lasso", params)
     result, terms = describe(study, params), study.found.data.schema.terms
     kept = [term for term, weight in zip(terms, study.fit.model.coefficients[:, 0]) if weight]
     result.findings |= {"kept_count": len(kept), "kept": ", ".join(kept)}

@@ -1,6 +1,5 @@
 """Ridge and the lasso are one study with two solvers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,22 +8,25 @@ from pydantic import Field
 from nlsp_cli.config.fields import Alpha, Folds, Grid
 from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.datasets.options import TableParams
-from nlsp_cli.datasets.table.dataset import load
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.datasets.table.dataset import FEWEST_ROWS, load
 from nlsp_cli.errors import limit_work
-from nlsp_cli.evaluation.assessment import LINEAR, Assessment
-from nlsp_cli.evaluation.explain.path_scatter import as_if_held_out, jackknife_lines
+from nlsp_cli.evaluation.assessment import LINEAR, Assessment, require_answerable
+from nlsp_cli.evaluation.cross_validation import TestedModel
+from nlsp_cli.evaluation.explain.path_scatter import jackknife_lines
 from nlsp_cli.evaluation.predictions import error_unit
-from nlsp_cli.models.calibration import calibrated, require_possible
+from nlsp_cli.models.base import Fit, Model
+from nlsp_cli.models.calibration import Calibrating
 from nlsp_cli.models.linear import LinearModel, fit_linear
-from nlsp_cli.models.penalised import PathFit, fit_stepwise
+from nlsp_cli.models.penalised import Lasso, PathFit, Ridge, Stepwise
 from nlsp_cli.outputs import assessment
-from nlsp_cli.outputs.assessment.uncertainty import add_uncertainty
 from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted, grid_edge, rounded
 
 MOST_NAMED, MOST_DRAWN = 8, 100  # paths in the figure
 MOST_PATH_CELLS = 2e7
+SOLVERS = {"ridge": Ridge, "lasso": Lasso}
 
 
 class PathParams(Uncertainty, TableParams):
@@ -42,35 +44,51 @@ class PathParams(Uncertainty, TableParams):
 @dataclass(frozen=True)
 class PathStudy:
     fit: PathFit
-    rivals: dict[str, LinearModel]  # least squares, stepwise, and the fit at the cautious α
+    rivals: dict[str, LinearModel]  # the linear rival, stepwise, and the fit at the cautious α
+    rival_note: list[str]  # if the linear rival is not least squares
     found: Assessment
 
 
-def compute(name: str, solver: Callable[..., PathFit], params: PathParams) -> PathStudy:
-    data = load(params, fewest=2, classification=False)
+@dataclass(frozen=True)
+class _LeastSquares(Model):
+    standardize: bool
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[LinearModel]:
+        return fit_linear(sample, self.standardize)
+
+
+def compute(name: str, params: PathParams) -> PathStudy:
+    """name: ridge or lasso."""
+    data, seed = load(params, fewest=2, classification=False), params.seed
     sample, standardize = data.train.sample, not params.no_standardize
-    require_possible(params.distribution, sample)
+    require_answerable(data, params)
     cells = len(params.alpha_grid or ()) * sample.inputs.shape[1]
     limit_work(cells, MOST_PATH_CELLS, "--alpha-grid × predictors")
     grid = None if params.alpha_grid is None else np.array(params.alpha_grid)
-    rng = np.random.default_rng(params.seed)
-    fit = solver(sample, rng, grid, params.folds, standardize)
-    rivals = {
-        LINEAR: fit_linear(sample, standardize).model,
-        "stepwise": fit_stepwise(sample).model,
-        f"{name}_1se": fit.at(fit.curve.within_one_se),
+    solver = Calibrating(SOLVERS[name](grid, params.folds, standardize), params.distribution)
+    tested = TestedModel.of(solver, data, seed)
+    rival: Model = _LeastSquares(standardize)
+    note = []
+    if sample.inputs.shape[1] >= data.fewest_fitted > FEWEST_ROWS:
+        (other,) = SOLVERS.keys() - {name}
+        rival = SOLVERS[other](standardize=standardize)
+        note = [f"The rows are too few for least squares, so the linear fit is {other} regression."]
+    others = {
+        LINEAR: TestedModel.of(rival, data, seed),
+        "stepwise": TestedModel.of(Stepwise(), data, seed),
+        f"{name}_1se": tested.part(lambda fit: fit.inner.at(fit.inner.curve.within_one_se)),
     }
-    model = calibrated(fit.model, sample, as_if_held_out(fit, sample), rng, params.distribution)
+    fit: PathFit = tested.fit.inner
     lines = jackknife_lines(fit, sample, fit.alphas[fit.curve.best] if name == "ridge" else 0.0)
-    found = Assessment.of(data, name, model, rivals, params.level, params.seed, lines)
-    return PathStudy(fit, rivals, found)
+    found = Assessment.of(data, name, tested, params, seed, others, lines)
+    return PathStudy(fit, {key: each.fit.model for key, each in others.items()}, note, found)
 
 
 def describe(study: PathStudy, params: PathParams) -> Result:
     fit, found = study.fit, study.found
     name, terms = found.name, found.data.schema.terms
     best, cautious = fit.curve.best, fit.curve.within_one_se
-    result = assessment.describe(found)
+    result = Result()
     result.tables["coefficients"] = {"term": ["intercept", *terms]} | {
         column: np.r_[line.intercept, line.coefficients[:, 0]]
         for column, line in {"value": fit.model, **study.rivals}.items()
@@ -88,9 +106,9 @@ def describe(study: PathStudy, params: PathParams) -> Result:
         "one_se_alpha": fit.alphas[cautious],
         "degrees_of_freedom": fit.freedom[best],
         "validation_error": fit.curve.error[best],
-        **result.findings,
     }
-    result.answers += [
+    result.answers = [
+        *study.rival_note,
         f"Validation ({fit.validation}) chooses α = {rounded(fit.alphas[best])}, with "
         f"{rounded(fit.freedom[best])} effective degrees of freedom. The largest α within one "
         f"standard error of it is {rounded(fit.alphas[cautious])}, with "
@@ -113,9 +131,9 @@ def describe(study: PathStudy, params: PathParams) -> Result:
         "The error on training rows that each fit did not see. The chosen α has the least; the "
         "dotted line marks the simplest fit that is within a standard error of it.",
     )
-    result.figures = {"path": path, "validation": validation, **result.figures}
-    add_uncertainty(result, found.data, found.model, found.scored, params)
-    return result
+    return assessment.describe(
+        found, Result(figures={"path": path, "validation": validation}), result
+    )
 
 
 def _edge(fit: PathFit, given: bool) -> list[str]:

@@ -1,7 +1,6 @@
 """Ridge regression (notes, eqs. 13 and 14)."""
 
 from nlsp_cli.experiments.penalty_path import PathParams, compute, describe
-from nlsp_cli.models.penalised import fit_ridge
 from nlsp_cli.outputs.result import Result
 
 QUESTION = (
@@ -12,4 +11,4 @@ Params = PathParams
 
 
 def run(params: Params) -> Result:
-    return describe(compute("ridge", fit_ridge, params), params)
+    return describe(compute("ridge", params), params)

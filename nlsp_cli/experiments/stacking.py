@@ -11,17 +11,14 @@ from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.table.dataset import Dataset, load
-from nlsp_cli.evaluation.assessment import Assessment
-from nlsp_cli.evaluation.paired import LossDifference
-from nlsp_cli.evaluation.predictions import scored_part
+from nlsp_cli.evaluation.assessment import Assessment, require_answerable
+from nlsp_cli.evaluation.cross_validation import TestedModel, in_row_order
 from nlsp_cli.models import registry
-from nlsp_cli.models.base import decide
-from nlsp_cli.models.calibration import WithNoise, require_possible
+from nlsp_cli.models.calibration import Calibrating
 from nlsp_cli.models.networks import NetworkMembersFit
 from nlsp_cli.models.stacking import Stacking, StackingFit, opinions_of
 from nlsp_cli.outputs import assessment
 from nlsp_cli.outputs.assessment.members import stop_warnings
-from nlsp_cli.outputs.assessment.uncertainty import add_uncertainty
 from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Points, Quantity, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted, rounded
@@ -51,7 +48,6 @@ class Params(Uncertainty, TableParams):
 class StackingStudy:
     fit: StackingFit
     found: Assessment
-    advantage: LossDifference  # of the nonlinear average on the simple one, on the held-out rows
     predictions: Array  # (N, M + 2) on the scored rows: members, simple and nonlinear average
     bias: Array  # (M + 2,)
     error_sd: Array  # (M + 2,)
@@ -62,76 +58,69 @@ def run(params: Params) -> Result:
 
 
 def compute(data: Dataset, params: Params) -> StackingStudy:
-    sample, rng = data.train.sample, np.random.default_rng(params.seed)
-    require_possible(params.distribution, sample)
+    require_answerable(data, params)
     member = registry.build(params.model, hidden=params.hidden, alpha=params.alpha)
-    fit = Stacking(member, params.members, params.combiner_data == "training").fit(sample, rng)
-    model = fit.calibrated(rng, params.distribution)
-    assert isinstance(model, WithNoise)
-    average = replace(model, model=fit.model.average)  # the two then differ by the combiner alone
-    found = Assessment.of(data, "stacking", model, {"average": average}, params.level, params.seed)
-
-    rows = scored_part(data)[0].sample
-    opinions = opinions_of(fit.model.average, rows.inputs)
-    simple = decide(average.outputs(rows.inputs))
-    predictions = np.column_stack([opinions, simple, found.scored.values])
-    misses = predictions - rows.encoded
-    advantage = found.advantage("stacking", "average")
-    return StackingStudy(
-        fit, found, advantage, predictions, misses.mean(axis=0), misses.std(axis=0)
-    )
+    stacking = Stacking(member, params.members, params.combiner_data == "training")
+    tested = TestedModel.of(Calibrating(stacking, params.distribution), data, params.seed)
+    # Under the same distribution, the two differ by the combiner alone.
+    average = tested.part(lambda fit: replace(fit.model, model=fit.inner.model.average))
+    found = Assessment.of(data, "stacking", tested, params, params.seed, {"average": average})
+    opinions = [
+        opinions_of(fold.fit.inner.model.average, fold.rows.inputs) for fold in tested.folds
+    ]
+    averages = found.accuracies["average"].decisions, found.own.decisions
+    predictions = np.column_stack([in_row_order(tested.folds, opinions), *averages])
+    misses = predictions - data.scored.sample.encoded
+    bias, error_sd = misses.mean(axis=0), misses.std(axis=0)
+    return StackingStudy(tested.fit.inner, found, predictions, bias, error_sd)
 
 
 def describe(study: StackingStudy, params: Params) -> Result:
-    found, members = study.found, study.fit.members
-    result = assessment.describe(found)
-    if isinstance(members, NetworkMembersFit):
-        result.warnings += stop_warnings(members.trained)
-    result.tables["members"] = {
+    members = study.fit.members
+    winner, verdict = _verdict(study)
+    table = {
         "member": [*range(1, params.members + 1), "average", "stacking"],
         "bias": study.bias,
         "error_sd": study.error_sd,
     }
-    winner, verdict = _verdict(study)
-    result.findings |= {
-        "winner": winner,
-        "average_error": study.bias[-2] ** 2 + study.error_sd[-2] ** 2,
-        "correction_share": study.fit.model.share,
-    }
-    result.answers = [verdict, *_on_the_combiner(study), *result.answers]
-    result.figures = {
-        "bias_sd": _bias_figure(study),
-        "systematic_error": _systematic_figure(study),
-        **result.figures,
-    }
-    add_uncertainty(result, found.data, found.model, found.scored, params)
-    return result
+    lead = Result(
+        tables={"members": table},
+        findings={
+            "winner": winner,
+            "average_error": study.found.accuracies["average"].error,
+            "correction_share": study.fit.model.share,
+        },
+        answers=[verdict, *_on_the_combiner(study)],
+        figures={"bias_sd": _bias_figure(study), "systematic_error": _systematic_figure(study)},
+        warnings=stop_warnings(members.trained if isinstance(members, NetworkMembersFit) else None),
+    )
+    return assessment.describe(study.found, lead)
 
 
 def _verdict(study: StackingStudy) -> tuple[str, str]:
     """The winner by the paired test, and a sentence that says so."""
-    found, advantage = study.found, study.advantage
+    found, difference = study.found, study.found.against("average")
     if study.fit.model.combiner is None:
         return (
             "neither",
             "There are too few groups to train a combiner, so stacking gives the simple average.",
         )
-    if not study.fit.model.share:
+    if not any(fold.fit.inner.model.share for fold in found.tested.folds):
         return "neither", (
             "The combiner found no correction that holds up when it is validated, so "
             "stacking gives the simple average."
         )
-    if not len(found.data.test.sample):
+    if not found.data.has_test:
         return "neither", "With no held-out rows, the two averages cannot be compared."
     errors = (
         f"on {counted(len(found.data.test.sample), 'held-out row')}, the nonlinear average has an "
-        f"error of {rounded(found.own.test_error)} and the simple one "
-        f"{rounded(found.scores['average'].test_error)}"
+        f"error of {rounded(found.own.error)} and the simple one "
+        f"{rounded(found.accuracies['average'].error)}"
     )
-    if advantage.better or advantage.worse:
-        winner = "nonlinear" if advantage.better else "simple"
+    if difference.better or difference.worse:
+        winner = "nonlinear" if difference.better else "simple"
         return winner, f"The {winner} average wins, by more than chance: {errors}."
-    if np.isfinite(advantage.se):
+    if np.isfinite(difference.se):
         return "neither", f"Neither average wins by more than chance could give: {errors}."
     return "neither", f"Too few rows are held out to name a winner: {errors}."
 
@@ -150,7 +139,7 @@ def _on_the_combiner(study: StackingStudy) -> list[str]:
     return [
         f"{sentence} Validation supports {fit.model.share:.0%} of its correction, and that "
         "much is applied.",
-        f"From the simple to the nonlinear average, on the {scored_part(study.found.data)[1]} "
+        f"From the simple to the nonlinear average, on the {study.found.data.scored_name} "
         f"rows, the bias goes from {rounded(bias[-2])} to {rounded(bias[-1])} and the error SD "
         f"from {rounded(spread[-2])} to {rounded(spread[-1])}.",
     ]
@@ -165,7 +154,7 @@ def _bias_figure(study: StackingStudy) -> Figure:
         Points(bias[-2:-1], spread[-2:-1], "Simple average", 1, "x", 12),
     ]
     plot = Plot(
-        f"Bias and scatter on the {scored_part(data)[1]} rows",
+        f"Bias and scatter on the {data.scored_name} rows",
         Quantity(data.schema.target, "Bias: mean error in {}"),
         "Standard deviation of the error",
         marks,
@@ -180,7 +169,7 @@ def _bias_figure(study: StackingStudy) -> Figure:
 def _systematic_figure(study: StackingStudy) -> Figure:
     """An error that the members share need not show in the overall bias; it shows by level."""
     data, (simple, nonlinear) = study.found.data, study.predictions.T[-2:]
-    observed = scored_part(data)[0].sample.targets
+    observed = data.scored.sample.targets
     count = int(np.clip(len(simple) // ROWS_PER_BIN, 1, MOST_BINS))
     bins = np.array_split(np.argsort(simple, kind="stable"), count)
     centres = [simple[rows].mean() for rows in bins]

@@ -1,6 +1,6 @@
 """What an experiment hands back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from nlsp_cli.outputs.plots import Figure
@@ -28,6 +28,20 @@ class Result:
     source: "Source | None" = None
     model: "SavedModel | None" = None
     model_seconds: dict[str, float] = field(default_factory=dict)  # one for each row
+
+    def __or__(self, more: "Result") -> "Result":
+        """This result followed by another part of it. Tables of one name share their rows."""
+        return replace(
+            self,
+            tables={
+                name: self.tables.get(name, {}) | more.tables.get(name, {})
+                for name in self.tables | more.tables
+            },
+            findings=self.findings | more.findings,
+            answers=self.answers + more.answers,
+            figures=self.figures | more.figures,
+            warnings=self.warnings + more.warnings,
+        )
 
     def __repr__(self) -> str:
         contents = (

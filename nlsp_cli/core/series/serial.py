@@ -1,4 +1,4 @@
-"""Serial correlation: time scales and block lengths."""
+"""Serial correlation: autocorrelations and time scales."""
 
 import numpy as np
 
@@ -38,22 +38,3 @@ def effective_observations(correlations: Array, window: int) -> float:
     """n / (1 + 2 Σ (1 - k/n) ρ_k): the independent values that a mean of n steps is worth."""
     lags = np.arange(1, min(window, len(correlations)))
     return float(window / max(1 + 2 * np.sum((1 - lags / window) * correlations[lags]), 1e-9))
-
-
-def block_length(series: Array) -> float:
-    """The circular bootstrap's block, (3N/2 · (G/S)²)^⅓ (Politis and White 2004; Patton 2009).
-
-    G = Σ|k|ρ_k and S = Σρ_k under a flat-top window, twice as wide as the lag from which five
-    correlations in a row are insignificant. At most 3√N and N/3.
-    """
-    rows = len(series)
-    run = max(5, int(np.log10(rows)))
-    widest = int(np.ceil(np.sqrt(rows))) + run
-    correlations = autocorrelation(series, widest)
-    quiet = np.abs(correlations[:-1]) < 2 * np.sqrt(np.log10(rows) / rows)
-    starts = np.flatnonzero(np.lib.stride_tricks.sliding_window_view(quiet, run).all(axis=1))
-    width = min(2 * int(starts[0]), widest) if len(starts) else widest
-    lags = np.arange(1, width + 1)
-    tapered = 2 * np.minimum(1, 2 * (1 - lags / width)) * correlations[lags]
-    ratio = (lags @ tapered) / max(abs(1 + tapered.sum()), 1e-9)
-    return float(min(np.cbrt(1.5 * rows * ratio**2), np.ceil(min(3 * np.sqrt(rows), rows / 3))))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nlsp_cli.core import Array
 from nlsp_cli.core.scaling import is_constant
 from nlsp_cli.datasets.readout import Source, coded_missing, source_of
 from nlsp_cli.datasets.sample import Sample
@@ -27,6 +28,7 @@ class Account:
     schema: Schema
     train: Sample
     test: Sample
+    folds: Array | None
 
     def source(self, used: str) -> Source:
         """used: the phrase on how many rows were used and dropped."""
@@ -38,11 +40,11 @@ class Account:
         if roles.left_out:
             reasons = (f"{name} ({why})" for name, why in roles.left_out.items())
             columns += f" Left out: {listed(reasons, MOST_LISTED)}."
-        sizes = f"{len(self.train):,} train, {len(self.test):,} test"
+        sizes = f"; {len(self.train):,} train, {len(self.test):,} test" * (self.folds is None)
         source = source_of(
             self.table,
             [
-                f"{used}{span}; {split.order_phrase}; {sizes}.",
+                f"{used}{span}; {split.order_phrase}{sizes}.",
                 columns,
                 *self._groups(),
                 *self._gaps(),
@@ -54,9 +56,9 @@ class Account:
             group=split.groups.name if split.groups else None,
             warnings=self._warnings(),
         )
-        if self.test_table is None:
-            return source
-        return replace(source, seconds=source.seconds + self.test_table.seconds)
+        seconds = source.seconds + (self.test_table.seconds if self.test_table else 0)
+        data = source.data | {"held_out_by": split.held_out_by}
+        return replace(source, seconds=seconds, data=data)
 
     def _groups(self) -> list[str]:
         if self.split.groups:
@@ -110,6 +112,12 @@ class Account:
                     f"--split-column puts rows that {groups.shared} on both sides. The scores of "
                     f"{counted(shared, 'held-out row')} may flatter the model."
                 )
+        if self.folds is not None and (sizes := np.bincount(self.folds)).max() > len(train) / 2:
+            warnings.append(
+                f"The folds are uneven, as one group holds most of the rows: they have "
+                f"{listed(f'{size:,}' for size in sizes)} rows. The scores mostly tell how well "
+                "that group is predicted from the few others."
+            )
         if self.roles.time_rejection:
             warnings.append(f"No time column was taken. {self.roles.time_rejection}")
         return warnings

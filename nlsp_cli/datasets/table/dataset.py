@@ -25,7 +25,10 @@ from nlsp_cli.errors import InputError
 from nlsp_cli.reading.table import Table
 
 FEWEST_ROWS = 3
+FOLDS = 5
 FRESH_TEST_ROWS = 2_000
+# A limit: folds are tested until they hold this many rows, as more would hardly move a score.
+ENOUGH_TESTED = 50_000
 FRESH_STREAM = 3  # of random numbers, apart from those of the training rows
 
 
@@ -38,23 +41,66 @@ class Part:
     lines: Array
     times: Array | None
 
+    def __getitem__(self, rows: Array) -> "Part":
+        times = None if self.times is None else self.times[rows]
+        return Part(self.sample[rows], self.rows[rows], self.lines[rows], times)
+
 
 @dataclass(frozen=True)
 class Dataset:
+    """With `folds`, the model is fitted to every row, and `test` holds rows of `train` again."""
+
     schema: Schema
     train: Part
     test: Part
     source: Source
     generator: Generator | None = None  # where the truth is known
+    folds: Array | None = None  # (N,), of the training rows
+    tested_folds: tuple[int, ...] = ()
+
+    @property
+    def has_test(self) -> bool:
+        return bool(len(self.test.rows))
+
+    @property
+    def scored(self) -> Part:
+        """The held-out rows, or the training rows if there are none."""
+        return self.test if self.has_test else self.train
+
+    @property
+    def scored_name(self) -> str:
+        return "held-out" if self.has_test else "training"
+
+    @property
+    def tested(self) -> Array:
+        """(N,): a mask of the training rows that `test` holds too."""
+        if self.folds is None:
+            return np.zeros(len(self.train.rows), bool)
+        return np.isin(self.folds, self.tested_folds)
+
+    @property
+    def fewest_fitted(self) -> int:
+        """How many rows the smallest of the fits has."""
+        return len(self.train.rows) - (0 if self.folds is None else np.bincount(self.folds).max())
 
     @cached_property
-    def listing(self) -> Array:
-        """An order in which to show the training and then the held-out rows: by time or by line."""
-        train, test = (
-            np.argsort(part.rows) if part.times is None else np.arange(len(part.rows))
-            for part in (self.train, self.test)
-        )
-        return np.r_[train, len(train) + test]
+    def held_out(self) -> list[tuple[Array, Sample]]:
+        """Each tested fold's places in `scored`, and its rows, with gaps filled from the others."""
+        if self.folds is None:
+            return [(np.arange(len(self.scored.rows)), self.scored.sample)]
+        masks = (self.folds == fold for fold in self.tested_folds)
+        return [
+            (np.flatnonzero(held[self.tested]), self.train.sample.filled_without(held)[held])
+            for held in masks
+        ]
+
+    def in_folds(self, folds: Array, enough: float = np.inf) -> "Dataset":
+        """With its training rows tested out of folds (N,): the last that hold `enough` rows."""
+        numbers, sizes = np.unique(folds, return_counts=True)
+        later = sizes[::-1].cumsum()[::-1] - sizes
+        tested = numbers[later < enough]
+        test = self.train if len(tested) == len(numbers) else self.train[np.isin(folds, tested)]
+        return replace(self, test=test, folds=folds, tested_folds=tuple(tested.tolist()))
 
 
 def load(
@@ -62,14 +108,15 @@ def load(
     *,
     fewest: int = FEWEST_ROWS,
     classification: bool = True,
-    usual_fraction: float = 0.2,
+    folds: int | None = None,
 ) -> Dataset:
-    """Read a table, choose its columns, and split its rows.
+    """Read a table, choose its columns, and deal its rows into folds or split them as asked.
 
     Parameters:
         fewest: how many training rows the method needs.
         classification: whether the method can predict classes.
-        usual_fraction: the share that is held out when the flags do not say.
+        folds: how many to deal. If that is given, a generated set is dealt too, and not tested on
+            a new draw.
     """
     table = open_data(params)
     target = target_column(table, params, classification)
@@ -78,9 +125,9 @@ def load(
     rows, used, fill = _usable_rows(table, params, roles)
     _require_rows(len(rows), fewest, used)
 
-    fresh = _fresh_table(table, params, roles, usual_fraction)
-    fraction = usual_fraction if params.test_fraction is None else params.test_fraction
-    split = split_rows(table, params, roles, rows, 0 if fresh or params.test_data else fraction)
+    fresh = None if folds else _fresh_table(table, params, roles)
+    fraction = 0 if fresh or params.test_data else params.test_fraction
+    split = split_rows(table, params, roles, rows, fraction, folds or FOLDS)
     _require_rows(len(split.training), fewest, f"{used}, {len(split.held):,} of them held out")
     selection.require_variation(roles.target.values[split.training], roles.target.name)
 
@@ -88,10 +135,11 @@ def load(
         roles = roles.with_values_in(split.training)
     schema = _schema(table, roles, split, fill)
     train = _part(table, schema, split.training, roles.timeline, split.group_of_row, split.ordered)
-    if split.groups and train.sample.unit_count < min(fewest, FEWEST_ROWS):
+    units = train.sample.unit_count - (split.folds is not None)
+    if split.groups and units < min(fewest, FEWEST_ROWS):
         raise InputError(
             f"Too few groups: rows that {split.groups.shared} stay together, which leaves "
-            f"{train.sample.unit_count} to train on. Name another column with --group, or none."
+            f"{units} to train on. Name another column with --group, or none."
         )
     sample = replace(
         train.sample,
@@ -106,11 +154,13 @@ def load(
     else:
         test = _other_part(other, schema, roles, split)
 
-    account = Account(table, other, roles, split, schema, train.sample, test.sample)
     generator = generator_of(params)
     if generator and (schema.classes or (schema.target, *schema.terms) != ("y", *generator.names)):
         generator = None  # its truth is that of other columns
-    return Dataset(schema, train, test, account.source(used), generator)
+    dealt = split.folds if units >= FEWEST_ROWS else None
+    account = Account(table, other, roles, split, schema, train.sample, test.sample, dealt)
+    data = Dataset(schema, train, test, account.source(used), generator)
+    return data if dealt is None else data.in_folds(dealt, np.inf if folds else ENOUGH_TESTED)
 
 
 def _usable_rows(table: Table, params: TableParams, roles: Roles) -> tuple[Array, str, bool]:
@@ -126,13 +176,11 @@ def _usable_rows(table: Table, params: TableParams, roles: Roles) -> tuple[Array
     return np.flatnonzero(known), used_if_filled, True
 
 
-def _fresh_table(
-    table: Table, params: TableParams, roles: Roles, usual_fraction: float
-) -> Table | None:
+def _fresh_table(table: Table, params: TableParams, roles: Roles) -> Table | None:
     """A new draw of a generated set, to hold out when nothing else is asked for."""
     generator = generator_of(params)
     asked = params.test_fraction is not None or params.split_column or params.test_data
-    if not generator or asked or not usual_fraction or roles.timeline or params.order == "time":
+    if not generator or asked or roles.timeline or params.order == "time":
         return None
     rng = np.random.default_rng([params.seed, FRESH_STREAM])
     return generator.table(table.name, FRESH_TEST_ROWS, rng)

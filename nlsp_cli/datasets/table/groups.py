@@ -1,124 +1,243 @@
-"""Rows that belong together, and so stay on one side of every split."""
+"""Rows that belong together, and so stay on one side of every split.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Dates, identifiers and duplicates are known to tie rows together. Any other structure that the file
+offers counts only if a line's residuals are measured to be alike along it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.table.copies import content_ranks, exact_copies, near_copies, shared_traits
+from nlsp_cli.core.dependence import (
+    FEWEST_BLOCKS,
+    MOST_BLOCKS,
+    Likeness,
+    block_count,
+    design_effect,
+    equal_units,
+    line_residuals,
+    neighbourhoods,
+    ranks,
+)
+from nlsp_cli.core.series.serial import autocorrelation
+from nlsp_cli.core.splits import contiguous_folds
+from nlsp_cli.datasets.selection import Predictor, design
+from nlsp_cli.datasets.table.copies import content_ranks, exact_copies
 from nlsp_cli.datasets.table.identifiers import (
-    MANY_VALUES,
-    TELLING_LIKENESS,
-    is_category,
-    likeness,
+    coordinates,
+    holds_labels,
     numbered,
-    occasion_of,
     repeats,
     value_count,
 )
+from nlsp_cli.datasets.table.roles import Roles
 from nlsp_cli.datasets.time.timeline import Timeline
 from nlsp_cli.errors import listed
 from nlsp_cli.phrases import counted
-from nlsp_cli.reading.table import Column
+from nlsp_cli.reading.table import Column, Table
 
-FEWEST_GROUPS = 5  # one for each of the usual folds
-# With fewer, to hold out a group would be to hold out a class.
-GROUPS_PER_CLASS = 3
-MANY_OCCASIONS = 15  # a few visits are the steps of a design, and none can be spared
+CHANCE = 0.01  # a limit: that independent rows are taken to be alike along some structure
+# Derived: two for each fold. With fewer, labels are categories that a model must have seen.
+FEWEST_MEASURED = 2 * FEWEST_BLOCKS
+GROUPS_PER_CLASS = 3  # a limit: with fewer, to hold out a group would be to hold out a class
 
 
 @dataclass(frozen=True)
 class Groups:
-    name: str  # the column, for the summary
+    kind: Literal["group", "block", "place"]
+    name: str | None  # of the column or columns, for the summary
     shared: str  # ends the phrase "Rows that …"
     numbers: Array  # (N,), for the rows that they were found in
     column: str | None = None  # where another file's rows would name their groups
+    measured: bool = False
 
     @classmethod
-    def by_column(cls, column: Column, rows: Array) -> "Groups":
-        name = column.checked().name
-        return cls(name, f"share their {name}", numbered(column.values[rows]), name)
+    def by_column(cls, column: Column, rows: Array, measured: bool = False) -> "Groups":
+        name, numbers = column.checked().name, numbered(column.values[rows])
+        return cls("group", name, f"share their {name}", numbers, name, measured)
 
     @classmethod
     def by_time(cls, timeline: Timeline, rows: Array) -> "Groups | None":
         numbers, name = numbered(timeline.values[rows]), ",".join(timeline.columns)
         if numbers.max(initial=-1) + 1 == len(rows):
             return None
-        return cls(name, f"share their {listed(timeline.columns)}", numbers)
+        return cls("block", name, f"share their {listed(timeline.columns)}", numbers)
 
     @property
     def sentence(self) -> str:
         sizes = np.bincount(self.numbers)
         sizes = sizes[sizes > 1]
         return (
-            f"Rows that {self.shared} stay on one side of every split: "
-            f"{sizes.sum():,} rows in {counted(len(sizes), 'group')}. "
+            f"Rows that {self.shared} {'err alike, so they ' * self.measured}stay on one side of "
+            f"every split: {sizes.sum():,} rows in {counted(len(sizes), 'group')}. "
             "--group changes this."
         )
 
 
-def find_groups(
-    columns: Sequence[Column],
-    labels: Sequence[Column],
-    predictors: Sequence[Column],
-    target: Column,
-    timeline: Timeline | None,
-    rows: Array,
-    ranks: Array,
-) -> Groups | None:
-    """The rows of one subject or site, or of one date, or else those that repeat each other.
+@dataclass(frozen=True)
+class GroupFinder:
+    """rows: in order of time, or else in an order that their values decide.
 
-    columns: all the table's. labels: its `identifiers`.
-    rows: in order of time, if there is one. ranks: their `content_ranks` by the predictors.
+    seen: a mask of those whose targets may be looked at.
     """
-    fewest = MANY_VALUES if timeline else FEWEST_GROUPS
-    if target.kind == "text":
-        fewest = max(fewest, GROUPS_PER_CLASS * len(target.levels))
-    labels = [label for label in labels if repeats(label)]
-    others = [column for column in columns if column is not target]
-    occasions = [] if timeline else [occasion_of(label, others) for label in labels]
-    compared = [target, *(column for column in predictors if column not in occasions)]
 
-    def alike(numbers: Array) -> float:
-        return likeness(numbers, compared, rows)
+    table: Table
+    roles: Roles
+    rows: Array
+    seen: Array
 
-    # A split cannot keep both subjects and times whole, so it keeps those that are more alike.
-    choices = [Groups.by_column(each, rows) for each in labels if value_count(each) >= fewest]
-    for occasion in filter(None, occasions):
-        same_time = Groups.by_column(occasion, rows)
-        if value_count(occasion) >= MANY_OCCASIONS and alike(same_time.numbers) >= TELLING_LIKENESS:
-            choices.append(same_time)
-    best = max(choices, key=lambda each: alike(each.numbers), default=None)
-    if not timeline:
-        categories = [numbered(each.values[rows]) for each in others if is_category(each)]
-        categories = [each for each in categories if alike(each) >= TELLING_LIKENESS]
-        return best or _copies(predictors, target, rows, ranks, fewest, categories)
-    dates = Groups.by_time(timeline, rows)
-    moments = dates.numbers if dates else np.arange(len(rows)) // 2
-    return best if best and alike(best.numbers) > alike(moments) else dates
+    def in_time(self, timeline: Timeline) -> Groups | None:
+        """A split cannot keep both subjects and times whole, so it keeps the more alike."""
+        dates = Groups.by_time(timeline, self.rows)
+        moments = dates.numbers if dates else np.arange(len(self.rows)) // 2
+        choices = self._named(FEWEST_MEASURED) or self._labels()
+        best = max(choices, key=lambda each: self._likeness(each.numbers).correlation, default=None)
+        if best and self._likeness(best.numbers).correlation > self._likeness(moments).correlation:
+            return best
+        return dates
+
+    def undated(self, ranks: Array, along_file: bool) -> Groups | None:
+        """The structure with the largest design effect, and duplicates within it.
+
+        ranks: the rows' `content_ranks` by the predictors.
+        along_file: whether the order of the rows may be such a structure.
+        """
+        if named := self._named(FEWEST_BLOCKS):
+            return max(named, key=self._effect)
+        best = max([*self._labels(), *self._places()], key=self._effect, default=None)
+        if along_file and (stretches := self._stretches()):
+            # A file that is sorted by a label has neighbours that are alike for that reason alone.
+            beyond = self._effect(stretches, within=best)
+            best = best if best and self._effect(best) >= beyond else stretches
+        copies = self._copies(ranks)
+        if not (best and copies):
+            return best or copies
+        first = np.unique(copies.numbers, return_index=True)[1][copies.numbers]
+        return replace(best, numbers=numbered(best.numbers[first]))
+
+    def _named(self, fewest: int) -> list[Groups]:
+        fewest = max(fewest, self._fewest_for_classes)
+        labels = (each for each in self.roles.labels if repeats(each))
+        return [Groups.by_column(each, self.rows) for each in labels if value_count(each) >= fewest]
+
+    def _labels(self) -> list[Groups]:
+        """Columns of many texts or whole numbers, whatever their names, whose rows err alike."""
+        offered = []
+        for column in sorted(self.roles.free(self.table), key=lambda each: each.kind != "text"):
+            if holds_labels(column) and column.present[self.rows].mean() > 0.5:
+                groups = Groups.by_column(column, self.rows, measured=True)
+                count = equal_units(np.bincount(groups.numbers))
+                if max(FEWEST_MEASURED, self._fewest_for_classes) <= count < len(self.rows):
+                    offered += [] if self._is_amount(column) else [groups]
+        return [each for each in offered if self._are_alike([each.numbers], len(offered))]
+
+    def _is_amount(self, column: Column) -> bool:
+        """Whether neighbouring numbers have similar targets or residuals, as labels do not."""
+        if column.kind == "text":
+            return False
+        values = column.values[self.rows[self.seen]]
+        known = ~np.isnan(values)
+        level = numbered(values[known])
+        sizes = np.bincount(level)
+        sums = (
+            np.bincount(level, each[known] - each[known].mean()) / np.sqrt(sizes)
+            for each in (self._residuals, *self._targets.T)
+        )
+        # Two standard errors of the correlation between unrelated neighbours.
+        return len(sizes) < 2 or max(autocorrelation(s, 1)[1] for s in sums) > 2 / len(sizes) ** 0.5
+
+    def _places(self) -> list[Groups]:
+        axes = coordinates(self.roles.free(self.table))
+        if not axes or not all(axis.present[self.rows].any() for axis in axes):
+            return []
+        places = np.column_stack([_filled(axis.values[self.rows]) for axis in axes])
+        numbers = self._blocks(lambda count: neighbourhoods(places, count))
+        if numbers is None:
+            return []
+        north, east = (axis.name for axis in axes)
+        shared = f"lie near each other in {north} and {east}"
+        return [Groups("place", f"{north},{east}", shared, numbers, measured=True)]
+
+    def _stretches(self) -> Groups | None:
+        """Runs of the file's rows, unless it was sorted by the target."""
+        steps = np.diff(self.roles.target.values[np.sort(self.rows)])
+        few_runs = np.count_nonzero(steps) < len(self.roles.target.levels)
+        if few_runs or (steps >= 0).all() or (steps <= 0).all():
+            return None
+        place = np.argsort(np.argsort(self.rows))
+        numbers = self._blocks(lambda count: contiguous_folds(len(place), count)[place])
+        if numbers is None:
+            return None
+        return Groups("block", None, "are neighbours in the file", numbers, measured=True)
+
+    def _blocks(self, cut: Callable[[int], Array]) -> Array | None:
+        """Blocks large enough to be nearly independent, if neighbours are alike at some scale.
+
+        cut: from a number of blocks, to each row's block.
+        """
+        counts = (FEWEST_MEASURED, MOST_BLOCKS, 4 * MOST_BLOCKS)
+        scales = [cut(min(count, len(self.rows) // 2)) for count in counts]
+        if len(self.rows) < 2 * FEWEST_MEASURED or not self._are_alike(scales, len(scales)):
+            return None
+        effect = max(design_effect(self._residuals, each[self.seen]) for each in scales)
+        fewest = max(FEWEST_MEASURED, self._fewest_for_classes)
+        blocks = cut(max(block_count(len(self.rows), effect), fewest))
+        return blocks if blocks.max() + 1 >= FEWEST_BLOCKS else None
+
+    def _copies(self, ranks: Array) -> Groups | None:
+        predictors, target = self.roles.predictors, self.roles.target
+        whole_ranks = content_ranks([target], self.rows, ranks)
+        if not np.array_equal(ranks, whole_ranks):
+            copies = exact_copies(predictors, self.rows, ranks)
+            if copies is not None:
+                return Groups("group", "duplicates", "have the same predictors", numbered(copies))
+        copies = exact_copies([*predictors, target], self.rows, whole_ranks)
+        if copies is None:
+            return None
+        return Groups("group", "duplicates", "are duplicates", numbered(copies))
+
+    def _are_alike(self, partitions: Sequence[Array], tests: int) -> bool:
+        return any(self._likeness(each).chance < CHANCE / tests for each in partitions)
+
+    def _likeness(self, numbers: Array) -> Likeness:
+        return Likeness.of(self._residuals, numbers[self.seen])
+
+    def _effect(self, groups: Groups, within: Groups | None = None) -> float:
+        """The design effect; or that of what is left within other groups."""
+        residuals = self._residuals
+        if within:
+            other = numbered(within.numbers[self.seen])
+            residuals = residuals - (np.bincount(other, residuals) / np.bincount(other))[other]
+        return design_effect(residuals, groups.numbers[self.seen])
+
+    @property
+    def _fewest_for_classes(self) -> int:
+        return GROUPS_PER_CLASS * len(self.roles.target.levels)
+
+    @cached_property
+    def _targets(self) -> Array:
+        """Ranks, so that a few wild values decide nothing; or one-hot classes. -> (N, K)."""
+        target = self.roles.target
+        values = target.values[self.rows[self.seen]]
+        if target.kind == "text":
+            return np.eye(len(target.levels))[values.astype(int)]
+        return ranks(values)[:, None]
+
+    @cached_property
+    def _residuals(self) -> Array:
+        """The ranks of a line's residuals. -> (N,)."""
+        rows, target = self.rows[self.seen], self.roles.target
+        columns = [each for each in self.roles.predictors if each.present[rows].any()]
+        predictors = [Predictor.of(each, rows[each.present[rows]]) for each in columns]
+        targets = self._targets if target.kind == "text" else target.values[rows, None]
+        return ranks(line_residuals(_filled(design(self.table, predictors, rows)), targets))
 
 
-def _copies(
-    predictors: Sequence[Column],
-    target: Column,
-    rows: Array,
-    ranks: Array,
-    fewest: int,
-    categories: Sequence[Array],
-) -> Groups | None:
-    if traits := shared_traits(predictors, rows):
-        names, numbers = [column.name for column in traits[0]], numbered(traits[1])
-        # Rows that are equal in everything else too are better called duplicates.
-        if fewest <= numbers.max() + 1 <= len(np.unique(ranks)) / 2:
-            return Groups(",".join(names), f"share their {' and '.join(names)}", numbers)
-    clusters = near_copies(predictors, rows, categories)
-    if clusters is not None and clusters.max() + 1 >= fewest:
-        return Groups("similar rows", "have nearly the same predictors", clusters)
-    whole_ranks = content_ranks([target], rows, ranks)
-    if not np.array_equal(ranks, whole_ranks):
-        copies = exact_copies(predictors, rows, ranks)
-        if copies is not None:
-            return Groups("duplicates", "have the same predictors", numbered(copies))
-    copies = exact_copies([*predictors, target], rows, whole_ranks)
-    return None if copies is None else Groups("duplicates", "are duplicates", numbered(copies))
+def _filled(values: Array) -> Array:
+    """With each column's mean in its gaps."""
+    gaps = np.isnan(values)
+    return np.where(gaps, np.nanmean(values, axis=0), values) if gaps.any() else values

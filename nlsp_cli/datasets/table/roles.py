@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.dependence import FEWEST_BLOCKS
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.options import TableParams
-from nlsp_cli.datasets.table.groups import FEWEST_GROUPS
 from nlsp_cli.datasets.table.identifiers import identifiers, repeats
 from nlsp_cli.datasets.time.columns import find_time
 from nlsp_cli.datasets.time.timeline import Timeline
@@ -46,7 +46,7 @@ class Roles:
         asked = {column.name for column in predictors} if params.predictors else set()
         taken = {target.name, *reserved, *asked}
         others = [column for column in table.columns if column.name not in taken]
-        labels = identifiers(others, predictors, timeline)
+        labels = identifiers(others)
         reasons = {label.name: "identifier" for label in labels}
         if group and group.name not in taken:
             reasons[group.name] = "group"
@@ -63,6 +63,12 @@ class Roles:
         """The columns that give the time and the split."""
         time = dict.fromkeys(self.timeline.columns if self.timeline else (), "time")
         return time | ({self.marker.name: "split"} if self.marker else {})
+
+    def free(self, table: Table) -> list[Column]:
+        """The columns that may tie rows together: not the target, time, flags or categories."""
+        categories = (column.name for column in self.predictors if column.kind == "text")
+        taken = {self.target.name, *self.reserved, *categories}
+        return [each for each in table.columns if each.name not in taken and not each.aside]
 
     def with_values_in(self, training: Array) -> "Roles":
         """Without the predictors that are missing in all of these rows."""
@@ -81,7 +87,7 @@ def _time(table: Table, params: TableParams, target: Column) -> tuple[Timeline |
     timeline = found.timeline
     if timeline and found.repeat and not params.time:
         count = len(np.unique(timeline.values[timeline.present]))
-        if count < FEWEST_GROUPS:
+        if count < FEWEST_BLOCKS:
             return None, f"There are only {count} different times in {listed(timeline.columns)}."
     # A `year` that repeats is an ordinary column; dates that cannot be read are not.
     dated = any(column.kind == "date" or "date" in folded(column.name) for column in table.columns)

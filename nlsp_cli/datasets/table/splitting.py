@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.series.row_order import is_grouped, is_serial
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.copies import content_ranks
-from nlsp_cli.datasets.table.groups import Groups, find_groups
+from nlsp_cli.datasets.table.groups import GroupFinder, Groups
 from nlsp_cli.datasets.table.roles import Roles
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading.table import Column, Table, folded
@@ -26,39 +25,48 @@ class Split:
 
     training: Array
     held: Array
+    folds: Array | None  # of the training rows, if each is to be predicted out of fold
     ordered: bool
     order_phrase: str
     groups: Groups | None
     group_of_row: Array | None  # over all the table's rows
 
+    @property
+    def held_out_by(self) -> str:
+        return "block" if self.ordered else self.groups.kind if self.groups else "row"
+
 
 def split_rows(
-    table: Table, params: TableParams, roles: Roles, rows: Array, fraction: float
+    table: Table, params: TableParams, roles: Roles, rows: Array, fraction: float | None, count: int
 ) -> Split:
-    """By `--split-column` if there is one, or else by holding out `fraction` of the rows."""
+    """By `--split-column`; or by holding out `fraction`; or if that is None, into `count` folds."""
     rows, ranks = _arranged(roles, rows)
-    groups = _groups(table, params, roles, rows, ranks)
+    held = _marked_held(roles.marker, table, rows) if roles.marker else np.zeros(len(rows), bool)
+    groups = _groups(GroupFinder(table, roles, rows, ~held), params, ranks)
     group_of_row = None
     if groups:  # numbered by appearance, so that their names play no part
         group_of_row = np.zeros(len(table), int)
         group_of_row[rows] = np.unique(groups.numbers, return_index=True)[1][groups.numbers]
-
-    marked = np.zeros(len(table), bool)
-    if roles.marker:
-        marked[rows] = _marked_held(roles.marker, table, rows)
-    ordered, why = _order(table, params, roles, rows[~marked[rows]], group_of_row)
+    ordered, why = _order(params, roles, None if groups is None else groups.numbers[~held])
     if ordered and not roles.timeline:
-        rows = np.sort(rows)
-    held = marked[rows]
+        in_file = np.argsort(rows)
+        rows, held = rows[in_file], held[in_file]
+    folds = None
     if not roles.marker:
         target = roles.target
         classes = selection.levels_in(target, rows) if target.kind == "text" else ()
         values = selection.level_numbers(target, classes) if classes else target.values
         numbers = None if group_of_row is None else group_of_row[rows]
         whole = Sample(rows, values[rows], len(classes), ordered, groups=numbers)
-        held = whole.hold_out(fraction, np.random.default_rng([params.seed, STREAM]))
-    phrase = f"{'ordered in time' if ordered else 'shuffled'} ({why})"
-    return Split(rows[~held], rows[held], ordered, phrase, groups, group_of_row)
+        rng = np.random.default_rng([params.seed, STREAM])
+        if fraction is not None:
+            held = whole.hold_out(fraction, rng)
+        elif groups and groups.measured and groups.kind != "group":
+            folds = groups.numbers % count  # so that each is spread through the file or the map
+        else:
+            folds = whole.folds(count, rng)
+    phrase = f"{'ordered in time' if ordered else 'not ordered in time'} ({why})"
+    return Split(rows[~held], rows[held], folds, ordered, phrase, groups, group_of_row)
 
 
 def _arranged(roles: Roles, rows: Array) -> tuple[Array, Array]:
@@ -78,43 +86,26 @@ def _arranged(roles: Roles, rows: Array) -> tuple[Array, Array]:
     return rows[order], ranks[order]
 
 
-def _groups(
-    table: Table, params: TableParams, roles: Roles, rows: Array, ranks: Array
-) -> Groups | None:
+def _groups(finder: GroupFinder, params: TableParams, ranks: Array) -> Groups | None:
+    roles = finder.roles
     if roles.group:
-        return Groups.by_column(roles.group, rows)
-    if params.group:  # it is "none"
+        return Groups.by_column(roles.group, finder.rows)
+    if params.group or not finder.seen.any():  # it is "none"
         return None
-    return find_groups(
-        table.columns, roles.labels, roles.predictors, roles.target, roles.timeline, rows, ranks
-    )
+    if roles.timeline:
+        return finder.in_time(roles.timeline)
+    return finder.undated(ranks, along_file=params.order == "auto")
 
 
-def _order(
-    table: Table, params: TableParams, roles: Roles, rows: Array, group_of_row: Array | None
-) -> tuple[bool, str]:
-    """Whether the rows are to be split in order of time, and why."""
+def _order(params: TableParams, roles: Roles, groups: Array | None) -> tuple[bool, str]:
+    """Whether the rows are to be split in order of time, and why. groups: in order of time."""
     if params.order != "auto":
         return params.order == "time", "as asked"
-    if roles.timeline:
-        if group_of_row is not None:
-            groups = group_of_row[rows]
-            if np.count_nonzero(np.diff(groups)) >= len(np.unique(groups)):
-                return False, "the groups overlap in time"
-        return True, f"by {listed(roles.timeline.columns)}"
-    rows = np.sort(rows)
-    if group_of_row is not None:  # a group's rows resemble each other whatever their order
-        rows = rows[np.sort(np.unique(group_of_row[rows], return_index=True)[1])]
-    if len(rows) < 3:
-        return False, "too few rows to tell"
-    target = roles.target
-    values = target.values[rows]
-    others = (np.nan_to_num(c.values[rows]) for c in table.columns if c is not target)
-    if target.kind == "text" and not is_grouped(values):
-        values = (values == np.bincount(values.astype(int)).argmax()).astype(float)
-    if is_serial(values, others):
-        return True, "the rows are serially correlated"
-    return False, "no time column or serial correlation"
+    if not roles.timeline:
+        return False, "no time column"
+    if groups is not None and np.count_nonzero(np.diff(groups)) >= len(np.unique(groups)):
+        return False, "the groups overlap in time"
+    return True, f"by {listed(roles.timeline.columns)}"
 
 
 def _marked_held(column: Column, table: Table, rows: Array) -> Array:

@@ -5,26 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.dependence import MOST_BLOCKS, equal_units
 from nlsp_cli.core.intervals import t_multiplier
-from nlsp_cli.core.least_squares import least_squares
+from nlsp_cli.core.least_squares import least_squares, with_intercept
 from nlsp_cli.core.scaling import Scaler, is_constant
-from nlsp_cli.core.series import serial
-from nlsp_cli.core.series.seasons import USUAL_HARMONICS, TimeTerms, cycles_in
+from nlsp_cli.core.series.cycles import periods_of
 from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.evaluation.baselines import time_terms
 from nlsp_cli.evaluation.explain.permutation import some_rows
+from nlsp_cli.evaluation.paired import PairedTest
 from nlsp_cli.models.base import Members, row_blocks
 from nlsp_cli.models.ensemble import TYPICAL_HIDDEN
 
-# A record with this many different times can spare the terms for a curved trend and a full cycle.
-LONG_RECORD, SHORT_RECORD = 60, 12
-CURVED_TREND = 3
-DRAWN_SHARE = 0.6  # a bootstrap sample holds little more than this share of the rows
-COLUMNS_AT_ONCE = 16  # so that the inputs are copied once, and no more
-NEGLIGIBLE = 1e-10  # as a share of a variance: what rounding leaves
-MOST_QUERIES, FEWEST_ROWS = 20_000, 200  # for the slopes, over all inputs and for each
+DRAWN_SHARE = 0.6  # derived: a bootstrap sample holds little more than this share of the rows
+COLUMNS_AT_ONCE = 16  # a limit, so that the inputs are copied once and no more
+NEGLIGIBLE = 1e-10  # a limit, as a share of a variance: what rounding leaves
+MOST_QUERIES, FEWEST_ROWS = 20_000, 200  # limits for the slopes: over all inputs, and for each
 STEP = 0.1  # of a difference, in standard deviations of the input
-OVERLAP_GAIN = 1.5  # overlapping blocks fix a variance as well as this many times more apart
-LONGEST_MEMORY = 0.99  # as a lag-one correlation
 
 
 @dataclass(frozen=True)
@@ -57,75 +54,70 @@ def measure_effects(
         block_length: of those samples, in rows or groups.
         level: the chance that no interval misses its effect (Bonferroni).
     """
-    time_terms, allowed_for = _time_terms(sample)
+    terms = with_intercept(time_terms(sample))
     scaler = Scaler.of(sample.inputs)
     varies = ~is_constant(sample.inputs)
     spread = scaler.scale * varies
-    design, free = _design(time_terms, sample.inputs, scaler)
+    design, free = _design(terms, sample.inputs, scaler)
     blocks, outputs = sample.unit_count / block_length, sample.classes or 1
     effects = np.zeros((len(counts), outputs, len(free)))
-    reach = np.full(effects.shape[1:], np.nan)
+    half_width = np.full(effects.shape[1:], np.nan)
 
     rng = np.random.default_rng(seed)
     if design.shape[1] > DRAWN_SHARE * len(sample):  # no member's rows can fix so many slopes
         effects = _mean_slopes(sample, members, counts, rng)
     elif free.any():
         lines = _Lines.of(sample, members, counts, design)
-        own = slice(time_terms.shape[1], None)
+        own = slice(terms.shape[1], None)
         scaled = (lines.targets - lines.trust[:, None] * lines.outputs)[:, own].mT
         if lines.trust.any():
             slopes = _mean_slopes(sample, members, counts, rng) * scaler.scale
             scaled = scaled + lines.trust[..., None] * slopes[..., free]
         tests = int(free.sum()) * (outputs if outputs > 2 else 1)  # two classes mirror each other
         rest = sample.encoded - lines.trust.mean(axis=0) * lines.mean_outputs
-        scaled_reach = _reach(sample, scaled, design, rest, blocks, 1 - (1 - level) / tests)
+        scaled_half_width = _half_widths(sample, scaled, design, rest, 1 - (1 - level) / tests)
         effects[..., free] = scaled / scaler.scale[free]
-        reach[:, free] = scaled_reach / scaler.scale[free]
+        half_width[:, free] = scaled_half_width / scaler.scale[free]
 
     mean = effects.mean(axis=0)
     # An exact fit leaves effects of rounding size, with intervals narrower still.
     visible = (mean * spread) ** 2 > NEGLIGIBLE * sample.encoded.var()
-    significant = (np.abs(mean) > reach) & visible
+    significant = (np.abs(mean) > half_width) & visible
     follows_time = ~free & varies
     return Effects(
         effects,
-        mean - reach,
-        mean + reach,
+        mean - half_width,
+        mean + half_width,
         significant,
         spread,
         follows_time,
-        allowed_for,
+        _allowed_for(sample) if terms.shape[1] > 1 else (),
         blocks,
         level,
     )
 
 
-def _design(time_terms: Array, inputs: Array, scaler: Scaler) -> tuple[Array, Array]:
+def _design(terms: Array, inputs: Array, scaler: Scaler) -> tuple[Array, Array]:
     """The time terms, then what they leave of each scaled input; and a mask of those inputs.
 
     An input of which they leave nothing has no column. -> (N, B + free), (D,).
     """
-    width = time_terms.shape[1]
+    width = terms.shape[1]
     design, free = np.empty((len(inputs), width + inputs.shape[1])), []
-    design[:, :width] = time_terms
+    design[:, :width] = terms
     for first in range(0, inputs.shape[1], COLUMNS_AT_ONCE):
         columns = slice(first, first + COLUMNS_AT_ONCE)
         scaled = (inputs[:, columns] - scaler.mean[columns]) / scaler.scale[columns]
-        anomalies = scaled - time_terms @ least_squares(time_terms, scaled)
+        anomalies = scaled - terms @ least_squares(terms, scaled)
         free.append(anomalies.var(axis=0) > NEGLIGIBLE)
         start, width = width, width + free[-1].sum()
         design[:, start:width] = anomalies[:, free[-1]]
     return design[:, :width], np.concatenate(free)
 
 
-def _time_terms(sample: Sample) -> tuple[Array, tuple[str, ...]]:
-    """A constant; for rows in time, a trend; and for dated ones, the seasons. -> (N, B), names."""
-    times = sample.units if sample.times is None and sample.ordered else sample.times
-    if times is None or (count := len(np.unique(times))) < SHORT_RECORD:
-        return np.ones((len(sample), 1)), ()
-    harmonics, trend = (USUAL_HARMONICS, CURVED_TREND) if count >= LONG_RECORD else (1, 1)
-    terms = TimeTerms.of(times, harmonics, trend, cycles_in(times, laps=1))
-    return terms.at(times), ("season", "trend") if terms.seasonal else ("trend",)
+def _allowed_for(sample: Sample) -> tuple[str, ...]:
+    seasonal = sample.times is not None and periods_of(sample.times)
+    return ("season", "trend") if seasonal else ("trend",)
 
 
 @dataclass(frozen=True)
@@ -202,7 +194,7 @@ def _mean_slopes(
 
 
 def _steps(values: Array, rng: np.random.Generator) -> Array:
-    """Up or down at random, within the range, and far enough to reach the next value. -> (N,)."""
+    """Up or down at random, within the range, and far enough to half_width the next value. -> (N,)."""
     gaps = np.diff(np.unique(values))
     size = max(STEP * values.std(), gaps.min()) if len(gaps) else 1.0
     steps = size * rng.choice([-1, 1], len(values))
@@ -210,54 +202,33 @@ def _steps(values: Array, rng: np.random.Generator) -> Array:
     return np.where(outside, -steps, steps)
 
 
-def _reach(
-    sample: Sample, effects: Array, design: Array, rest: Array, blocks: float, level: float
-) -> Array:
-    """How far each interval reaches: t times the members' SD. (M, K, D) -> (K, D).
+def _half_widths(sample: Sample, effects: Array, design: Array, rest: Array, level: float) -> Array:
+    """Student's t times the members' SD. (M, K, D) -> (K, D).
 
-    The SD is known no better than the members and the record's independent pieces allow, which
-    sets t's degrees of freedom.
+    A bootstrap of few or serially correlated blocks understates the SD. There it is at least that
+    of the jackknife, for the regression of `rest` (N, K) on the design (N, P).
     """
-    members = len(effects)
+    members, count = len(effects), effects.shape[2]
     variance = effects.var(axis=0, ddof=1) * (1 + 1 / members)
-    pieces = np.full(variance.shape, float(sample.unit_count))
-    if sample.ordered:
-        serial_variance, pieces = _serial_variance(sample, design, rest, effects.shape[2])
-        variance = np.maximum(variance, serial_variance)
-        pieces = np.minimum(pieces, OVERLAP_GAIN * blocks)
-    freedom = 1 / (1 / (members - 1) + 1 / np.maximum(pieces - 1, 1))
-    return np.sqrt(variance) * np.vectorize(t_multiplier)(level, freedom)
+    units = sample.units
+    if sample.ordered or sample.unit_count <= min(MOST_BLOCKS, len(sample) - 1):
+        terms, inputs = design[:, :-count], design[:, -count:]
+        anomalies = rest - terms @ least_squares(terms, rest)
+        residuals = anomalies - inputs @ least_squares(inputs, anomalies)
+        units = PairedTest.of(sample).units(residuals[:, 0])
+        variance = np.maximum(variance, _jackknife_variance(inputs, residuals, units))
+    freedom = 1 / (1 / (members - 1) + 1 / max(equal_units(np.bincount(units)) - 1, 1))
+    return np.sqrt(variance) * t_multiplier(level, freedom)
 
 
-def _serial_variance(sample: Sample, design: Array, rest: Array, count: int) -> tuple[Array, Array]:
-    """The variance of the last `count` slopes of a regression on serially correlated rows.
+def _jackknife_variance(inputs: Array, residuals: Array, units: Array) -> Array:
+    """Of least-squares slopes. Leaving out the unit u moves them by (XᵀX - XᵤᵀXᵤ)⁻¹ Xᵤᵀrᵤ.
 
-    Bootstrap blocks cut off the memory between them, and so understate it. Here it is the variance
-    for independent rows times τ = 1 + 2 Σ ρ_k(input) ρ_k(residual), after Bartlett.
-    -> the variances (K, D), and the independent values that they rest on.
+    (N, D), (N, K), (N,) -> (K, D).
     """
-    influence = design @ np.linalg.pinv(design.T @ design, NEGLIGIBLE, hermitian=True)[:, -count:]
-    residuals = rest - design @ least_squares(design, rest)
-    units, slow_terms = sample.unit_count, design.shape[1] - count
-    of_inputs, of_residuals = (
-        np.array([_memory(np.bincount(sample.units, column)) for column in each.T])
-        for each in (influence, residuals)
-    )
-    scale = np.maximum(2 * of_residuals @ of_inputs.T - 1, 1)
-    plain = [
-        [np.sum(np.bincount(sample.units, weight * residual) ** 2) for weight in influence.T]
-        for residual in residuals.T
-    ]
-    # The residuals have lost one independent value to each input, and a whole time scale of their
-    # own to each slow term of the season and the trend.
-    own_scale = 2 * of_residuals.sum(axis=1, keepdims=True) - 1
-    left = np.maximum(units - count * scale - slow_terms * own_scale, scale)
-    return plain * scale * units / left, left / scale
-
-
-def _memory(series: Array) -> Array:
-    """Autocorrelations up to a quarter of the record, and none below those of an AR(1) series."""
-    measured = serial.autocorrelation(series, len(series) // 4 + 1)
-    measured = np.where(np.logical_and.accumulate(measured > 0), measured, 0)
-    first = min(serial.lag_one(series), LONGEST_MEMORY)
-    return np.maximum(measured, first ** np.arange(len(measured)))
+    gram, pulls = inputs.T @ inputs, []
+    for unit in range(units.max() + 1):
+        own = inputs[units == unit]
+        inverse = np.linalg.pinv(gram - own.T @ own, NEGLIGIBLE, hermitian=True)
+        pulls.append(residuals[units == unit].T @ own @ inverse)
+    return np.asarray(np.var(pulls, axis=0) * (len(pulls) - 1))

@@ -1,25 +1,29 @@
 """What a model learned: which predictors it needs, alone and in pairs, and how it responds."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from nlsp_cli.config.uncertainty import USUAL_LEVEL
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset
+from nlsp_cli.evaluation.accuracy import squared_losses
+from nlsp_cli.evaluation.cross_validation import TestedModel
 from nlsp_cli.evaluation.explain.interactions import interaction_rises
-from nlsp_cli.evaluation.explain.permutation import Probe, line_of, members_of
+from nlsp_cli.evaluation.explain.permutation import Permutation, line_of, some_rows, uncalibrated
 from nlsp_cli.evaluation.explain.responses import Response, response_to
 from nlsp_cli.evaluation.paired import LossDifference, PairedTest
-from nlsp_cli.evaluation.predictions import scored_part
-from nlsp_cli.models.base import Fitted, Members
+from nlsp_cli.models.base import Members
+from nlsp_cli.models.ensemble import Ensemble
 
 LEADING = 6  # predictors that get a response curve
-REMEASURED = 10  # of many predictors, so many are measured again on more rows
-NEARLY_ALL = 0.9
+# Limits on the cost: the rows that a model is asked about, over all predictors and draws. A line
+# needs no draws, and is a hundred times as quick.
+MOST_QUERIES, MOST_OF_A_LINE = 100_000, 4_000_000
+FEWEST_ROWS, FEWEST_DRAWS, MOST_DRAWS = 100, 2, 10
+NEARLY_ALL = 0.9  # by definition: the share of the gain that dominant predictors give
 # Rises below these shares of the target's variance are not worth naming, however certain.
 LEAST_IMPORTANCE, LEAST_INTERACTION = 1e-4, 0.005
 NO_RISE = LossDifference(0.0, 0.0, 0.0, 0.0)
@@ -58,43 +62,48 @@ class Learned:
 
 
 def learn(
-    data: Dataset,
-    model: Fitted,
-    seed: int = 0,
-    level: float = USUAL_LEVEL,
-    members: Members | None = None,
-    twins: Sequence[tuple[Fitted, Sample]] = (),
+    data: Dataset, tested: TestedModel, seed: int, level: float, members: Members | None = None
 ) -> Learned:
-    """Question a fitted model on the held-out rows, or on the training rows if there are none.
+    """Importance is pooled over each fold's fit. Responses are those of the fit that is saved.
 
     Parameters:
-        seed: for the rows that lend their values.
+        seed: for the background rows.
         level: of the intervals and the bands.
         members: fits whose scatter gives the bands; by default the model's own members.
-        twins: more fits of the same model, each with held-out rows of its own, which are pooled.
     """
     rng, training = np.random.default_rng([seed, STREAM]), data.train.sample
-    columns, fits = data.schema.columns, [(model, scored_part(data)[0].sample), *twins]
-
-    def panel_for(predictors: int) -> _Panel:
-        probes = [Probe.of(*fit, training.inputs, predictors, rng) for fit in fits]
-        return _Panel(probes, training, columns, level)
-
-    panel = panel_for(len(columns))
-    importances = panel.importances(list(columns))
-    if len(columns) > REMEASURED and len(panel.probes[0].rows) < len(fits[0][1]):
-        panel = panel_for(REMEASURED)
-        again = panel.importances([each.predictors[0] for each in importances[:REMEASURED]])
-        importances = _largest_first(again + importances[REMEASURED:])
+    columns, is_line = data.schema.columns, line_of(tested.fit) is not None
+    queries, rows = (
+        (MOST_OF_A_LINE if is_line else MOST_QUERIES) // len(columns),
+        len(data.scored.rows),
+    )
+    share = max(queries // FEWEST_DRAWS, FEWEST_ROWS) / rows
+    draws = int(np.clip(queries // rows, FEWEST_DRAWS, MOST_DRAWS))
+    permutations = []
+    for fold in tested.folds:
+        some = fold.rows[some_rows(len(fold.rows), int(np.ceil(share * len(fold.rows))), rng)]
+        permutations.append(
+            Permutation(fold.fit.model, line_of(fold.fit), some, training.inputs, draws, rng)
+        )
+    pooled = _Pooled(permutations, training, columns, level)
+    importances = _largest_first([pooled.importance(name) for name in columns])
     ranking = [each.predictors[0] for each in importances]
-    members = members or members_of(model)
+    model, members = tested.fit.model, members or _members_of(tested.fit)
     return Learned(
         importances,
         [response_to(name, data, model, members, level, rng) for name in ranking[:LEADING]],
-        None if line_of(model) or len(ranking) < 2 else panel.strongest_interaction(ranking),
-        panel.dominance(ranking),
+        None if is_line or len(ranking) < 2 else pooled.strongest_interaction(ranking),
+        pooled.dominance(ranking),
         level,
     )
+
+
+def _members_of(fit: Any) -> Members | None:
+    """Those of an ensemble in which each is a fit of its own, with an equal weight."""
+    model: Any = uncalibrated(fit)
+    if isinstance(model, Ensemble):
+        return None if np.ptp(model.member_weights) else model.members
+    return model if hasattr(model, "member_outputs") else None
 
 
 def _largest_first(importances: list[Importance]) -> list[Importance]:
@@ -102,20 +111,20 @@ def _largest_first(importances: list[Importance]) -> list[Importance]:
 
 
 @dataclass(frozen=True)
-class _Panel:
-    """Probes that are asked the same questions, and whose rows' answers are pooled."""
+class _Pooled:
+    """The folds' fits are asked the same questions, and their rows' answers are pooled."""
 
-    probes: list[Probe]
+    permutations: list[Permutation]
     training: Sample
     columns: dict[str, Array]  # each predictor's inputs
     level: float
 
-    def importances(self, names: list[str]) -> list[Importance]:
-        return _largest_first([self._importance(name) for name in names])
+    def importance(self, name: str) -> Importance:
+        return self._tested((name,), self._without([name]), len(self.columns), LEAST_IMPORTANCE)
 
     def strongest_interaction(self, ranking: list[str]) -> Importance:
         ranked = {name: self.columns[name] for name in ranking}
-        answers = [interaction_rises(probe, ranked) for probe in self.probes]
+        answers = [interaction_rises(each, ranked) for each in self.permutations]
         pooled = {pair: np.concatenate([each[pair] for each in answers]) for pair in answers[0]}
         return _largest_first(
             [self._tested(*each, len(pooled), LEAST_INTERACTION) for each in pooled.items()]
@@ -133,41 +142,31 @@ class _Panel:
 
     @cached_property
     def _losses(self) -> Array:
-        return np.concatenate([each.losses for each in self.probes])
+        return np.concatenate([each.losses for each in self.permutations])
 
     @cached_property
     def _error_of_mean(self) -> float:
         mean = self.training.encoded.mean(axis=0)
-        losses = [each.over_classes((each.rows.encoded - mean) ** 2) for each in self.probes]
+        losses = [squared_losses(each.rows.encoded - mean) for each in self.permutations]
         return float(np.concatenate(losses).mean())
 
     @cached_property
-    def _pairing(self) -> PairedTest:
-        return PairedTest.joined([probe.rows for probe in self.probes])
-
-    @cached_property
-    def _unused(self) -> set[int]:
-        """The inputs that no fit reads, as with most of a lasso's thousands."""
-        return set.intersection(*(probe.unused_inputs() for probe in self.probes))
-
-    def _importance(self, name: str) -> Importance:
-        if self._unused.issuperset(self.columns[name].tolist()):
-            return Importance((name,), NO_RISE, clear=False)
-        return self._tested((name,), self._without([name]), len(self.columns), LEAST_IMPORTANCE)
+    def _paired_test(self) -> PairedTest:
+        return PairedTest.joined([each.rows for each in self.permutations])
 
     def _without(self, names: list[str]) -> Array:
         columns = np.concatenate([self.columns[name] for name in names])
-        return np.concatenate([probe.rises_without(columns) for probe in self.probes])
+        return np.concatenate([each.rises_without(columns) for each in self.permutations])
 
     def _tested(self, names: tuple[str, ...], rises: Array, tests: int, least: float) -> Importance:
         if not rises.any():
             return Importance(names, NO_RISE, clear=False)
         # A rise is an estimate, and so may take a row's loss a little below zero.
         losses = np.maximum(self._losses, -rises)
-        rise = self._pairing.test(losses, losses + rises, self.level)
+        rise = self._paired_test.test(losses, losses + rises, self.level)
         clear = (
             rise.better
             and rise.mean > least * self._error_of_mean
-            and self._pairing.test(losses, losses + rises, self.level, tests).better
+            and self._paired_test.test(losses, losses + rises, self.level, tests).better
         )
         return Importance(names, rise, clear)

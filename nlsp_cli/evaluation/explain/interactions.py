@@ -9,18 +9,21 @@ from scipy.special import softmax
 from nlsp_cli.core import Array
 from nlsp_cli.core.least_squares import Spectrum, least_squares, with_intercept
 from nlsp_cli.core.scaling import Scaler
-from nlsp_cli.evaluation.explain.permutation import Probe, expected, some_rows
+from nlsp_cli.evaluation.accuracy import expected, squared_losses
+from nlsp_cli.evaluation.explain.permutation import Permutation, some_rows
 
 PAIRED = 5  # leading predictors, among which pairs are tried
 CURVED, STRAIGHT = 8, 40  # inputs that the copy gives a curve, and that it gives at least a line
-MOST_ROWS = 3_000
+MOST_ROWS = 1_500
 MOST_BENDS, MOST_JOINT_BENDS, MOST_JOINT_COLUMNS = 10, 2, 6
 ROWS_PER_TERM = 5
 LEAST_PROBABILITY = 1e-4
 
 
-def interaction_rises(probe: Probe, columns: Mapping[str, Array]) -> dict[tuple[str, str], Array]:
-    """For each pair, how much more each probed row loses without their interaction. -> (N,) each.
+def interaction_rises(
+    fold: Permutation, columns: Mapping[str, Array]
+) -> dict[tuple[str, str], Array]:
+    """For each pair, how much more each of its rows loses without their interaction. -> (N,) each.
 
     The model's predictions on training rows are copied by a sum of curves, one in each input, and
     again with a surface in the pair added. So the model is asked about real rows only, and
@@ -28,11 +31,11 @@ def interaction_rises(probe: Probe, columns: Mapping[str, Array]) -> dict[tuple[
 
     columns: each predictor's inputs, the most important predictor first.
     """
-    training = probe.lenders[some_rows(len(probe.lenders), MOST_ROWS, probe.rng)]
-    count, learnt = len(training), expected(probe.model, training)
-    if probe.rows.classes:
+    training = fold.background[some_rows(len(fold.background), MOST_ROWS, fold.rng)]
+    count, learnt = len(training), expected(fold.model, training)
+    if fold.rows.classes:
         learnt = np.log(np.maximum(learnt, LEAST_PROBABILITY))
-    inputs = Scaler.of(training).apply(np.vstack([training, probe.rows.inputs]))
+    inputs = Scaler.of(training).apply(np.vstack([training, fold.rows.inputs]))
     terms = max(count // ROWS_PER_TERM, 2)
     used = np.concatenate(list(columns.values()))[: min(STRAIGHT, terms)]
     bends = int(np.clip((terms - len(used)) // len(used[:CURVED]), 0, MOST_BENDS))
@@ -46,8 +49,8 @@ def interaction_rises(probe: Probe, columns: Mapping[str, Array]) -> dict[tuple[
         return curves @ ((spectrum.right / spectrum.values) @ spectrum.project(values[:count]))
 
     def losses(copy: Array) -> Array:
-        outputs = softmax(copy[count:], axis=1) if probe.rows.classes else copy[count:]
-        return probe.over_classes((probe.rows.encoded - outputs) ** 2)
+        outputs = softmax(copy[count:], axis=1) if fold.rows.classes else copy[count:]
+        return squared_losses(fold.rows.encoded - outputs)
 
     additive, rises = by_curves(learnt), {}
     joint_bends = min(bends // 2, MOST_JOINT_BENDS)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from nlsp_cli.core import Array
 from nlsp_cli.core.splits import contiguous_folds
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.models.linear import LinearMembers
@@ -10,17 +9,6 @@ from nlsp_cli.models.penalised import PathFit
 
 PIECES = 20
 MOST_COEFFICIENTS = 500  # past this, solving for them all would cost more than the fit did
-
-
-def as_if_held_out(fit: PathFit, sample: Sample) -> Array:
-    """The training rows' outputs, with residuals enlarged to the validation error. -> (N, 1).
-
-    Leaving a row out divides its residual by 1 - h, and this gives every row the same leverage h.
-    """
-    residuals = sample.encoded - fit.model.outputs(sample.inputs)
-    in_training = float(np.mean(residuals**2))
-    enlarged = np.sqrt(fit.curve.error[fit.curve.best] / in_training) if in_training else 1.0
-    return np.asarray(sample.encoded - enlarged * residuals)
 
 
 def jackknife_lines(fit: PathFit, sample: Sample, ridge_penalty: float) -> LinearMembers | None:

@@ -8,7 +8,8 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.core.intervals import t_multiplier
 from nlsp_cli.datasets.table.dataset import Dataset
-from nlsp_cli.evaluation.explain.permutation import expected, some_rows
+from nlsp_cli.evaluation.accuracy import expected
+from nlsp_cli.evaluation.explain.permutation import some_rows
 from nlsp_cli.models.base import Fitted, Members
 
 MOST_ROWS, MOST_BINS, ROWS_PER_BIN = 600, 20, 5
@@ -47,9 +48,9 @@ def response_to(
         observed = np.arange(len(inputs))
     rows = inputs[observed[some_rows(len(observed), MOST_ROWS, rng)]]
 
-    def outputs(probed: Array) -> Array:
-        whole = expected(model, probed)[None]
-        return np.concatenate([whole, members.member_outputs(probed)]) if members else whole
+    def outputs(moved: Array) -> Array:
+        whole = expected(model, moved)[None]
+        return np.concatenate([whole, members.member_outputs(moved)]) if members else whole
 
     if predictor.levels is None:
         values, effects = accumulated_local_effects(outputs, rows, own[0])
@@ -57,10 +58,10 @@ def response_to(
         shown, effects = level_effects(outputs, rows, own, len(predictor.levels))
         values = np.array(predictor.levels, object)[shown]
     effect, each = effects[0], effects[1:]
-    reach = (
+    half_width = (
         t_multiplier(level, len(each) - 1) * each.std(axis=0, ddof=1) if len(each) > 1 else np.nan
     )
-    return Response(name, values, effect, effect - reach, effect + reach)
+    return Response(name, values, effect, effect - half_width, effect + half_width)
 
 
 def accumulated_local_effects(outputs: Outputs, rows: Array, column: int) -> tuple[Array, Array]:
@@ -100,9 +101,9 @@ def level_effects(
     shown = np.sort(
         np.argsort(-counts, kind="stable")[: min(MOST_LEVELS, np.count_nonzero(counts))]
     )
-    probed, means = rows[:: -(-len(rows) // ROWS_PER_LEVEL)].copy(), []
+    moved, means = rows[:: -(-len(rows) // ROWS_PER_LEVEL)].copy(), []
     for level in shown:
-        probed[:, columns] = codings[level]
-        means.append(outputs(probed).mean(axis=1))
+        moved[:, columns] = codings[level]
+        means.append(outputs(moved).mean(axis=1))
     effects = np.stack(means, axis=1)
     return shown, effects - np.average(effects, axis=1, weights=counts[shown], keepdims=True)

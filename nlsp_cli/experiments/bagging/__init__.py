@@ -8,24 +8,22 @@ from pydantic import Field
 from nlsp_cli.config.fields import Hidden, Members, RowCount
 from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions.noise import FEWEST_FOR_SHAPE
 from nlsp_cli.core.training import Trained
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.table.dataset import Dataset, load
-from nlsp_cli.evaluation.asked import require_values
-from nlsp_cli.evaluation.assessment import Assessment
+from nlsp_cli.evaluation.assessment import Assessment, require_answerable
+from nlsp_cli.evaluation.cross_validation import TestedModel
 from nlsp_cli.evaluation.ensemble_size import errors_by_size
 from nlsp_cli.evaluation.explain.effects import Effects, measure_effects
 from nlsp_cli.evaluation.predictions import error_unit
-from nlsp_cli.experiments.bagging.effects import add_effects
+from nlsp_cli.experiments.bagging.effects import describe_effects
 from nlsp_cli.models import registry
 from nlsp_cli.models.bagging import Bagging, BaggingFit
 from nlsp_cli.models.base import decide, r_squared
-from nlsp_cli.models.calibration import require_possible
+from nlsp_cli.models.calibration import Calibrating
 from nlsp_cli.models.networks.trainer import Trainer
 from nlsp_cli.outputs import assessment
 from nlsp_cli.outputs.assessment.members import member_table, stop_warnings
-from nlsp_cli.outputs.assessment.uncertainty import add_uncertainty
 from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted, relative, rounded
@@ -48,7 +46,7 @@ class Params(Uncertainty, TableParams):
     hidden: Hidden
     block_length: RowCount | None = Field(
         description=(
-            "Rows drawn together; by default from the autocorrelation, or 1 for shuffled rows."
+            "Rows drawn together; by default from the residuals' memory in time, or else 1."
         )
     )
 
@@ -67,17 +65,18 @@ class BaggingStudy:
 
 def run(params: Params) -> Result:
     data = load(params, fewest=5)
-    return describe(compute(data, params), data, params)
+    return describe(compute(data, params), data)
 
 
 def compute(data: Dataset, params: Params) -> BaggingStudy:
-    sample, rng = data.train.sample, np.random.default_rng(params.seed)
+    sample = data.train.sample
     registry.require_suitable([params.model], bool(sample.classes), "--model")
-    require_possible(params.distribution, sample)
-    require_values(params, data.schema)
+    require_answerable(data, params)
     member = registry.build(params.model, hidden=params.hidden)
-    fit = Bagging(member, params.members, params.block_length).fit(sample, rng)
-    model, rows = fit.calibrated(rng, params.distribution), fit.out_of_bag.rows
+    bagging = Calibrating(Bagging(member, params.members, params.block_length), params.distribution)
+    tested = TestedModel.of(bagging, data, params.seed)
+    fit: BaggingFit = tested.fit.inner
+    rows = fit.out_of_bag.rows
     losses = sample[rows].losses(decide(fit.out_of_bag.ballots[rows]))
     effects = None
     if params.members > 1:
@@ -85,15 +84,19 @@ def compute(data: Dataset, params: Params) -> BaggingStudy:
             sample, fit.ensemble.members, fit.counts, fit.block_length, params.level, params.seed
         )
     overrun_shown = member.stops_early and fit.trained and not params.no_figures
+    alone, by_size = np.full((2, params.members), np.nan)
+    if data.has_test:
+        alone = tested.mean(lambda each, held: each.inner.ensemble.errors(held)[0])
+        by_size = tested.mean(lambda each, held: errors_by_size(each.inner.ensemble, held))
     return BaggingStudy(
         fit,
-        Assessment.of(data, "bagging", model, level=params.level, seed=params.seed),
+        Assessment.of(data, "bagging", tested, params, params.seed),
         float(losses.mean()) if rows.any() else np.nan,
-        fit.ensemble.errors(data.test.sample)[0],
-        errors_by_size(fit.ensemble, data.test.sample),
+        alone,
+        by_size,
         errors_by_size(fit.ensemble, sample, fit.scoring),
         effects,
-        _overrun(fit, params.hidden, rng) if overrun_shown else None,
+        _overrun(fit, params.hidden, np.random.default_rng(params.seed)) if overrun_shown else None,
     )
 
 
@@ -115,37 +118,22 @@ def _overrun(fit: BaggingFit, hidden: int, rng: np.random.Generator) -> Trained 
     ).trained
 
 
-def describe(study: BaggingStudy, data: Dataset, params: Params) -> Result:
-    fit, found = study.fit, study.found
-    result = assessment.describe(found, own_errors={"oob_error": study.oob_error})
-    result.findings |= {"block_length": fit.block_length, "coverage": None}
-    result.warnings += stop_warnings(fit.trained)
-    _add_out_of_bag(result, data, study)
-    _add_members(result, data, study)
-    add_uncertainty(result, data, found.model, found.scored, params)
-    if found.model is fit.ensemble:
-        wanted = "probabilities" if data.schema.classes else "intervals"
-        result.warnings.append(
-            f"Too few rows were out of the bag to give {wanted}. Use more members or rows."
-        )
-    elif not data.schema.classes and (rows := fit.out_of_bag.rows.sum()) < FEWEST_FOR_SHAPE:
-        result.warnings.append(
-            f"{rows} out-of-bag rows are too few to show the shape of the noise, so the intervals "
-            "take it to be normal."
-        )
+def describe(study: BaggingStudy, data: Dataset) -> Result:
+    fit = study.fit
+    details = _out_of_bag(data, study) | _members(data, study)
     if study.effects:
-        add_effects(result, data, study.effects)
+        details |= describe_effects(data, study.effects)
     if study.overrun and fit.trained:
         typical = int(np.median(fit.trained.iterations))
-        result.figures["early_stopping"] = _stopping_figure(data, study.overrun, typical)
-    return result
+        details.figures["early_stopping"] = _stopping_figure(data, study.overrun, typical)
+    return assessment.describe(study.found, None, details, {"oob_error": study.oob_error})
 
 
-def _add_out_of_bag(result: Result, data: Dataset, study: BaggingStudy) -> None:
+def _out_of_bag(data: Dataset, study: BaggingStudy) -> Result:
     fit, sample = study.fit, data.train.sample
     rows = fit.out_of_bag.rows
     unscored = int((~rows).sum())
-    result.findings["never_out_of_bag"] = unscored
+    result = Result(findings={"block_length": fit.block_length, "never_out_of_bag": unscored})
     if fit.block_length > 1:
         unit = "rows" if sample.groups is None else "groups of rows"
         result.answers.append(
@@ -153,7 +141,7 @@ def _add_out_of_bag(result: Result, data: Dataset, study: BaggingStudy) -> None:
             "neighbours stay together."
         )
     if not rows.any():
-        return
+        return result
     sentence = f"The out-of-bag error is {rounded(study.oob_error)}"
     if not sample.classes:
         result.findings["oob_r2"] = r2 = r_squared(study.oob_error, sample.targets[rows])
@@ -162,34 +150,29 @@ def _add_out_of_bag(result: Result, data: Dataset, study: BaggingStudy) -> None:
     sentence += ", from members that never saw the row that they predict."
     if unscored:
         sentence += f" It leaves out {counted(unscored, 'row')} with no such member."
-    result.answers.append(sentence)
+    return result | Result(answers=[sentence])
 
 
-def _add_members(result: Result, data: Dataset, study: BaggingStudy) -> None:
-    fit = study.fit
+def _members(data: Dataset, study: BaggingStudy) -> Result:
+    fit, sizes = study.fit, np.arange(1, len(study.test_by_size) + 1)
     errors = {"oob_error": fit.out_of_bag.member_errors, "test_error": study.member_test_errors}
-    result.tables["members"] = member_table(errors, fit.trained)
-    sizes = np.arange(1, len(study.test_by_size) + 1)
-    result.tables["ensemble_size"] = {
-        "members": sizes,
-        "test_error": study.test_by_size,
-        "oob_error": study.oob_by_size,
-    }
+    by_size = {"members": sizes, "test_error": study.test_by_size, "oob_error": study.oob_by_size}
     curves = {"held-out": study.test_by_size, "out-of-bag": study.oob_by_size}
     panels = [
         Plot(f"Ensemble size: {rows} rows", "Members", error_unit(data), [Line(sizes, curve)])
         for rows, curve in curves.items()
         if np.isfinite(curve).any()
     ]
-    if panels:
-        caption = (
-            "Each point is averaged over choices of that many members. Averaging removes only the "
-            "error that the members do not share, so the first few bring most of the gain. The "
-            "out-of-bag curve is rougher, as only some of the members may predict each row."
-        )
-        if data.test.sample and not np.isclose(study.test_by_size[-1], study.found.own.test_error):
-            caption += " These are errors before calibration, which the headline's error includes."
-        result.figures["ensemble_size"] = Figure(panels, caption)
+    caption = (
+        "Each point is averaged over choices of that many members. Averaging removes only the "
+        "error that the members do not share, so the first few bring most of the gain. The "
+        "out-of-bag curve is rougher, as only some of the members may predict each row."
+    )
+    return Result(
+        tables={"members": member_table(errors, fit.trained), "ensemble_size": by_size},
+        figures={"ensemble_size": Figure(panels, caption)} if panels else {},
+        warnings=stop_warnings(fit.trained),
+    )
 
 
 def _stopping_figure(data: Dataset, overrun: Trained, kept: int) -> Figure:

@@ -13,8 +13,8 @@ FEWEST_BLOCKS = 25
 MOST_SHOWN = 25
 
 
-def add_effects(result: Result, data: Dataset, effects: Effects) -> None:
-    schema, terms = data.schema, data.schema.terms
+def describe_effects(data: Dataset, effects: Effects) -> Result:
+    schema, terms, result = data.schema, data.schema.terms, Result()
     outputs = len(schema.classes) or 1
     predictors, classes = terms * outputs, [name for name in schema.classes for _ in terms]
     table = result.tables["significance"] = {
@@ -54,6 +54,7 @@ def add_effects(result: Result, data: Dataset, effects: Effects) -> None:
         f"intervals allow for {_allowances(effects)}. A predictor with a U-shaped response can "
         "matter and yet have no mean slope.",
     )
+    return result
 
 
 def _allowances(effects: Effects) -> str:

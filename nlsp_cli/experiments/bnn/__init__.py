@@ -1,6 +1,7 @@
 """Bayesian networks: the weight penalty from the evidence, without validation data (notes, 8.6)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from pydantic import Field
@@ -10,21 +11,21 @@ from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
 from nlsp_cli.core.networks.architecture import Architecture
 from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.errors import listed
-from nlsp_cli.evaluation.asked import require_values
-from nlsp_cli.evaluation.assessment import Assessment
+from nlsp_cli.evaluation.assessment import Assessment, require_answerable
+from nlsp_cli.evaluation.cross_validation import TestedModel
 from nlsp_cli.experiments.bnn import evidence_figures
 from nlsp_cli.experiments.bnn.penalty_check import PenaltyCheck
-from nlsp_cli.models.base import Fitted
+from nlsp_cli.models.base import Fit, Fitted, Model
 from nlsp_cli.models.bayesian import BayesianFit, fit_bayesian
 from nlsp_cli.models.bayesian.fitted import BayesianAmounts
-from nlsp_cli.models.networks import fit_ensemble
+from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.networks.trainer import check_size
 from nlsp_cli.outputs import assessment
 from nlsp_cli.outputs.assessment.members import member_table, stop_warnings
-from nlsp_cli.outputs.assessment.model_figures import fit_plot
-from nlsp_cli.outputs.assessment.uncertainty import add_uncertainty
+from nlsp_cli.outputs.assessment.model_figures import fit_figure
 from nlsp_cli.outputs.result import Result, table_of
 from nlsp_cli.phrases import counted, rounded
 
@@ -54,10 +55,11 @@ class Size:
 
     hidden: int
     fit: BayesianFit
-    members: dict[str, Array]  # each (M,)
 
-    @classmethod
-    def of(cls, hidden: int, fit: BayesianFit) -> "Size":
+    @cached_property
+    def members(self) -> dict[str, Array]:
+        """Each (M,)."""
+        fit = self.fit
         evidence, scale = fit.evidence, fit.target_scale
         members = {
             "log_evidence": evidence.log_evidence - fit.trainer.rows * np.log(scale),
@@ -69,7 +71,7 @@ class Size:
         }
         if not fit.trainer.problem.likelihood.has_noise_level:
             del members["beta"], members["noise_sd"]
-        return cls(hidden, fit, members)
+        return members
 
     @property
     def summary(self) -> dict[str, float]:
@@ -79,60 +81,81 @@ class Size:
 
 
 @dataclass(frozen=True)
-class BayesianStudy:
+class SizesFit(Fit[Fitted]):
     sizes: list[Size]
     best: Size
+
+
+@dataclass(frozen=True)
+class BestSize(Model):
+    """Bayesian networks of each size, of which the one with the most evidence is kept."""
+
+    params: Params
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> SizesFit:
+        params = self.params
+        settings = (params.members, rng, params.ard, params.level, params.distribution)
+        sizes = [Size(hidden, fit_bayesian(sample, hidden, *settings)) for hidden in params.hidden]
+        best = max(sizes, key=lambda size: size.summary["log_evidence"]) if sizes[1:] else sizes[0]
+        return SizesFit(best.fit.model, sum(size.fit.networks for size in sizes), sizes, best)
+
+
+@dataclass(frozen=True)
+class BayesianStudy:
+    fit: SizesFit
     found: Assessment
     check: PenaltyCheck | None
-    unpenalised: Fitted | None
 
 
 def run(params: Params) -> Result:
-    data = load(params, fewest=5)
-    return describe(compute(data, params), data, params)
+    return describe(compute(load(params, fewest=5), params), params)
 
 
 def compute(data: Dataset, params: Params) -> BayesianStudy:
-    sample, rng = data.train.sample, np.random.default_rng(params.seed)
-    require_values(params, data.schema)
+    sample = data.train.sample
+    require_answerable(data, params)
     check_size(Architecture.for_classes(sample.inputs.shape[1], params.hidden[-1], sample.classes))
-    settings = (params.members, rng, params.ard, params.level, params.distribution)
-    sizes = [Size.of(hidden, fit_bayesian(sample, hidden, *settings)) for hidden in params.hidden]
-    best = max(sizes, key=lambda size: size.summary["log_evidence"])
-    check, unpenalised, others = None, None, {}
+    tested = TestedModel.of(BestSize(params), data, params.seed)
+    best, check, others = tested.fit.best, None, {}
     if params.check_by_cv:
-        check = PenaltyCheck.of(best.fit, sample, data.test.sample, rng)
-        unpenalised = fit_ensemble(sample, best.hidden, 1, rng, alpha=0).model
+        check = PenaltyCheck.of(best.fit, tested, data, params.seed)
+        unpenalised = TestedModel.of(NetworkEnsemble(best.hidden, 1, alpha=0), data, params.seed)
         others = {"cross-validated": check.validated, "unpenalised": unpenalised}
-    found = Assessment.of(data, "bnn", best.fit.model, others, params.level, params.seed)
-    return BayesianStudy(sizes, best, found, check, unpenalised)
+    found = Assessment.of(data, "bnn", tested, params, params.seed, others)
+    return BayesianStudy(tested.fit, found, check)
 
 
-def describe(study: BayesianStudy, data: Dataset, params: Params) -> Result:
-    best, found, summary = study.best, study.found, study.best.summary
-    result = assessment.describe(found)
-    result.tables["evidence"] = table_of([size.summary for size in study.sizes])
-    result.tables["members"] = member_table(best.members, best.fit.trained)
-    result.findings = {**summary, **result.findings}
-    result.warnings += stop_warnings(best.fit.trained)
-    result.answers.append(_hyperparameters_in_words(best))
+def describe(study: BayesianStudy, params: Params) -> Result:
+    sizes, best, found = study.fit.sizes, study.fit.best, study.found
+    lead, summary = Result(), best.summary
+    details = Result(
+        tables={
+            "evidence": table_of([size.summary for size in sizes]),
+            "members": member_table(best.members, best.fit.trained),
+        },
+        findings=dict(summary),
+        answers=[_hyperparameters_in_words(best)],
+        warnings=stop_warnings(best.fit.trained),
+    )
     has_signal = summary["effective_parameters"] >= NO_SIGNAL
     if not has_signal and not isinstance(found.model, BayesianAmounts):
-        result.answers.append("The evidence finds no signal, so all rows get about one prediction.")
+        details.answers.append(
+            "The evidence finds no signal, so all rows get about one prediction."
+        )
     elif not params.ard and np.median(best.fit.evidence.gamma[:, -1]) < NO_SIGNAL and has_signal:
-        result.answers.append("Most members switch their hidden units off, and are linear fits.")
-    add_uncertainty(result, data, found.model, found.scored, params)
-    _add_settling(result, best)
-    if len(study.sizes) > 1:
-        _add_ranking(result, study.sizes)
+        details.answers.append("Most members switch their hidden units off, and are linear fits.")
+    details |= _settling(best)
     if params.ard and (has_signal or found.has_skill):
-        _add_relevance(result, data, study)
-    if study.check and study.unpenalised:
-        _add_check(result, data, study.check, params.members * len(study.sizes))
-        beside = {"One unpenalised network": study.unpenalised}
-        if shown := fit_plot(data, "bnn", found.model, found.scored, beside, params.level):
-            result.figures["fit"] = shown
-    return result
+        lead |= _relevance(found, best)
+    if len(sizes) > 1:
+        lead |= _ranking(sizes)
+        details.tables["evidence"] |= lead.tables.pop("evidence")
+    if study.check:
+        details |= _check(found.data, study.check, params.members * len(sizes))
+        if not found.data.schema.classes:
+            beside = {"One unpenalised network": found.models["unpenalised"].fit.model}
+            details.figures["fit"] = fit_figure(found, beside)
+    return assessment.describe(found, lead, details)
 
 
 def _hyperparameters_in_words(size: Size) -> str:
@@ -154,8 +177,8 @@ def _hyperparameters_in_words(size: Size) -> str:
     )
 
 
-def _add_settling(result: Result, size: Size) -> None:
-    trained = size.fit.trained
+def _settling(size: Size) -> Result:
+    trained, result = size.fit.trained, Result()
     member, iteration = measured = np.nonzero(np.isfinite(trained.alpha))
     beta = trained.beta[measured] / size.fit.target_scale**2
     histories = {
@@ -169,60 +192,69 @@ def _add_settling(result: Result, size: Size) -> None:
     if len(member):
         figure = evidence_figures.settling(member, iteration, histories, size.summary)
         result.figures["settling"] = figure
+    return result
 
 
-def _add_ranking(result: Result, sizes: list[Size]) -> None:
+def _ranking(sizes: list[Size]) -> Result:
     hidden = np.array([size.hidden for size in sizes])
     evidence = np.array([size.summary["log_evidence"] for size in sizes])
     order = np.argsort(-evidence, kind="stable")
-    result.tables["evidence"]["rank"] = np.argsort(order) + 1
     ranked = listed(f"{hidden[each]} ({evidence[each]:,.1f})" for each in order)
-    result.answers.insert(0, f"Hidden units by log evidence, the best first: {ranked}.")
-    result.figures["evidence"] = evidence_figures.by_size(hidden, evidence)
+    return Result(
+        tables={"evidence": {"rank": np.argsort(order) + 1}},
+        answers=[f"Hidden units by log evidence, the best first: {ranked}."],
+        figures={"evidence": evidence_figures.by_size(hidden, evidence)},
+    )
 
 
-def _add_relevance(result: Result, data: Dataset, study: BayesianStudy) -> None:
+def _relevance(found: Assessment, best: Size) -> Result:
     """Ranked by importance: α measures the weights, and an input's large weights can do nothing."""
-    learned = study.found.learned
-    names, alpha = learned.ranking, np.median(study.best.fit.evidence.alpha, axis=0)
-    result.tables["relevance"] = {
+    data, learned = found.data, found.learned
+    names, alpha = learned.ranking, np.median(best.fit.evidence.alpha, axis=0)
+    table = {
         "predictor": names,
         "relevance": [each.rise.mean for each in learned.importances],
         "alpha": [alpha[data.schema.columns[name]].min() for name in names],
         "rank": np.arange(len(names)) + 1,
     }
-    result.findings["ranking"] = ", ".join(names)
-    rows = "held-out" if len(data.test.rows) else "training"
     clear = sum(each.clear for each in learned.importances)
-    result.answers.insert(
-        0,
-        f"Inputs by the rise in {rows} error without them, the strongest first: "
-        f"{listed(names, MOST_NAMED)}. The rise is beyond chance for {clear} of the {len(names)}.",
+    sentence = (
+        f"Inputs by the rise in {data.scored_name} error without them, the strongest first: "
+        f"{listed(names, MOST_NAMED)}. The rise is beyond chance for {clear} of the {len(names)}."
     )
-    result.figures["relevance"] = evidence_figures.relevance(learned.importances, rows)
+    return Result(
+        tables={"relevance": table},
+        findings={"ranking": ", ".join(names)},
+        answers=[sentence],
+        figures={"relevance": evidence_figures.relevance(learned.importances, data.scored_name)},
+    )
 
 
-def _add_check(result: Result, data: Dataset, check: PenaltyCheck, evidence_fits: int) -> None:
-    result.tables["cv_check"] = {
+def _check(data: Dataset, check: PenaltyCheck, evidence_fits: int) -> Result:
+    penalty, fits = check.choice.penalty, check.choice.networks
+    table = {
         "method": ["evidence", "cross-validation"],
-        "penalty": [check.evidence_penalty, check.penalty],
+        "penalty": [check.evidence_penalty, penalty],
         "test_error": [check.evidence_test_error, check.test_error],
-        "fits": [evidence_fits, check.fits],
-    }
-    result.findings |= {
-        "cv_penalty": check.penalty,
-        "cv_test_error": check.test_error,
-        "evidence_fits": evidence_fits,
-        "cv_fits": check.fits,
+        "fits": [evidence_fits, fits],
     }
     opening = "With one noise level and one penalty, the" if check.refitted else "The"
     sentence = (
         f"{opening} evidence's penalty (α/β with the target standardised) is "
         f"{rounded(check.evidence_penalty)}, from {counted(evidence_fits, 'fit')}. "
-        f"Cross-validation picks {rounded(check.penalty)}, from {check.fits}."
+        f"Cross-validation picks {rounded(penalty)}, from {fits}."
     )
-    if len(data.test.rows):
+    if data.has_test:
         errors = rounded(check.evidence_test_error), rounded(check.test_error)
         sentence += f" Their test errors are {errors[0]} and {errors[1]}."
-    result.answers.append(sentence)
-    result.figures["cv_check"] = evidence_figures.two_penalties(check, data)
+    return Result(
+        tables={"cv_check": table},
+        findings={
+            "cv_penalty": penalty,
+            "cv_test_error": check.test_error,
+            "evidence_fits": evidence_fits,
+            "cv_fits": fits,
+        },
+        answers=[sentence],
+        figures={"cv_check": evidence_figures.two_penalties(check, data)},
+    )

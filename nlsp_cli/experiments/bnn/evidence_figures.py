@@ -72,11 +72,11 @@ def relevance(importances: list[Importance], rows: str) -> Figure:
 
 
 def two_penalties(check: PenaltyCheck, data: Dataset) -> Figure:
-    curve = check.curve
+    curve = check.choice.curve
     marks: list[Mark] = [
         Line(PENALTIES, curve.error, "Cross-validated error"),
         Band(PENALTIES, curve.error - curve.se, curve.error + curve.se, "± 1 standard error"),
-        Rule("Chosen by cross-validation", x=check.penalty),
+        Rule("Chosen by cross-validation", x=check.choice.penalty),
         Rule("Chosen by the evidence", x=check.evidence_penalty, colour=1, dash="solid"),
     ]
     axis = "Penalty α/β, target standardised"

@@ -7,12 +7,16 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.splits import Curve
-from nlsp_cli.evaluation.cross_validation import cross_validate, validation_curve
-from nlsp_cli.models.base import Fitted, Model, Sample, decide, error
-from nlsp_cli.models.bayesian import BayesianFit, fit_evidence
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.datasets.table.dataset import Dataset
+from nlsp_cli.evaluation.accuracy import Accuracy
+from nlsp_cli.evaluation.cross_validation import TestedModel, validation_curve
+from nlsp_cli.models.base import Fit, Fitted, Model, decide
+from nlsp_cli.models.bayesian import BayesianEnsemble, BayesianFit
 from nlsp_cli.models.bayesian.fitted import BayesianAmounts
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.networks.trainer import NetworkFit, Trainer
+from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 
 PENALTIES = np.geomspace(1e-3, 1e3, 13)
 FOLDS, STARTS = 5, 2
@@ -20,48 +24,60 @@ TOLERANCE = 1e-3  # a coarser one stops networks before a light penalty lets the
 
 
 @dataclass(frozen=True)
+class PenaltyChoice(Fit[Fitted]):
+    """Networks trained under the penalty of least validation error."""
+
+    curve: Curve  # of that error at each of `PENALTIES`
+    penalty: float
+
+
+@dataclass(frozen=True)
+class ValidatedPenalty(Model):
+    hidden: int
+    members: int
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> PenaltyChoice:
+        folds, seed = sample.folds(FOLDS, rng), (int(rng.integers(2**32)),)
+        trial = Trial(_EveryPenalty(self.hidden), sample.filled_without, folds, seed)
+        (tried,) = out_of_fold([trial], _losses)
+        curve = validation_curve(tried.values["losses"], folds)
+        penalty = float(PENALTIES[curve.best])
+        fit = Trainer(sample, self.hidden).fit(
+            self.members, rng, penalty=penalty, tolerance=TOLERANCE
+        )
+        return PenaltyChoice(fit.model, tried.networks + self.members, curve, penalty)
+
+
+@dataclass(frozen=True)
 class PenaltyCheck:
     """Both penalties are on the hidden units, with the target standardised."""
 
-    curve: Curve  # of the validation error at each of `PENALTIES`
-    penalty: float
-    validated: Fitted  # networks trained under that penalty
-    test_error: float
-    fits: int
-    evidence_penalty: float
+    validated: TestedModel
+    test_error: float  # NaN without held-out rows, as is the next
     evidence_test_error: float
+    evidence_penalty: float
     refitted: bool  # whether the evidence's side was fitted anew, to match the other
 
     @classmethod
-    def of(
-        cls, fit: BayesianFit, train: Sample, test: Sample, rng: np.random.Generator
-    ) -> "PenaltyCheck":
-        """Check networks that were fitted to `train`. The test errors are NaN without rows."""
+    def of(cls, fit: BayesianFit, tested: TestedModel, data: Dataset, seed: int) -> "PenaltyCheck":
+        """Check the networks that the evidence chose: their fit to all rows, and their test."""
         hidden, members = fit.trainer.architecture.hidden, len(fit.trained.weights)
-        folds = train.folds(FOLDS, rng)
-        models = {"grid": _EveryPenalty(hidden)}
-        tried = cross_validate(models, train, folds, int(rng.integers(2**32)), _losses)["grid"]
-        curve = validation_curve(tried.values["losses"], folds)
-        penalty = float(PENALTIES[curve.best])
-        validated = (
-            Trainer(train, hidden).fit(members, rng, penalty=penalty, tolerance=TOLERANCE).model
-        )
-
+        validated = TestedModel.of(ValidatedPenalty(hidden, members), data, seed)
         # A penalty means the same on both sides only under the same likelihood and grouping.
         censored = isinstance(fit.model, BayesianAmounts)
         refitted = censored or fit.has_precisions or fit.trainer.problem.each_input
-        rival = fit_evidence(train, hidden, members, rng) if refitted else fit
-        penalties = rival.trained.penalty if refitted else fit.evidence.penalty
-        return cls(
-            curve,
-            penalty,
-            validated,
-            error(validated, test),
-            tried.networks + members,
-            float(np.median(penalties[:, -1])),
-            error(rival.model, test),
-            refitted,
+        if refitted:
+            tested = TestedModel.of(BayesianEnsemble(hidden, members, None), data, seed)
+        penalties = tested.fit.trained.penalty if refitted else fit.evidence.penalty
+        own, evidences = (
+            Accuracy.of(each.folds, data.test.sample).error if data.has_test else np.nan
+            for each in (validated, tested)
         )
+        return cls(validated, own, evidences, float(np.median(penalties[:, -1])), refitted)
+
+    @property
+    def choice(self) -> PenaltyChoice:
+        return self.validated.fit
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,22 @@
 """Tables, sentences and figures about a run of AdaBoost."""
 
-from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.errors import listed
-from nlsp_cli.evaluation.paired import LossDifference
-from nlsp_cli.evaluation.predictions import error_unit, in_words, scored_part
+from nlsp_cli.evaluation.assessment import Assessment
+from nlsp_cli.evaluation.cross_validation import TestedModel
+from nlsp_cli.evaluation.paired import PairedTest
+from nlsp_cli.evaluation.predictions import error_unit, in_words
 from nlsp_cli.models.base import decide
 from nlsp_cli.models.boosting import BoostingFit, Ending
+from nlsp_cli.models.calibration import CalibratedFit
 from nlsp_cli.outputs.plots import Estimates, Figure, Line, Mark, Plot, Points, Rule
-from nlsp_cli.outputs.result import Result
+from nlsp_cli.outputs.result import Finding, Result
 from nlsp_cli.phrases import counted, rounded
 
 HARD_ROWS, MOST_DRAWN = 20, 1_000
@@ -20,32 +24,27 @@ ENDINGS = {
     Ending.ROUND_LIMIT: "which is its limit",
     Ending.PERFECT_FIT: "and stopped as the last one fitted every training row",
     Ending.NO_PROGRESS: "and stopped as the validation error had ceased to fall",
-    Ending.CHANCE: "and stopped as the reweighted rows were too hard for a member to earn a say",
-    Ending.HALF_LOSS: "and stopped as the reweighted rows were too hard for a member to earn a say",
+    Ending.CHANCE: "and stopped as the reweighted rows were too hard for another member",
+    Ending.HALF_LOSS: "and stopped as the reweighted rows were too hard for another member",
 }
 
 
-@dataclass(frozen=True)
-class Damage:
-    """What spoiled training targets did to boosting and to bagging."""
-
-    spoiled: int
-    errors: dict[str, float]  # of `boosting`, `bagging`, and each with `_corrupted`
-    rises: dict[str, LossDifference]  # in the error of `boosting` and of `bagging`
-    difference: LossDifference  # the rise in boosting's error, less the rise in bagging's
-
-    def to(self, name: str) -> float:
-        return self.rises[name].mean
-
-
-def add_rounds(result: Result, data: Dataset, fit: BoostingFit, noun: str) -> None:
+def describe_rounds(data: Dataset, tested: TestedModel, noun: str) -> Result:
     """noun: what one member is called."""
+    fit: BoostingFit = tested.fit.inner
+    result = Result()
     sequence, kept = fit.sequence, fit.chosen.rounds
     rounds, whole = np.arange(1, len(sequence.member_weights) + 1), sequence.committee()
+
+    def held_out_errors(fold_fit: CalibratedFit, rows: Sample) -> Array:
+        """A fold whose run ended sooner keeps its last error."""
+        errors = cast(BoostingFit, fold_fit.inner).sequence.committee().errors(rows)[1]
+        return errors[np.minimum(rounds, len(errors)) - 1]
+
     curves = {
         "train_error": whole.errors(data.train.sample)[1],
         "validation_error": fit.validation_errors,
-        "test_error": whole.errors(data.test.sample)[1],
+        "test_error": tested.mean(held_out_errors) if data.has_test else rounds * np.nan,
     }
     result.tables["rounds"] = {
         "round": rounds,
@@ -75,44 +74,52 @@ def add_rounds(result: Result, data: Dataset, fit: BoostingFit, noun: str) -> No
         "missed, so the error can swing while the members are few. The validation curve comes "
         "from a separate run that holds some training rows back, and chooses the rounds to keep.",
     )
-    result.figures = {"rounds": figure, **result.figures}
+    return result | Result(figures={"rounds": figure})
 
 
-def add_damage(result: Result, data: Dataset, damage: Damage) -> None:
-    errors, methods = damage.errors, ("boosting", "bagging")
-    result.findings |= {f"{name}_damage": damage.to(name) for name in methods}
+def describe_damage(found: Assessment, spoiled: int) -> Result:
+    """What so many spoiled training targets did to boosting and to bagging."""
+    data, methods = found.data, ("boosting", "bagging")
+    scored, paired_test = data.scored.sample, PairedTest.of(data.scored.sample)
+    losses = {name: scored.losses(each.decisions) for name, each in found.accuracies.items()}
+    errors = {name: each.mean() for name, each in losses.items()}
+    harms = [losses[f"{name}_corrupted"] - losses[name] for name in methods]
+    rises = [paired_test.interval(harm, found.level) for harm in harms]
+    difference = paired_test.test(harms[1], harms[0], found.level)
     changes = " and ".join(
         f"{name}'s from {rounded(errors[name])} to {rounded(errors[f'{name}_corrupted'])}"
         for name in methods
     )
-    if damage.difference.better and damage.to("boosting") > 0:
+    if difference.better and rises[0].mean > 0:
         verdict = "boosting suffers more"
-    elif damage.difference.worse and damage.to("bagging") > 0:
+    elif difference.worse and rises[1].mean > 0:
         verdict = "bagging suffers more"
     else:
         verdict = "these rows do not show that either suffers more"
-    result.answers.insert(
-        0,
-        f"With {counted(damage.spoiled, 'training target')} spoiled, the {scored_part(data)[1]} "
-        f"errors change, {changes}: {verdict}.",
+    sentence = (
+        f"With {counted(spoiled, 'training target')} spoiled, the {data.scored_name} "
+        f"errors change, {changes}: {verdict}."
     )
-    rises = [damage.rises[name] for name in methods]
     ends = np.array([(rise.low, rise.high) for rise in rises]).T
     low, high = ends if np.isfinite(ends).all() else (None, None)
     shown = Estimates(methods, [rise.mean for rise in rises], low, high)
-    title = f"The damage from {counted(damage.spoiled, 'wrong target')}"
-    result.figures["corruption"] = Figure(
+    title = f"The damage from {counted(spoiled, 'wrong target')}"
+    figure = Figure(
         Plot(title, f"{error_unit(data)}: the rise", "Method", [shown, Rule(x=0, colour="grey")]),
         "Each method is trained on the true targets, and again with some of them spoiled. The "
         "intervals allow for the luck of the scored rows, but not for which targets were spoiled.",
     )
+    findings: dict[str, Finding] = {
+        f"{name}_damage": rise.mean for name, rise in zip(methods, rises)
+    }
+    return Result(findings=findings, answers=[sentence], figures={"corruption": figure})
 
 
-def add_hard_rows(result: Result, data: Dataset, fit: BoostingFit, wrong: Array | None) -> None:
+def describe_hard_rows(data: Dataset, fit: BoostingFit, wrong: Array | None) -> Result:
     """wrong (N,): a mask of the rows whose targets were spoiled for this fit, if any were."""
     weights, lines, sample = fit.sequence.row_weights, data.train.lines, fit.sample
     heavy = np.argsort(-weights, kind="stable")[:MOST_DRAWN]
-    hard = heavy[:HARD_ROWS]
+    hard, result = heavy[:HARD_ROWS], Result()
     result.tables["hard_rows"] = {
         "line": lines[hard],
         **({} if data.train.times is None else {"time": data.train.times[hard]}),
@@ -122,8 +129,7 @@ def add_hard_rows(result: Result, data: Dataset, fit: BoostingFit, wrong: Array 
         **({} if wrong is None else {"corrupted": wrong[hard]}),
     }
     if np.ptp(weights) == 0:
-        result.answers.append("No row ends with more weight than another.")
-        return
+        return result | Result(answers=["No row ends with more weight than another."])
     sentence = (
         f"The {len(hard)} hardest rows (lines {listed(lines[hard], 6)}) start with "
         f"{len(hard) / len(sample):.1%} of the weight, and end with {weights[hard].sum():.1%}."
@@ -143,3 +149,4 @@ def add_hard_rows(result: Result, data: Dataset, fit: BoostingFit, wrong: Array 
         "Boosting piles weight on the rows that it keeps missing. It cannot tell a wrong value "
         "from a right one that is hard to predict.",
     )
+    return result

@@ -1,7 +1,7 @@
 """Models and the baseline on the same folds, and what the paired test says of them."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -10,25 +10,26 @@ import numpy as np
 from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.datasets.table.dataset import Dataset
+from nlsp_cli.evaluation.accuracy import Accuracy
 from nlsp_cli.evaluation.assessment import BASELINE
-from nlsp_cli.evaluation.baselines import Baseline, fit_baseline, seasonal_line_losses
-from nlsp_cli.evaluation.cross_validation import cross_validate
-from nlsp_cli.evaluation.held_out import BaselineModel, calibrated_scores, outputs_and_score
-from nlsp_cli.evaluation.paired import LossDifference, PairedTest
-from nlsp_cli.models.base import Model, decide
+from nlsp_cli.evaluation.baselines import Baseline, BaselineModel, fit_baseline
+from nlsp_cli.evaluation.cross_validation import Fold, cross_validate, folds_of, in_row_order
+from nlsp_cli.evaluation.paired import LossDifference, Verdict
+from nlsp_cli.models.base import Fit, Model
+from nlsp_cli.models.calibration import HasDistribution, HasProbabilities, calibrated
 from nlsp_cli.models.out_of_fold import OutOfFold
 from nlsp_cli.models.registry import MODELS
 
-# An unproven gain smaller than this share of the linear error is not worth more data to settle.
+# By definition, an unproven gain below this share of the linear error is not worth settling.
 WORTH_SETTLING = 0.02
 
 
 @dataclass(frozen=True)
 class Comparison:
-    sample: Sample
-    folds: Array  # (N,)
+    data: Dataset  # in folds
     tried: dict[str, OutOfFold]  # the baseline last
-    proper_scores: dict[str, Array]  # each (N,): CRPS, or Brier for classes
+    accuracies: dict[str, Accuracy]
     baseline: Baseline  # of all the rows, to name it by; each fold is scored with its own
     level: float
 
@@ -36,30 +37,27 @@ class Comparison:
     def of(
         cls,
         models: Mapping[str, Model],
-        sample: Sample,
-        folds: Array,
+        data: Dataset,
         seed: int,
         level: float,
         distribution: DistributionName = "auto",
     ) -> "Comparison":
         """Cross-validate the models and the baseline. Names outside the registry are the user's."""
-        entrants = {**models, BASELINE: BaselineModel()}
-        tried = cross_validate(entrants, sample, folds, seed, outputs_and_score)
-        scores = {
-            name: calibrated_scores(each.outputs, sample, folds, distribution, seed)
-            if np.isnan(each.values["score"]).any()
-            else each.values["score"]
-            for name, each in tried.items()
-        }
-        return cls(sample, folds, tried, scores, fit_baseline(sample), level)
+        tried, accuracies = cross_validate({**models, BASELINE: BaselineModel()}, data, seed), {}
+        for name, each in tried.items():
+            folds = folds_of(each.fits, data)
+            if not isinstance(each.fits[0].model, HasDistribution | HasProbabilities | Baseline):
+                folds = _calibrated_in_halves(folds, data, distribution, seed)
+            accuracies[name] = Accuracy.of(folds, data.test.sample)
+        return cls(data, tried, accuracies, fit_baseline(data.train.sample), level)
 
-    @cached_property
-    def losses(self) -> dict[str, Array]:
-        return {name: self.sample.losses(decide(each.outputs)) for name, each in self.tried.items()}
+    @property
+    def sample(self) -> Sample:
+        return self.data.test.sample
 
-    @cached_property
-    def paired_test(self) -> PairedTest:
-        return PairedTest.of(self.sample)
+    @property
+    def folds(self) -> Array:
+        return np.asarray(self.data.folds)
 
     @property
     def models(self) -> list[str]:
@@ -69,34 +67,26 @@ class Comparison:
     def built_in(self) -> list[str]:
         return [name for name in self.models if name in MODELS]
 
-    def error(self, name: str) -> float:
-        return float(self.losses[name].mean())
+    def loss(self, name: str) -> float:
+        """The mean square error, or the Brier score."""
+        return float(self.accuracies[name].losses.mean())
 
     def best_of(self, names: Collection[str]) -> str:
-        """The one with the least error. Of equals, the first, which is the simpler."""
-        return min(names, key=self.error)
+        """The one with the least loss. Of equals, the first, which is the simpler."""
+        return min(names, key=self.loss)
 
-    def advantage(self, name: str, rival: str, tests: int = 1) -> LossDifference:
-        return self.paired_test.test(self.losses[name], self.losses[rival], self.level, tests)
+    def difference(self, name: str, rival: str, tests: int = 1) -> LossDifference:
+        return self.accuracies[name].against(self.accuracies[rival], self.level, tests)
 
-    def beats_baseline(self, name: str) -> bool:
-        return self.advantage(name, BASELINE).better
+    def verdict_on(self, name: str) -> Verdict:
+        """The best linear and the best nonlinear model are two tries at the baseline."""
+        tests = 1 + (self.best_nonlinear is not None)
+        return self.accuracies[name].verdict(self.accuracies[BASELINE], self.level, tests)
 
-    @property
-    def has_skill(self) -> bool:
-        """Whether one of the two finalists, or the user's best estimator, beats the baseline."""
-        finalists = {self.best_of(self.models), self.best_linear, self.best_nonlinear}
-        return any(self.beats_baseline(name) for name in finalists if name)
-
-    @property
-    def seasonal_line(self) -> LossDifference:
-        """The skill of a line that is given the baseline's season and trend too."""
-        losses = self.losses[BASELINE].copy()
-        for fold in np.unique(self.folds) if self.baseline.terms else ():
-            held = self.folds == fold
-            rows = self.sample.filled_without(held)
-            losses[held] = seasonal_line_losses(fit_baseline(rows[~held]), rows[held])
-        return self.paired_test.skill(losses, self.losses[BASELINE], self.level)
+    @cached_property
+    def verdict(self) -> Verdict:
+        """On the best model."""
+        return self.verdict_on(self.best_of(self.models))
 
     @property
     def best_linear(self) -> str:
@@ -107,15 +97,45 @@ class Comparison:
         names = [name for name in self.built_in if not MODELS[name].linear]
         return self.best_of(names) if names else None
 
-    @property
+    @cached_property
     def worth_it(self) -> Literal["yes", "no", "unclear", "not tested"]:
-        """The best nonlinear model against the best linear one."""
+        """Beating a line that overfits shows nothing, so the baseline must be beaten too."""
         if self.best_nonlinear is None:
             return "not tested"
-        finalists = (self.best_nonlinear, self.best_linear, BASELINE)
-        nonlinear, linear, baseline = (self.losses[name] for name in finalists)
-        gain = self.paired_test.gain(nonlinear, linear, baseline, self.level)
-        if gain.counts:
+        gain = self.difference(self.best_nonlinear, self.best_linear)
+        if gain.better and self.verdict_on(self.best_nonlinear).has_skill:
             return "yes"
-        sizeable = gain.on_linear.mean > WORTH_SETTLING * linear.mean()
-        return "unclear" if sizeable and self.has_skill else "no"
+        sizeable = gain.mean > WORTH_SETTLING * self.loss(self.best_linear)
+        return "unclear" if sizeable and self.verdict.has_skill else "no"
+
+
+@dataclass(frozen=True)
+class _GivenOutputs:
+    """A model whose outputs are its first few inputs."""
+
+    count: int
+
+    def outputs(self, inputs: Array) -> Array:
+        return inputs[:, : self.count]
+
+
+def _calibrated_in_halves(
+    folds: list[Fold], data: Dataset, distribution: DistributionName, seed: int
+) -> list[Fold]:
+    """The same out-of-fold outputs, with a distribution or probabilities.
+
+    These are learnt on the odd folds for the even ones, and the other way round. So they too are
+    scored on rows that they have not seen, and no model is fitted again.
+    """
+    outputs = in_row_order(folds, [fold.fit.model.outputs(fold.rows.inputs) for fold in folds])
+    sample, given = data.test.sample, _GivenOutputs(outputs.shape[1])
+    rows = replace(sample, inputs=np.hstack([outputs, sample.inputs]), filling=None)
+    odd, rng = np.asarray(data.folds) % 2 == 1, np.random.default_rng(seed)
+    return [
+        Fold(
+            Fit(calibrated(given, rows[~half], outputs[~half], rng, distribution), 0),
+            rows[half],
+            np.flatnonzero(half),
+        )
+        for half in (odd, ~odd)
+    ]

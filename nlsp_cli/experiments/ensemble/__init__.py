@@ -6,33 +6,34 @@ import numpy as np
 from pydantic import Field
 
 from nlsp_cli.config.fields import Alpha, Grid, HiddenSize, Members, Whole
-from nlsp_cli.config.uncertainty import Uncertainty
+from nlsp_cli.config.uncertainty import DistributionName, Uncertainty
 from nlsp_cli.core import Array
 from nlsp_cli.core.networks.architecture import Architecture
+from nlsp_cli.datasets.generated import Generator
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.errors import limit_work
-from nlsp_cli.evaluation.asked import require_values
-from nlsp_cli.evaluation.assessment import Assessment
+from nlsp_cli.evaluation.assessment import Assessment, require_answerable
+from nlsp_cli.evaluation.cross_validation import TestedModel
 from nlsp_cli.evaluation.ensemble_size import errors_by_size
-from nlsp_cli.evaluation.predictions import error_unit, scored_part
+from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.experiments.ensemble.against_truth import AgainstTruth, against_truth
 from nlsp_cli.experiments.ensemble.variance import (
-    add_size_advice,
-    add_variance,
     choice_plot,
     choice_sentence,
+    describe_sizes,
+    describe_variance,
 )
-from nlsp_cli.models.base import Fitted, error
-from nlsp_cli.models.calibration import calibrated, require_possible
+from nlsp_cli.models.base import Model, error
+from nlsp_cli.models.calibration import CalibratedFit, Calibrating, calibrated
+from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.networks import NetworkEnsemble
-from nlsp_cli.models.networks.trainer import NetworkFit, check_size
+from nlsp_cli.models.networks.trainer import NetworkFit, Networks, check_size
 from nlsp_cli.outputs import assessment
-from nlsp_cli.outputs.assessment.members import member_table, size_plot, stop_warnings
+from nlsp_cli.outputs.assessment.members import member_table, stop_warnings
 from nlsp_cli.outputs.assessment.model_figures import curve_grid, curve_plot
-from nlsp_cli.outputs.assessment.uncertainty import add_uncertainty
-from nlsp_cli.outputs.plots import Figure, Line, Mark, Rule
+from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted, relative, rounded
 
@@ -59,25 +60,59 @@ class Params(Uncertainty, TableParams):
 
 
 @dataclass(frozen=True)
-class Size:
-    """The ensemble with one number of hidden units. Errors are on the scored rows unless named."""
+class ValidatedFit(CalibratedFit):
+    """`inner` is the fit of the size that validates best."""
 
-    hidden: int
-    fit: NetworkFit
-    validation_error: float
-    member_errors: Array  # (M,)
-    running_errors: Array  # (M,), of the first 1 … M members together
-    truth: AgainstTruth | None  # for generated data
+    fits: list[NetworkFit]  # of each size, without the validation rows
+    training: Sample
+    validation: Sample
+    best: int
+
+    @property
+    def ensemble(self) -> Ensemble[Networks]:
+        return self.fits[self.best].model
+
+    @property
+    def best_member(self) -> int:
+        return int(self.ensemble.errors(self.validation)[0].argmin())
+
+
+@dataclass(frozen=True)
+class Validated(Model):
+    """Ensembles of several sizes, of which the best on validation rows is kept."""
+
+    sizes: list[NetworkEnsemble]
+    generator: Generator | None
+    distribution: DistributionName
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> ValidatedFit:
+        rows, held = self._with_validation_rows(sample, rng)
+        training, validation = rows[~held], rows[held]
+        fits = [model.fit(training, rng) for model in self.sizes]
+        best = int(np.argmin([error(fit.model, validation) for fit in fits]))
+        held_out = np.where(held[:, None], fits[best].model.outputs(rows.inputs), np.nan)
+        model = calibrated(fits[best].model, rows, held_out, rng, self.distribution)
+        return ValidatedFit(
+            model, fits[best].networks, fits[best], fits, training, validation, best
+        )
+
+    def _with_validation_rows(
+        self, sample: Sample, rng: np.random.Generator
+    ) -> tuple[Sample, Array]:
+        """The rows, and a mask of those that validate: fresh ones if they can be generated."""
+        if not self.generator:
+            return sample, sample.hold_out(VALIDATION_SHARE, rng)
+        inputs, targets = self.generator.draw(round(VALIDATION_SHARE * len(sample)), rng)
+        inputs, targets = np.vstack([sample.inputs, inputs]), np.r_[sample.targets, targets]
+        both = replace(sample, inputs=inputs, targets=targets, groups=None, times=None)
+        return both, np.arange(len(both)) >= len(sample)
 
 
 @dataclass(frozen=True)
 class EnsembleStudy:
-    sizes: list[Size]
-    chosen: Size  # the one that validates best, which the rest is about
+    fit: ValidatedFit
     found: Assessment
-    train_errors: Array  # (M,), of each member
-    validation_errors: Array
-    errors_by_size: Array  # (M,), of 1 … M members, averaged over choices of them
+    truths: list[AgainstTruth]  # of each size, for generated data
 
 
 def run(params: Params) -> Result:
@@ -86,37 +121,25 @@ def run(params: Params) -> Result:
 
 def compute(data: Dataset, params: Params) -> EnsembleStudy:
     _check(data, params)
-    rng, scored = np.random.default_rng(params.seed), scored_part(data)[0].sample
-    rows, held = _with_validation_rows(data, rng)
-    training, validation = rows[~held], rows[held]
-    models = [NetworkEnsemble(hidden, params.members, params.alpha) for hidden in params.hidden]
-    fits = [model.fit(training, rng) for model in models]
-    sizes = []
-    for model, fit in zip(models, fits):
-        truth = None
-        if data.generator:
-            counts = len(training), len(validation)
-            truth = against_truth(model, data.generator, counts, params.repetitions, rng)
-        validated = error(fit.model, validation)
-        sizes.append(Size(model.hidden, fit, validated, *fit.model.errors(scored), truth))
-    chosen = min(sizes, key=lambda size: size.validation_error)
-
-    ensemble = chosen.fit.model
-    held_out = np.where(held[:, None], ensemble.outputs(rows.inputs), np.nan)
-    fitted: Fitted = calibrated(ensemble, rows, held_out, rng, params.distribution)
-    return EnsembleStudy(
-        sizes,
-        chosen,
-        Assessment.of(data, "ensemble", fitted, level=params.level, seed=params.seed),
-        ensemble.errors(training)[0],
-        ensemble.errors(validation)[0],
-        errors_by_size(ensemble, scored),
+    sizes = [NetworkEnsemble(hidden, params.members, params.alpha) for hidden in params.hidden]
+    tested = TestedModel.of(
+        Validated(sizes, data.generator, params.distribution), data, params.seed
     )
+    fit: ValidatedFit = tested.fit
+    rng, counts = np.random.default_rng(params.seed), (len(fit.training), len(fit.validation))
+    if data.folds is not None and not data.generator:  # the saved model sees every row
+        whole = Calibrating(sizes[fit.best], params.distribution).fit(data.train.sample, rng)
+        tested = replace(tested, fit=whole)
+    truths = [
+        against_truth(model, data.generator, counts, params.repetitions, rng)
+        for model in sizes
+        if data.generator
+    ]
+    return EnsembleStudy(fit, Assessment.of(data, "ensemble", tested, params, params.seed), truths)
 
 
 def _check(data: Dataset, params: Params) -> None:
-    require_possible(params.distribution, data.train.sample)
-    require_values(params, data.schema)
+    require_answerable(data, params)
     outputs = len(data.schema.classes) or 1
     check_size(Architecture(len(data.schema.terms), params.hidden[-1], outputs))
     if data.generator:
@@ -124,57 +147,33 @@ def _check(data: Dataset, params: Params) -> None:
         limit_work(networks, MOST_NETWORKS, "--repetitions × --members × sizes")
 
 
-def _with_validation_rows(data: Dataset, rng: np.random.Generator) -> tuple[Sample, Array]:
-    """The rows, and a mask of those that validate: fresh ones if they can be generated."""
-    sample = data.train.sample
-    if not data.generator:
-        return sample, sample.hold_out(VALIDATION_SHARE, rng)
-    inputs, targets = data.generator.draw(round(VALIDATION_SHARE * len(sample)), rng)
-    both = Sample(np.vstack([sample.inputs, inputs]), np.r_[sample.targets, targets])
-    both = replace(both, ordered=sample.ordered, allow_negative=sample.allow_negative)
-    return both, np.arange(len(both)) >= len(sample)
-
-
 def describe(study: EnsembleStudy, params: Params) -> Result:
-    found, chosen = study.found, study.chosen
-    result = assessment.describe(found)
-    verdict, result.answers = result.answers, []
-    result.findings["hidden"] = chosen.hidden
+    fit, found = study.fit, study.found
+    truth = study.truths[fit.best] if study.truths else None
+    lead = Result(findings={"hidden": params.hidden[fit.best]})
     if params.alpha != 0:  # without a penalty there is no minimum to reach
-        result.warnings += stop_warnings(chosen.fit.trained)
-    _add_members(result, study)
+        lead.warnings = stop_warnings(fit.fits[fit.best].trained)
     if (grid := curve_grid(found.data)) is not None:
-        result.figures.pop("fit", None)
-        result.figures = {"fit": _curves_figure(study, grid), **result.figures}
-    if chosen.truth:
-        add_variance(result, chosen.truth)
-    if len(study.sizes) > 1:
-        _add_sizes(result, study)
-    result.answers += verdict
-    add_uncertainty(result, found.data, found.model, found.scored, params)
-    return result
+        lead.figures["fit"] = _curves_figure(study, grid)
+    if len(params.hidden) > 1:
+        lead |= _sizes(study, params.hidden)
+        if study.truths:
+            lead |= describe_sizes(params.hidden, study.truths)
+    lead |= _members(study, truth)
+    return assessment.describe(found, lead | describe_variance(truth) if truth else lead)
 
 
-def _add_members(result: Result, study: EnsembleStudy) -> None:
-    data, alone, running = study.found.data, study.chosen.member_errors, study.chosen.running_errors
-    (part, which), together = scored_part(data), running[-1]
-    best, count = int(study.validation_errors.argmin()), len(alone)
+def _members(study: EnsembleStudy, truth: AgainstTruth | None) -> Result:
+    """Errors on the scored rows are averaged over the folds, each of which has its own members."""
+    data, tested, fit = study.found.data, study.found.tested, study.fit
+    alone, running = tested.mean(lambda each, rows: each.ensemble.errors(rows))
+    chosen = float(tested.mean(lambda each, rows: each.ensemble.errors(rows)[0][each.best_member]))
+    by_size = tested.mean(lambda each, rows: errors_by_size(each.ensemble, rows))
+    which, together, count = data.scored_name, running[-1], len(alone)
     errors = {
-        "train_error": study.train_errors,
-        "validation_error": study.validation_errors,
-        "test_error": alone if part is data.test else np.full(count, np.nan),
-    }
-    result.tables["members"] = member_table(errors, study.chosen.fit.trained)
-    result.tables["ensemble_size"] = {
-        "members": np.arange(1, count + 1),
-        "ensemble_error": study.errors_by_size,
-        "mean_member_error": np.full(count, alone.mean()),
-    }
-    result.findings |= {
-        "ensemble_error": together,
-        "mean_member_error": alone.mean(),
-        "best_member": best + 1,
-        "best_member_error": alone[best],
+        "train_error": fit.ensemble.errors(fit.training)[0],
+        "validation_error": fit.ensemble.errors(fit.validation)[0],
+        "test_error": alone if data.has_test else np.full(count, np.nan),
     }
     sentence = (
         f"The average's {which} error is {rounded(together)}; its members' mean error is "
@@ -187,31 +186,54 @@ def _add_members(result: Result, study: EnsembleStudy) -> None:
             f"{rounded(running[1])} and {rounded(alone[:2].mean())}, and the gap is the mean of "
             "(ε₁ − ε₂)²/4."
         )
-    result.answers += [
-        sentence,
-        f"Member {best + 1} validates best, and ranks {np.sum(alone < alone[best]) + 1} of "
-        f"{count} on the {which} rows. Its error, {rounded(alone[best])}, is "
-        f"{relative(alone[best], together)} the average's.",
+    best = (
+        f"The member that validates best has a {which} error of {rounded(chosen)}, which is "
+        f"{relative(chosen, together)} the average's."
+    )
+    return Result(
+        tables={
+            "members": member_table(errors, fit.fits[fit.best].trained),
+            "ensemble_size": {
+                "members": np.arange(1, count + 1),
+                "ensemble_error": by_size,
+                "mean_member_error": np.full(count, alone.mean()),
+            },
+        },
+        findings={
+            "ensemble_error": together,
+            "mean_member_error": alone.mean(),
+            "best_member": fit.best_member + 1,
+            "best_member_error": chosen,
+        },
+        answers=[sentence, best, *([choice_sentence(truth)] if truth else [])],
+        figures={"ensemble_size": _size_figure(data, by_size, chosen, truth)},
+    )
+
+
+def _size_figure(
+    data: Dataset, by_size: Array, chosen: float, truth: AgainstTruth | None
+) -> Figure:
+    """chosen: the error of the member that validates best."""
+    marks: list[Mark] = [
+        Line(np.arange(1, len(by_size) + 1), by_size, "Average"),
+        Rule("Mean member", y=by_size[0]),
+        Rule("Best member by validation", y=chosen, colour=1, dash="dotted"),
     ]
-    if truth := study.chosen.truth:
-        result.answers.append(choice_sentence(truth))
-    rules: list[Mark] = [
-        Rule("Mean member", y=alone.mean()),
-        Rule("Best member by validation", y=alone[best], colour=1, dash="dotted"),
-    ]
-    panels = [size_plot(error_unit(data), {"Average": study.errors_by_size}, rules)]
+    plot = Plot("Error against ensemble size", "Members", error_unit(data), marks)
     caption = (
         "Each point is averaged over choices of that many members. Where the curve is below the "
         "dotted line, averaging beats keeping the member that validates best."
     )
-    if truth:
-        panels = [choice_plot(truth), replace(panels[0], title=f"This training set, {which} rows")]
-        caption += " On one training set that member can be lucky; the first panel shows the rule."
-    result.figures["ensemble_size"] = Figure(panels, caption)
+    if not truth:
+        return Figure(plot, caption)
+    return Figure(
+        [choice_plot(truth), replace(plot, title=f"This training set, {data.scored_name} rows")],
+        f"{caption} On one training set that member can be lucky; the first panel shows the rule.",
+    )
 
 
 def _curves_figure(study: EnsembleStudy, grid: Array) -> Figure:
-    ensemble, x = study.chosen.fit.model, grid[:, 0]
+    ensemble, x = study.fit.ensemble, grid[:, 0]
     curves: list[Mark] = [
         Line(x, outputs[:, 0], "Single members", 1, width=0.8)
         for outputs in ensemble.ballots(grid)[:MEMBERS_DRAWN]
@@ -225,15 +247,18 @@ def _curves_figure(study: EnsembleStudy, grid: Array) -> Figure:
     )
 
 
-def _add_sizes(result: Result, study: EnsembleStudy) -> None:
-    hidden = [size.hidden for size in study.sizes]
-    result.tables["hidden"] = {
+def _sizes(study: EnsembleStudy, hidden: list[int]) -> Result:
+    fit = study.fit
+    # (sizes, 2, M): the members' errors alone, and together
+    errors = study.found.tested.mean(
+        lambda own, rows: [each.model.errors(rows) for each in own.fits]
+    )
+    table = {
         "hidden": hidden,
-        "validation_error": [size.validation_error for size in study.sizes],
-        "ensemble_error": [size.running_errors[-1] for size in study.sizes],
-        "mean_member_error": [size.member_errors.mean() for size in study.sizes],
+        "validation_error": [error(each.model, fit.validation) for each in fit.fits],
+        "ensemble_error": errors[:, 1, -1],
+        "mean_member_error": errors[:, 0].mean(axis=1),
     }
-    best = counted(study.chosen.hidden, "hidden unit")
-    result.answers.insert(0, f"Of the sizes tried, the ensemble with {best} validates best.")
-    if measured := [size.truth for size in study.sizes if size.truth]:
-        add_size_advice(result, hidden, measured)
+    best = counted(hidden[fit.best], "hidden unit")
+    sentence = f"Of the sizes tried, the ensemble with {best} validates best."
+    return Result(tables={"hidden": table}, answers=[sentence])

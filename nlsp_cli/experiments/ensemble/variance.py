@@ -32,10 +32,10 @@ def choice_plot(measured: AgainstTruth) -> Plot:
     return Plot("Over fresh training sets", "Members", AGAINST_TRUTH, marks)
 
 
-def add_variance(result: Result, measured: AgainstTruth) -> None:
-    errors = measured.errors
+def describe_variance(measured: AgainstTruth) -> Result:
+    errors, result = measured.errors, Result()
     variance, over_starts = errors.variance, errors.over_starts
-    result.tables["ensemble_size"] |= {
+    result.tables["ensemble_size"] = {
         "variance": variance,
         "one_over_m": errors.uncorrelated,
         "bias2": np.full(len(variance), errors.bias2),
@@ -60,13 +60,13 @@ def add_variance(result: Result, measured: AgainstTruth) -> None:
             "uncorrelated members; these share their training rows, and correlate by "
             f"{errors.correlation:.2f}."
         )
-    if len(variance) > 1:
         result.figures["variance"] = Figure(
             [_starts_plot(errors), _fresh_sets_plot(errors)],
             "Eq. 9 assumes that the members err independently. Over random starts on one training "
             "set they do. Over fresh training sets they share the noise in their rows, which no "
             "number of members averages away.",
         )
+    return result
 
 
 def _starts_plot(errors: EnsembleErrors) -> Plot:
@@ -96,11 +96,12 @@ def _fresh_sets_plot(errors: EnsembleErrors) -> Plot:
     )
 
 
-def add_size_advice(result: Result, hidden: list[int], measured: list[AgainstTruth]) -> None:
+def describe_sizes(hidden: list[int], measured: list[AgainstTruth]) -> Result:
     """Whether members that are too large alone make the better ensemble."""
+    result = Result()
     bias = np.array([each.errors.bias2 for each in measured])
     single, averaged = np.array([each.errors.variance[[0, -1]] for each in measured]).T
-    result.tables["hidden"] |= {
+    result.tables["hidden"] = {
         "bias2": bias,
         "member_variance": single,
         "ensemble_variance": averaged,
@@ -112,8 +113,7 @@ def add_size_advice(result: Result, hidden: list[int], measured: list[AgainstTru
         if together > alone
         else "here members that overfit more do not make a better ensemble"
     )
-    result.answers.insert(
-        0,
+    result.answers.append(
         f"Against the truth, a single network is best with {counted(alone, 'hidden unit')} and "
         f"the ensemble with {together}: {verdict}.",
     )
@@ -133,3 +133,4 @@ def add_size_advice(result: Result, hidden: list[int], measured: list[AgainstTru
         "Averaging removes variance and leaves bias. So it does little for members that are too "
         "small, and most for those that overfit.",
     )
+    return result

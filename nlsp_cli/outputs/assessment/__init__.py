@@ -1,90 +1,114 @@
-"""An assessment in words: the tables, findings and figures that every model command starts from."""
+"""An assessment in words: the tables, findings and figures that every model command shares."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from nlsp_cli.datasets.table.dataset import Dataset, Part
+from nlsp_cli.core import Array
+from nlsp_cli.core.distributions.extent import Extent
+from nlsp_cli.datasets.table.dataset import Part
+from nlsp_cli.evaluation.asked import asked_columns
 from nlsp_cli.evaluation.assessment import BASELINE, LINEAR, Assessment
-from nlsp_cli.evaluation.predictions import Predictions, in_words, scored_part
+from nlsp_cli.evaluation.baselines import outputs_of
+from nlsp_cli.evaluation.cross_validation import in_row_order
+from nlsp_cli.evaluation.predictions import Predictions, in_words
+from nlsp_cli.models.base import decide
 from nlsp_cli.models.storage import SavedModel
-from nlsp_cli.outputs.assessment.learned import add_learned
-from nlsp_cli.outputs.assessment.model_figures import against_observed, fit_plot
-from nlsp_cli.outputs.assessment.verdict import verdict
-from nlsp_cli.outputs.plots import Counts, Figure, Plot
+from nlsp_cli.outputs.assessment.learned import describe_learned
+from nlsp_cli.outputs.assessment.model_figures import model_figures
+from nlsp_cli.outputs.assessment.uncertainty import describe_uncertainty
+from nlsp_cli.outputs.assessment.verdict import verdict_sentences
 from nlsp_cli.outputs.result import Columns, Result, table_of
 
 
-def describe(found: Assessment, own_errors: Mapping[str, float] | None = None) -> Result:
-    """The scores, the predictions, the first sentences and what was learned.
+def describe(
+    found: Assessment,
+    lead: Result | None = None,
+    details: Result | None = None,
+    own_errors: Mapping[str, float] | None = None,
+) -> Result:
+    """The whole result of a command.
 
+    lead: the command's own point. It comes first, unless the model has no skill to speak of.
+    details: what else the command found.
     own_errors: more columns of the errors table that only the model has, such as `oob_error`.
     """
     data, rows = found.data, _error_rows(found, own_errors or {})
-    result = Result(
+    lead, details = lead or Result(), details or Result()
+    verdict, *comparisons = verdict_sentences(found)
+    opening = [*lead.answers, verdict] if found.has_skill else [verdict, *lead.answers]
+    beats_baseline = found.verdicts[found.name].beats_baseline if data.has_test else "not shown"
+    shared = Result(
         tables={"errors": table_of(rows), "predictions": _prediction_table(found)},
         findings={key: value for key, value in rows[0].items() if key != "model"}
-        | {"linear_test_error": found.scores[LINEAR].test_error, BASELINE: found.baseline.name},
-        answers=verdict(found),
+        | {
+            "linear_test_error": next(row["test_error"] for row in rows if row["model"] == LINEAR),
+            BASELINE: found.baseline.name,
+            "beats_baseline": beats_baseline,
+        },
+        answers=opening + comparisons,
+        # The lead's figures come first, and replace any of the same name.
+        figures=lead.figures | model_figures(found) | lead.figures,
         highlight=0,
         source=data.source,
-        model=SavedModel(data.schema, found.model),
+        model=SavedModel(
+            data.schema, found.model, extent=Extent.of(data.train.sample.inputs), level=found.level
+        ),
     )
-    if data.schema.classes:
-        _add_confusion(result, data, found.scored)
-    else:
-        result.figures["predicted"] = against_observed(data, found.name, found.scored)
-        if shown := fit_plot(data, found.name, found.model, found.scored, level=found.level):
-            result.figures["fit"] = shown
-    add_learned(result, data, found.learned, found.has_skill)
-    return result
+    learned = describe_learned(data, found.learned, found.has_skill)
+    return shared | replace(lead, answers=[]) | learned | details | describe_uncertainty(found)
 
 
 def _error_rows(found: Assessment, own_errors: Mapping[str, float]) -> list[dict[str, Any]]:
-    classes, rows = bool(found.data.schema.classes), []
-    for name, score in found.scores.items():
-        row = {"model": name, "train_error": score.train_error, "test_error": score.test_error}
-        if not classes:
-            row["test_r2"] = score.test_r2
-        if name == found.name:
-            row |= own_errors
-        row["skill"] = score.skill
-        if np.isfinite(found.own.proper_score):
-            row["brier" if classes else "crps"] = score.proper_score
-        rows.append(row)
+    train, rows = found.data.train.sample, []
+    for name, accuracy in found.accuracies.items():
+        fitted = decide(outputs_of(found.models[name].fit.model, train))
+        errors = {"test_error": accuracy.error} | (
+            {} if train.classes else {"test_r2": accuracy.r2}
+        )
+        scores = {"skill": found.verdicts[name].skill} | accuracy.proper_score
+        scores |= accuracy.further_scores
+        if not found.data.has_test:
+            errors, scores = dict.fromkeys(errors, np.nan), dict.fromkeys(scores, np.nan)
+        row = {"model": name, "train_error": float(train.losses(fitted).mean()), **errors}
+        rows.append(row | dict(own_errors if name == found.name else {}) | scores)
     return rows
 
 
 def _prediction_table(found: Assessment) -> Columns:
-    schema, voting = found.data.schema, getattr(found.model, "voting", False)
-    parts: dict[str, Part] = {key: getattr(found.data, key) for key in found.predictions}
-    kinds = {None if part.times is None else part.times.dtype.kind for part in parts.values()}
-    timed = len(kinds) == 1 and None not in kinds
-    pieces = [
-        {
-            "time" if timed else "row": part.times if timed else part.rows,
-            "set": np.full(len(part.rows), key),
-            "observed": in_words(schema, part.sample.targets),
-            **found.predictions[key].columns(schema, voting),
-        }
-        for key, part in parts.items()
-    ]
-    if timed and found.data.train.sample.groups is not None:  # a time may not tell the row
-        pieces = [piece | {"row": part.rows} for piece, part in zip(pieces, parts.values())]
-    listing = found.data.listing
-    return {name: np.concatenate([piece[name] for piece in pieces])[listing] for name in pieces[0]}
-
-
-def _add_confusion(result: Result, data: Dataset, scored: Predictions) -> None:
-    (part, which), classes = scored_part(data), data.schema.classes
-    counts = np.zeros((len(classes), len(classes)), int)
-    np.add.at(counts, (part.sample.targets, scored.values), 1)
-    result.tables["confusion"] = {"observed": classes} | {
-        f"predicted_{name}": column for name, column in zip(classes, counts.T)
+    """The rows that were only trained on, and then those that were tested."""
+    data, pieces = found.data, []
+    kinds = {
+        None if each.times is None else each.times.dtype.kind for each in (data.train, data.scored)
     }
-    title = f"Classes of the {which} rows"
-    result.figures["confusion"] = Figure(
-        Plot(title, "Predicted", "Observed", [Counts(classes, counts)]),
-        "How many rows of each class were given each class. Those on the diagonal are right.",
-    )
+    timed = len(kinds) == 1 and None not in kinds
+
+    def columns(made: Predictions) -> dict[str, Array]:
+        asked = asked_columns(made.distribution, found.params) if made.distribution else {}
+        return made.columns(data.schema, getattr(found.model, "voting", False)) | asked
+
+    def piece(part: Part, name: str, predicted: dict[str, Array], among: Array) -> Columns:
+        table = {
+            "time" if timed else "row": part.times if timed else part.rows,
+            "set": np.full(len(part.rows), name),
+            "observed": in_words(data.schema, part.sample.targets),
+            **predicted,
+        }
+        if timed and data.train.sample.groups is not None:  # a time may not tell the row
+            table["row"] = part.rows
+        if data.folds is not None:
+            table["fold"] = data.folds[among] + 1
+        order = np.argsort(part.rows) if part.times is None else slice(None)
+        return {key: np.asarray(values)[order] for key, values in table.items()}
+
+    if not data.tested.all():
+        train = data.train[~data.tested] if data.tested.any() else data.train
+        made = Predictions.of(found.model, train.sample.inputs, found.level)
+        pieces.append(piece(train, "train", columns(made), ~data.tested))
+    if data.has_test:
+        parts, folds = [columns(made) for made in found.predictions], found.tested.folds
+        joined = {key: in_row_order(folds, [part[key] for part in parts]) for key in parts[0]}
+        pieces.append(piece(data.test, "test", joined, data.tested))
+    return {name: np.concatenate([each[name] for each in pieces]) for name in pieces[0]}

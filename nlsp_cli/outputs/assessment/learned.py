@@ -6,7 +6,7 @@ from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.explain.importance import Importance, Learned
 from nlsp_cli.evaluation.explain.responses import Response
-from nlsp_cli.evaluation.predictions import scored_part
+from nlsp_cli.outputs.assessment.skill_phrases import loss_name
 from nlsp_cli.outputs.plots import Band, Estimates, Figure, Line, Mark, Plot, Quantity, Rule
 from nlsp_cli.outputs.result import Columns, Result
 from nlsp_cli.phrases import rounded
@@ -15,26 +15,26 @@ MOST_NAMED, MOST_SHOWN, MOST_PANELS, MOST_CLASSES_SHOWN = 5, 20, 4, 8
 SIZEABLE = 0.25  # an unproven interaction, as a share of the leading predictor's importance
 
 
-def add_learned(result: Result, data: Dataset, learned: Learned, has_skill: bool = True) -> None:
-    """Add importance and the response curves. Without skill, no sentence draws on them."""
+def describe_learned(data: Dataset, learned: Learned, has_skill: bool) -> Result:
+    """Importance and the response curves. Without skill, no sentence draws on them."""
     rises = np.array([each.rise.shown for each in learned.importances])
     table = {"predictor": learned.ranking, **dict(zip(("importance", "low", "high"), rises.T))}
-    result.tables |= {"importance": table, "response": _response_table(data, learned.responses)}
-    if has_skill:
-        result.answers += _sentences(data, learned)
     paired = learned.interaction if has_skill else None
     dominance = learned.dominance if has_skill else None
-    result.findings |= {
-        "interaction": " × ".join(paired.predictors) if paired and paired.clear else None,
-        "dominant": ", ".join(dominance.predictors) if dominance else None,
-    }
-    if len(rises) > 1:
-        result.figures["importance"] = _importance_figure(data, learned, table)
-    result.figures["response"] = _response_figure(data, learned)
+    ranked = {"importance": _importance_figure(data, learned, table)} if len(rises) > 1 else {}
+    return Result(
+        tables={"importance": table, "response": _response_table(data, learned.responses)},
+        findings={
+            "interaction": " × ".join(paired.predictors) if paired and paired.clear else None,
+            "dominant": ", ".join(dominance.predictors) if dominance else None,
+        },
+        answers=_sentences(data, learned) if has_skill else [],
+        figures=ranked | {"response": _response_figure(data, learned)},
+    )
 
 
 def _loss(data: Dataset) -> str:
-    return f"{scored_part(data)[1]} {'Brier score' if data.schema.classes else 'error'}"
+    return f"{data.scored_name} {loss_name(data.train.sample)}"
 
 
 def _sentences(data: Dataset, learned: Learned) -> list[str]:

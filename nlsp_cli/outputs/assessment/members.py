@@ -1,4 +1,4 @@
-"""Tables and figures about an ensemble's members."""
+"""Tables and warnings about an ensemble's members."""
 
 from collections import Counter
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.training import Stop, Trained
-from nlsp_cli.outputs.plots import Line, Mark, Plot
 from nlsp_cli.outputs.result import Columns
 
 
@@ -31,13 +30,3 @@ def stop_warnings(trained: Trained | None) -> list[str]:
         for stop, text in advice.items()
         if stops[stop]
     ]
-
-
-def size_plot(unit: str, curves: dict[str, Array], rules: list[Mark]) -> Plot:
-    """Error against the number of members averaged."""
-    lines = [
-        Line(np.arange(1, len(errors) + 1), errors, name, colour)
-        for colour, (name, errors) in enumerate(curves.items())
-        if np.isfinite(errors).any()
-    ]
-    return Plot("Error against ensemble size", "Members", unit, [*lines, *rules])

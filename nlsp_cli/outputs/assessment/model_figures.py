@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nlsp_cli.config.uncertainty import USUAL_LEVEL
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.table.dataset import Dataset
-from nlsp_cli.evaluation.predictions import Predictions, scored_part
+from nlsp_cli.evaluation.assessment import Assessment
+from nlsp_cli.evaluation.predictions import Predictions
 from nlsp_cli.models.base import Fitted
 from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Quantity
 
@@ -14,16 +14,22 @@ CURVE_POINTS = 300
 MARGIN = 0.25  # of the targets' range; a wild curve runs off the panel beyond it
 
 
-def against_observed(data: Dataset, name: str, scored: Predictions) -> Figure:
-    (part, which), target = scored_part(data), data.schema.target
+def model_figures(found: Assessment) -> dict[str, Figure]:
+    if found.data.schema.classes:
+        return {}
+    return {"predicted": _against_observed(found), "fit": fit_figure(found)}
+
+
+def _against_observed(found: Assessment) -> Figure:
+    part, which, target = found.data.scored, found.data.scored_name, found.data.schema.target
     ends = np.array([part.sample.targets.min(), part.sample.targets.max()])
     marks: list[Mark] = [
-        Points(part.sample.targets, scored.values, f"{which.capitalize()} rows"),
+        Points(part.sample.targets, found.own.decisions, f"{which.capitalize()} rows"),
         Line(ends, ends, "Perfect prediction", "ink", "dashed", 1.1),
     ]
     axes = Quantity(target, "Observed {}"), Quantity(target, "Predicted {}")
     return Figure(
-        Plot(f"{name}: predicted against observed", *axes, marks),
+        Plot(f"{found.name}: predicted against observed", *axes, marks),
         f"Each point is a {which} row. The nearer the dashed line, the smaller its error.",
     )
 
@@ -47,19 +53,12 @@ def curve_plot(data: Dataset, title: str, grid: Array, curves: list[Mark]) -> Pl
     return Plot(title, data.schema.terms[0], data.schema.target, [*marks, *curves], y_limits=limits)
 
 
-def fit_plot(
-    data: Dataset,
-    name: str,
-    model: Fitted,
-    scored: Predictions,
-    beside: dict[str, Fitted] | None = None,
-    level: float = USUAL_LEVEL,
-) -> Figure | None:
+def fit_figure(found: Assessment, beside: dict[str, Fitted] | None = None) -> Figure:
     """The fit and its band: along a lone predictor, along time, or in order of size."""
-    band = f"{100 * level:g}% prediction interval"
+    data, name, band = found.data, found.name, f"{100 * found.level:g}% prediction interval"
     if (grid := curve_grid(data)) is None:
-        return _row_by_row(data, name, scored, band)
-    along, x = Predictions.of(model, grid, level), grid[:, 0]
+        return _row_by_row(found, band)
+    along, x = Predictions.of(found.model, grid, found.level), grid[:, 0]
     marks: list[Mark] = [Band(x, *along.bounds, band)] if along.bounds else []
     for label, other in (beside or {}).items():
         marks.append(Line(x, other.outputs(grid)[:, 0], label, 1, width=1.1))
@@ -71,27 +70,26 @@ def fit_plot(
     )
 
 
-def _row_by_row(data: Dataset, name: str, scored: Predictions, band: str) -> Figure | None:
-    part, which = scored_part(data)
+def _row_by_row(found: Assessment, band: str) -> Figure:
+    data, name, predicted = found.data, found.name, found.own.decisions
+    part, which = data.scored, data.scored_name
     count = len(part.rows)
     if part.sample.ordered and part.sample.unit_count == count:  # one row for each time
         rows = np.arange(max(0, count - MOST_SHOWN), count)
         x, x_name = (part.rows[rows], "Row") if part.times is None else (part.times[rows], "Time")
         title = f"{name}: the last {len(rows)} {which} rows"
-    elif scored.bounds:
+    else:
         evenly = np.unique(np.linspace(0, count - 1, MOST_SHOWN).astype(int))
-        rows = np.argsort(scored.values)[evenly]
+        rows = np.argsort(predicted)[evenly]
         x, x_name = np.arange(1, len(rows) + 1), "Rows, in order of their prediction"
         title = f"{name}: {len(rows)} {which} rows"
-    else:
-        return None
     marks: list[Mark] = []
     caption = f"The predicted and the observed {data.schema.target}, row by row."
-    if scored.bounds:
-        marks.append(Band(x, scored.bounds[0][rows], scored.bounds[1][rows], band))
+    if found.bounds is not None:
+        marks.append(Band(x, found.bounds[rows, 0], found.bounds[rows, 1], band))
         caption += f" The band is the {band} for one observation."
     marks += [
-        Line(x, scored.values[rows], "Predicted", width=1.3),
+        Line(x, predicted[rows], "Predicted", width=1.3),
         Points(x, part.sample.targets[rows], "Observed", "ink", size=3),
     ]
     return Figure(Plot(title, x_name, data.schema.target, marks), caption)

@@ -2,39 +2,62 @@
 
 import numpy as np
 
-from nlsp_cli.evaluation.baselines import Baseline
-from nlsp_cli.evaluation.paired import LossDifference
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.evaluation.accuracy import Accuracy
+from nlsp_cli.evaluation.assessment import line_with_calendar
+from nlsp_cli.evaluation.cross_validation import Fold
+from nlsp_cli.evaluation.paired import Verdict
 from nlsp_cli.phrases import rounded
 
 DRIFTING = "the errors drift too slowly for a record of this length"
-SHOWN = 0.005  # the least difference that two decimals show
+SHOWN = 0.005  # derived: the least difference that two decimals show
 
 
-def skill_phrase(skill: float, tested: LossDifference, level: float) -> str:
-    """`a skill of 0.70 (95% interval 0.64 to 0.74)`.
+def loss_name(sample: Sample) -> str:
+    """What models are ranked and tested by."""
+    return "Brier score" if sample.classes else "error"
 
-    tested: the paired test's view of that skill, in which a wild row is cut down.
-    """
-    phrase = f"a skill of {_figure(skill)}"
-    if not 0 < tested.se < np.inf:
+
+def no_skill(verdict: Verdict, baseline: str) -> str:
+    """The opening sentence, for a verdict other than "yes". baseline: its name in a sentence."""
+    if verdict.beats_baseline == "no":
+        return f"Nothing beats {baseline}: any useful skill is ruled out."
+    reason = "the rows can neither show it nor rule it out"
+    if verdict.only_in_level:
+        reason = "the gain lies in slow changes, which unrelated series often share"
+    elif verdict.interval.se == np.inf:
+        reason = "too few rows or groups are held out to tell"
+    return f"Skill over {baseline} is not shown: {reason}."
+
+
+def skill_phrase(verdict: Verdict, level: float) -> str:
+    """`a skill of 0.70 (95% interval 0.64 to 0.74)`."""
+    phrase, tested = f"a skill of {_figure(verdict.skill)}", verdict.interval
+    if not 0 < tested.se < np.inf or verdict.only_in_level:
         return phrase
-    if abs(tested.mean - skill) > SHOWN:
+    if abs(tested.mean - verdict.skill) > SHOWN:
         phrase += f", or {_figure(tested.mean)} with one wild row cut down"
     high = min(tested.high, 1)  # no model has a skill above 1, whatever the scatter
     return f"{phrase} ({100 * level:g}% interval {_figure(tested.low)} to {_figure(high)})"
 
 
-def seasonal_line(found: LossDifference, baseline: Baseline, level: float) -> list[str]:
-    """A sentence, if the predictors add to a climatology that the models lose to."""
-    if not found.better:
+def calendar_sentences(baselines: list[Fold], accuracy: Accuracy, level: float) -> list[str]:
+    """A sentence, if the predictors add to a climatology that the models lose to.
+
+    baselines, accuracy: the baseline's folds, and its accuracy on them.
+    """
+    baseline = baselines[-1].fit.model
+    if baseline.name != "climatology":
+        return []
+    verdict = line_with_calendar(baselines, accuracy.sample).verdict(accuracy, level)
+    if not verdict.has_skill:
         return []
     columns = "a column that counts the time"
-    if baseline.terms and baseline.terms.seasonal:
+    if baseline.seasonal:
         columns = "columns for the time, such as the sine and cosine of the day of the year"
     return [
         f"The predictors do add to {baseline.phrase}, which no model is given: a line that has "
-        f"both reaches {skill_phrase(found.mean, found, level)}. To give it to the models, add "
-        f"{columns}."
+        f"both reaches {skill_phrase(verdict, level)}. To give it to the models, add {columns}."
     ]
 
 

@@ -1,136 +1,160 @@
 """How far a model's intervals and probabilities can be trusted: findings, sentences and figures."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import bdtr
 
-from nlsp_cli.config.uncertainty import Chances
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution
-from nlsp_cli.core.distributions.extent import Extent
-from nlsp_cli.datasets.table.dataset import Dataset
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation import scores
-from nlsp_cli.evaluation.asked import asked_columns, asked_flag, require_values
-from nlsp_cli.evaluation.baselines import fit_baseline
-from nlsp_cli.evaluation.predictions import Predictions, scored_part
-from nlsp_cli.models.base import Fitted
-from nlsp_cli.models.calibration import HasDistribution
+from nlsp_cli.evaluation.asked import by_threshold
+from nlsp_cli.evaluation.assessment import BASELINE, Assessment
+from nlsp_cli.evaluation.cross_validation import in_row_order
 from nlsp_cli.outputs.assessment.calibration_figures import pit_figure, reliability_figure
+from nlsp_cli.outputs.plots import Counts, Figure, Plot
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted, rounded
 
-FEWEST_FOR_THIRDS = 30
+FEWEST_FOR_THIRDS = 30  # a limit: ten rows in each
+# By definition, coverage is clearly too low if the odds of a miss are this many times those stated,
+# and right intervals would miss as often with less than this chance.
+MISS_ODDS, MISS_CHANCE = 2, 0.01
 
 
-def add_uncertainty(
-    result: Result, data: Dataset, model: Fitted, scored: Predictions, asked: Chances
-) -> None:
-    """Add what the model says beyond its prediction to a result that has the model tables.
-
-    scored: its predictions on the scored rows, at the level that was asked for.
-    """
-    require_values(asked, data.schema)
-    if result.model:
-        extent = Extent.of(data.train.sample.inputs)
-        result.model = replace(result.model, extent=extent, level=asked.level)
-    if data.schema.classes:
-        _add_classes(result, data, scored)
-    elif isinstance(model, HasDistribution) and scored.distribution:
-        _add_noise(result, data, model, asked)
-        _add_coverage(result, data, scored, asked.level)
-        _add_asked(result, data, model, asked)
-        part, which = scored_part(data)
-        # A stream of its own, so that the figure changes nothing else in the run.
-        pit = scored.distribution.pit(part.sample.targets, np.random.default_rng(0))
-        result.figures["pit"] = pit_figure(pit, which)
-        for threshold in asked.thresholds[:1]:
-            _add_threshold(result, data, scored.distribution, threshold)
+def describe_uncertainty(found: Assessment) -> Result:
+    """What the model says beyond its prediction, on the scored rows."""
+    if found.data.schema.classes:
+        return _classes(found)
+    if found.bounds is None:
+        return Result(findings={"coverage": None})
+    rng = np.random.default_rng(0)  # a stream of its own, so that the figure changes nothing else
+    pit = _row_by_row(found, lambda distribution, rows: distribution.pit(rows.targets, rng))
+    result = _noise(found) | _coverage(found, found.bounds)
+    result |= Result(figures={"pit": pit_figure(pit, found.data.scored_name)})
+    for name, threshold in by_threshold("brier", found.params.thresholds).items():
+        result |= _threshold(found, name.removeprefix("brier"), threshold)
+    return result
 
 
-def _add_noise(result: Result, data: Dataset, model: Fitted, asked: Chances) -> None:
-    name, phrase = getattr(model, "noise_name", None), getattr(model, "noise_phrase", None)
-    if name:
-        result.findings["distribution"] = name
-    if phrase:
-        chosen = getattr(asked, "distribution", "auto") == "auto"
-        opening = "The noise, as chosen on the training rows" if chosen else "The noise"
-        result.answers.append(f"{opening}: {phrase}.")
-    if name == "censored" and (below := int(np.sum(data.test.sample.targets < 0))):
+def coverage_warnings(covered: Array, level: float) -> list[str]:
+    """A warning, if intervals hold clearly too few of the held-out observations. covered (N,)."""
+    hits, misses = int(covered.sum()), int(np.sum(~covered))
+    often = misses * level >= MISS_ODDS * (1 - level) * hits
+    if not (often and bdtr(hits, len(covered), level) < MISS_CHANCE):
+        return []
+    return [
+        f"The {100 * level:g}% intervals are too narrow: they hold only {covered.mean():.1%} of "
+        "the held-out observations. Expect new ones to fall outside more often than stated."
+    ]
+
+
+def _row_by_row(found: Assessment, measure: Callable[[Distribution, Sample], Array]) -> Array:
+    folds, distributions = found.tested.folds, (made.distribution for made in found.predictions)
+    parts = [measure(each, fold.rows) for each, fold in zip(distributions, folds) if each]
+    return in_row_order(folds, parts)
+
+
+def _noise(found: Assessment) -> Result:
+    name, phrase = (getattr(found.model, key) for key in ("noise_name", "noise_phrase"))
+    chosen = ", as chosen on the training rows" * (found.params.distribution == "auto")
+    result = Result(findings={"distribution": name}, answers=[f"The noise{chosen}: {phrase}."])
+    if name == "censored" and (below := int(np.sum(found.data.test.sample.targets.round(9) < 0))):
         result.warnings.append(
-            f"{data.schema.target} is negative in {counted(below, 'held-out row')}, though in no "
-            "training row. Give --allow-negative."
+            f"{found.data.schema.target} is negative in {counted(below, 'held-out row')}, though "
+            "in no training row. Give --allow-negative."
         )
+    return result
 
 
-def _add_coverage(result: Result, data: Dataset, scored: Predictions, level: float) -> None:
+def _coverage(found: Assessment, bounds: Array) -> Result:
     """How many observations the intervals hold: overall, and in each third of the predictions."""
-    part, which = scored_part(data)
-    covered = scored.covers(part.sample.targets)
-    result.findings["coverage"] = float(covered.mean()) if part is data.test else None
+    data = found.data
+    covered = scores.covered(bounds[:, 0], bounds[:, 1], data.scored.sample.targets)
     sentence = (
-        f"The {100 * level:g}% intervals hold {covered.mean():.1%} of the {which} observations"
+        f"The {100 * found.level:g}% intervals hold {covered.mean():.1%} of the "
+        f"{data.scored_name} observations"
     )
-    if len(covered) >= FEWEST_FOR_THIRDS and part is data.test:
-        in_order = covered[np.argsort(scored.values, kind="stable")]
+    if not data.has_test:
+        return Result(findings={"coverage": None}, answers=[sentence + "."])
+    result = Result(
+        findings={"coverage": float(covered.mean())},
+        warnings=coverage_warnings(covered, found.level),
+    )
+    if len(covered) >= FEWEST_FOR_THIRDS:
+        in_order = covered[np.argsort(found.own.decisions, kind="stable")]
         thirds = [float(third.mean()) for third in np.array_split(in_order, 3)]
         result.findings |= dict(zip(("coverage_low", "coverage_middle", "coverage_high"), thirds))
         sentence += (
             ": {:.0%}, {:.0%} and {:.0%} in the low, middle and high third of the predictions"
         ).format(*thirds)
-    result.answers.append(sentence + ".")
+    return replace(result, answers=[sentence + "."])
 
 
-def _add_asked(result: Result, data: Dataset, model: HasDistribution, asked: Chances) -> None:
-    """The table of predictions holds the training rows, and then the held-out ones."""
-    if asked_flag(asked) and "predictions" in result.tables:
-        inputs = np.vstack([data.train.sample.inputs, data.test.sample.inputs])[data.listing]
-        result.tables["predictions"] |= asked_columns(model.distribution(inputs), asked)
-
-
-def _add_threshold(
-    result: Result, data: Dataset, distribution: Distribution, threshold: float
-) -> None:
-    (part, which), event = scored_part(data), f"{data.schema.target} above {threshold:g}"
-    chances, happened = distribution.above(threshold), part.sample.targets > threshold
-    brier = scores.brier(chances, happened)
-    train = data.train.sample
-    events = replace(train, targets=(train.targets > threshold).astype(int), classes=2)
-    usual = scores.brier(fit_baseline(events).outputs(part.sample)[:, 1], happened)
-    if part is data.test:
-        result.findings |= {"brier": brier, "baseline_brier": usual}
-    result.answers.append(
-        f"The chance of {event} averages {chances.mean():.1%} on the {which} rows, and it happens "
-        f"in {happened.mean():.1%}. Its Brier score is {rounded(brier)}, and the baseline's "
-        f"{rounded(usual)}."
+def _threshold(found: Assessment, suffix: str, threshold: float) -> Result:
+    """suffix: ends the names of its findings and its figure, where there are several."""
+    data, usual_folds = found.data, found.models[BASELINE].folds
+    event, happened = (
+        f"{data.schema.target} above {threshold:g}",
+        data.scored.sample.targets > threshold,
     )
-    result.figures["reliability"] = reliability_figure(event, chances, happened, which)
+    chances = _row_by_row(found, lambda distribution, _: distribution.above(threshold))
+    usual = [fold.fit.model.distribution(fold.rows).above(threshold) for fold in usual_folds]
+    brier, baseline_brier = (
+        scores.brier(each, happened) for each in (chances, in_row_order(usual_folds, usual))
+    )
+    findings = {f"brier{suffix}": brier, f"baseline_brier{suffix}": baseline_brier}
+    sentence = (
+        f"The chance of {event} averages {chances.mean():.1%} on the {data.scored_name} rows, and "
+        f"it happens in {happened.mean():.1%}. Its Brier score is {rounded(brier)}, and the "
+        f"baseline's {rounded(baseline_brier)}."
+    )
+    figure = reliability_figure(event, chances, happened, data.scored_name)
+    return Result(
+        findings=dict(findings) if data.has_test else {},
+        answers=[sentence],
+        figures={f"reliability{suffix}": figure},
+    )
 
 
-def _add_classes(result: Result, data: Dataset, scored: Predictions) -> None:
-    (part, which), classes = scored_part(data), data.schema.classes
-    observed = part.sample.targets
-    recall = scores.recall(scored.values, observed, len(classes))
-    table: dict[str, Array | tuple[str, ...]] = {
-        "class": classes,
-        "rows": np.bincount(observed, minlength=len(classes)),
-        "recall": recall,
-    }
-    result.tables["recall"] = table
+def _classes(found: Assessment) -> Result:
+    which, classes = found.data.scored_name, found.data.schema.classes
+    observed, own = found.data.scored.sample.targets, found.own
+    counts = np.zeros((len(classes), len(classes)), int)
+    np.add.at(counts, (observed, own.decisions), 1)
+    recall = scores.recall(own.decisions, observed, len(classes))
     present = [n for n in np.argsort(recall, kind="stable") if np.isfinite(recall[n])]
     sentence = (
         f"Recall, the share of each class's {which} rows that are given that class, the lowest "
         f"first: {listed(f'{classes[n]} {recall[n]:.0%}' for n in present)}."
     )
     if absent := [name for name, share in zip(classes, recall) if np.isnan(share)]:
-        sentence += f" No {which} row is {listed(absent)}."
-    result.answers.append(sentence)
-    if scored.probabilities is not None:
-        table["mean_probability"] = scored.probabilities.mean(axis=0)
-        table["share_observed"] = np.bincount(observed, minlength=len(classes)) / len(observed)
-        result.figures["reliability"] = reliability_figure(
-            *_event(classes, scored.probabilities, observed), which
-        )
+        sentence += f" No {which} row is {listed(absent)}, so the errors say nothing of it."
+    confusion = Figure(
+        Plot(f"Classes of the {which} rows", "Predicted", "Observed", [Counts(classes, counts)]),
+        "How many rows of each class were given each class. Those on the diagonal are right.",
+    )
+    return Result(
+        tables={
+            "confusion": {"observed": classes}
+            | {f"predicted_{name}": column for name, column in zip(classes, counts.T)},
+            "recall": {
+                "class": classes,
+                "rows": counts.sum(axis=1),
+                "recall": recall,
+                "mean_probability": own.expected.mean(axis=0),
+                "share_observed": counts.sum(axis=1) / len(observed),
+            },
+        },
+        answers=[sentence],
+        figures={
+            "confusion": confusion,
+            "reliability": reliability_figure(*_event(classes, own.expected, observed), which),
+        },
+    )
 
 
 def _event(

@@ -1,0 +1,120 @@
+"""How close one model's predictions are to the rows that it is scored on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nlsp_cli.core import Array
+from nlsp_cli.core.dependence import ranks
+from nlsp_cli.core.scaling import is_constant
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.evaluation.baselines import Baseline
+from nlsp_cli.evaluation.cross_validation import Fold, in_row_order
+from nlsp_cli.evaluation.paired import LossDifference, PairedTest, Verdict
+from nlsp_cli.models.base import Fitted, decide, r_squared
+from nlsp_cli.models.calibration import HasDistribution, HasProbabilities
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    sample: Sample
+    decisions: Array  # (N,): values, or class numbers
+    expected: Array  # (N, K): values, or class probabilities
+    crps: Array  # (N,); NaN for classes, and for a model with no distribution
+
+    @classmethod
+    def of(cls, folds: list[Fold], sample: Sample) -> "Accuracy":
+        """sample: the folds' rows together."""
+        found = zip(*(_predicted(fold.fit.model, fold.rows) for fold in folds))
+        return cls(sample, *(in_row_order(folds, list(parts)) for parts in found))
+
+    @cached_property
+    def errors(self) -> Array:
+        """(N, K): observed less expected."""
+        return self.sample.encoded - self.expected
+
+    @cached_property
+    def losses(self) -> Array:
+        """(N,): what models are ranked and tested by. Squared errors, or Brier scores."""
+        return squared_losses(self.errors)
+
+    @property
+    def error(self) -> float:
+        """The mean square error, or the share misclassified."""
+        return float(self.sample.losses(self.decisions).mean())
+
+    @property
+    def r2(self) -> float:
+        return np.nan if self.sample.classes else r_squared(self.error, self.sample.targets)
+
+    @property
+    def proper_score(self) -> dict[str, float]:
+        if self.sample.classes:
+            return {"brier": float(self.losses.mean())}
+        return {"crps": float(self.crps.mean())}
+
+    @property
+    def further_scores(self) -> dict[str, float]:
+        return self._of_classes() if self.sample.classes else self._of_values()
+
+    def against(self, rival: "Accuracy", level: float, tests: int = 1) -> LossDifference:
+        return PairedTest.of(self.sample).test(self.losses, rival.losses, level, tests)
+
+    def verdict(self, baseline: "Accuracy", level: float, tests: int = 1) -> Verdict:
+        paired_test = PairedTest.of(self.sample)
+        return paired_test.against_baseline(self.errors, baseline.errors, level, tests)
+
+    def _of_values(self) -> dict[str, float]:
+        """KGE = 1 - ‖(r, σ̂/σ, μ̂/μ) - 1‖ is the efficiency of Gupta et al. (2009)."""
+        predicted, observed = self.decisions, self.sample.targets
+        correlation = kge = np.nan
+        if not (is_constant(predicted) or is_constant(observed)):
+            correlation = np.corrcoef(predicted, observed)[0, 1]
+            if observed.mean():
+                ratios = predicted.std() / observed.std(), predicted.mean() / observed.mean()
+                kge = 1 - float(np.linalg.norm(np.array([correlation, *ratios]) - 1))
+        bias = float(np.mean(predicted - observed))
+        return {"rmse": self.error**0.5, "bias": bias, "correlation": correlation, "kge": kge}
+
+    def _of_classes(self) -> dict[str, float]:
+        """The AUC is Mann and Whitney's statistic, averaged over each class against the rest."""
+        happened = self.sample.encoded.astype(bool)
+        areas = [
+            (ranks(chances)[own].mean() - (own.sum() + 1) / 2) / np.sum(~own)
+            for chances, own in zip(self.expected.T, happened.T)
+            if own.any() and not own.all()
+        ]
+        stated = np.maximum(self.expected[happened], np.finfo(float).eps)
+        return {
+            "log_loss": float(-np.log(stated).mean()),
+            "auc": float(np.mean(areas)) if areas else np.nan,
+        }
+
+
+def squared_losses(errors: Array) -> Array:
+    """For classes the sum is halved, so that two score as one event. (N, K) -> (N,)."""
+    return np.asarray(np.square(errors).sum(axis=1) / min(errors.shape[1], 2))
+
+
+def expected(model: Fitted, inputs: Array) -> Array:
+    """Predicted values, or class probabilities where the model has them. (N, D) -> (N, K)."""
+    if isinstance(model, HasProbabilities):
+        return model.probabilities(inputs)
+    return model.outputs(inputs)
+
+
+def _predicted(model: Fitted | Baseline, rows: Sample) -> tuple[Array, Array, Array]:
+    """The baseline reads the rows' times, and a model their inputs."""
+    crps = np.full(len(rows), np.nan)
+    if isinstance(model, Baseline):
+        outputs = model.outputs(rows)
+        if not rows.classes:
+            crps = model.distribution(rows).crps(rows.targets)
+        return decide(outputs), outputs, crps
+    outputs = model.outputs(rows.inputs)
+    if rows.classes:
+        return decide(outputs), expected(model, rows.inputs), crps
+    if isinstance(model, HasDistribution):
+        crps = model.distribution(rows.inputs).crps(rows.targets)
+    return decide(outputs), outputs, crps
