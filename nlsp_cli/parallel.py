@@ -7,18 +7,24 @@ and threads would spend their time queueing for the interpreter.
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+__all__ = ["workers"]
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 Progress = Callable[[str, int, int], None]  # label, done, total
 
-# Seconds of remaining work that repay starting the workers, and using them once they are up.
+# Tuned: the seconds of remaining work that repay starting workers, and using those that are up.
 WORTH_STARTING, WORTH_SENDING = 1.2, 0.2
 WATCH_SECONDS = 0.3  # how often a worker looks whether its parent is still there
 
@@ -33,7 +39,23 @@ _started = threading.Event()
 
 @contextmanager
 def workers(jobs: int | None, progress: Progress = no_progress) -> Iterator[None]:
-    """Let `each` use this many cores, or all of them for None."""
+    """Let the models use several cores, each with one BLAS thread.
+
+    jobs: how many cores, or None for all of them.
+    progress: is told of each step, as (label, done, total).
+    """
+    with _thread_pools(len(sys.modules)).limit(limits=1), _sharing(jobs, progress):
+        yield
+
+
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only when more modules are loaded."""
+    return ThreadpoolController()
+
+
+@contextmanager
+def _sharing(jobs: int | None, progress: Progress = no_progress) -> Iterator[None]:
     token = _workers.set((jobs, progress))
     try:
         yield
@@ -60,7 +82,7 @@ def each(function: Callable[[Item], Outcome], items: Sequence[Item], label: str)
     outcomes: list[Outcome] = []
     progress(label, 0, len(items))
     began = time.perf_counter()
-    with workers(jobs):
+    with _sharing(jobs):
         for item in items:
             outcomes.append(function(item))
             progress(label, len(outcomes), len(items))
@@ -100,7 +122,7 @@ def on_workers(
 
 
 def _alone(function: Callable[[Item], Outcome], item: Item) -> Outcome:
-    with workers(1):
+    with _sharing(1):
         return function(item)
 
 

@@ -11,8 +11,10 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from nlsp_cli import estimators
+from nlsp_cli import estimators, parallel
+from nlsp_cli.core.training import train
 from nlsp_cli.estimators import (
     BaggedNetworkClassifier,
     BaggedNetworkRegressor,
@@ -24,6 +26,7 @@ from nlsp_cli.estimators import (
 )
 from nlsp_cli.models.base import Sample, predict
 from nlsp_cli.models.bayesian import fit_bayesian
+from nlsp_cli.models.networks import trainer
 
 REGRESSORS = [
     BayesianNetworkRegressor(hidden=3, members=2, random_state=0),
@@ -143,3 +146,36 @@ def test_the_cells_of_a_design_are_not_taken_for_copies(rng):
 def test_a_mistake_names_its_argument(settings, weights, message, rng):
     with pytest.raises(ValueError, match=message):
         BayesianNetworkRegressor(**settings).fit(*line(rng, 30), sample_weight=weights)
+
+
+def test_a_fit_has_one_blas_thread_whatever_the_jobs(monkeypatch, rng):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    def watched(*arguments, **options):
+        seen.append(threads())
+        return train(*arguments, **options)
+
+    seen, inputs = [], rng.normal(size=(50, 2))
+    monkeypatch.setattr(trainer, "train", watched)
+    with threadpool_limits(2):
+        estimators.BayesianNetworkRegressor(2, 2).fit(inputs, inputs[:, 0])
+        assert threads() == {2}
+    assert seen
+    assert all(each == {1} for each in seen)
+
+
+def test_the_jobs_change_no_result(monkeypatch, rng):
+    monkeypatch.setattr(parallel, "WORTH_STARTING", 0)
+    monkeypatch.setattr(parallel, "WORTH_SENDING", 0)
+    monkeypatch.setattr(trainer, "CHUNK_NUMBERS", 1)  # each network is a task of its own
+    inputs = rng.normal(size=(1_500, 30))
+    targets = np.sin(inputs[:, 0]) + rng.normal(size=1_500)
+    with threadpool_limits(2):
+        fits = [
+            estimators.BayesianNetworkRegressor(8, 3, random_state=0, n_jobs=jobs).fit(
+                inputs, targets
+            )
+            for jobs in (1, 2)
+        ]
+    assert np.array_equal(*(fit.predict(inputs) for fit in fits))
