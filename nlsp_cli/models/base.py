@@ -14,6 +14,8 @@ from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments, require_valid
 
+__all__ = ["Fit", "Fitted", "Model", "Sample", "error", "predict"]
+
 # Predictions are made for blocks of rows, whose arrays of about this size stay in the cache.
 BLOCK_NUMBERS = 400_000
 FEWEST_BLOCK_ROWS = 64
@@ -71,14 +73,10 @@ class Model(ABC):
     """An unfitted model: a frozen dataclass of its settings.
 
     Only `fit` is needed. The other methods serve the ensembles, and work for any model. One that
-    can do their work faster overrides them.
+    can do their work faster overrides them. A `fit` that users call has `@checks_arguments`.
     """
 
     takes_weights: ClassVar[bool] = False  # whether `fit` honours `sample.weights`
-
-    def __init_subclass__(cls) -> None:
-        if "fit" in vars(cls):
-            cls.fit = checks_arguments(cls.fit)  # type: ignore[method-assign]
 
     def __post_init__(self: Any) -> None:
         for setting in fields(self):
@@ -135,7 +133,11 @@ def decide(outputs: Array) -> Array:
 
 @checks_arguments
 def predict(model: Fitted, inputs: Array) -> Array:
-    """A fitted model's values or class numbers. (N, D) -> (N,)."""
+    """A fitted model's values or class numbers. -> (N,).
+
+    model: the `.model` of a fit, or of `load_model`.
+    inputs (N, D): the columns that it was fitted to.
+    """
     if isinstance(model, Model) or not hasattr(model, "outputs"):
         raise InputError("model must be a fitted model: the `.model` of a fit, or of `load_model`.")
     return decide(model.outputs(inputs))

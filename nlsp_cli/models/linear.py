@@ -14,6 +14,8 @@ from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Model
 
+__all__ = ["LeastSquares", "LinearModel", "fit_linear"]
+
 
 @stored("linear", "intercept", "coefficients")
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Linear(Model):
 class LeastSquares(Linear):
     takes_weights: ClassVar[bool] = True
 
+    @checks_arguments
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[LinearModel]:
         return fit_linear(sample)
 
@@ -70,6 +73,7 @@ class LeastSquares(Linear):
 def fit_linear(sample: Sample, standardize: bool = True) -> Fit[LinearModel]:
     """Least squares; for classes, on their one-hot targets.
 
+    sample: the training rows.
     standardize: where the fit is not unique, take the least weights on standardised inputs.
     """
     sample = sample.checked()

@@ -42,6 +42,7 @@ class Logistic(Model):
     penalty: float | None = None
     takes_weights: ClassVar[bool] = True
 
+    @checks_arguments
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[LogisticModel]:
         if not sample.classes:
             raise InputError("sample holds values, and logistic regression is for classes.")
@@ -63,6 +64,7 @@ class PlainLinear(Model):
 
     takes_weights: ClassVar[bool] = True
 
+    @checks_arguments
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
         return (Logistic() if sample.classes else LeastSquares()).fit(sample, rng)
 
