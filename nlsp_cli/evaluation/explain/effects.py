@@ -194,7 +194,7 @@ def _mean_slopes(
 
 
 def _steps(values: Array, rng: np.random.Generator) -> Array:
-    """Up or down at random, within the range, and far enough to half_width the next value. -> (N,)."""
+    """Up or down at random, within the range, and far enough to reach the next value. -> (N,)."""
     gaps = np.diff(np.unique(values))
     size = max(STEP * values.std(), gaps.min()) if len(gaps) else 1.0
     steps = size * rng.choice([-1, 1], len(values))
