@@ -66,7 +66,7 @@ def timeavg_fires(structure: str, seed: int, **settings: Any) -> bool:
         params = resolve.resolve("timeavg", flags)
         assert isinstance(params, timeavg.Params)
         # The control costs most of the time, and has no part in the verdict.
-        return timeavg.compute(params, controls=False).averaging.verdict != "none"
+        return timeavg.compute(params, controls=False).verdict != "none"
 
 
 def extremes_fires(structure: str, seed: int, **settings: Any) -> bool:

@@ -1,6 +1,6 @@
 """What a nonlinear fit gains over a linear one and the baseline, on contiguous folds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,20 +11,17 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.scaling import is_constant
 from nlsp_cli.core.splits import contiguous_folds
 from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.datasets.time.windowed import Study
+from nlsp_cli.datasets.time.windowed import Windowed
 from nlsp_cli.evaluation.baselines import Baseline, BaselineModel, outputs_of, skill
-from nlsp_cli.evaluation.paired import Gain, LossDifference, PairedTest
+from nlsp_cli.evaluation.paired import LossDifference, PairedTest, Verdict
 from nlsp_cli.models import registry
 from nlsp_cli.models.base import Fitted, Model
 from nlsp_cli.models.linear import LeastSquares
-from nlsp_cli.models.logistic import needs_penalty
+from nlsp_cli.models.logistic import LinearRival
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
-from nlsp_cli.models.penalised import Ridge
 
-FEWEST_SAMPLES = 20
+FEWEST_SAMPLES = 20  # a limit: four in each of five folds
 USUAL_MODEL = "bnn"
-# A line with this many times the variance as its error was thrown by a few far-out inputs.
-RUN_WILD = 2.0
 IN_TIME = PairedTest(ordered=True)
 
 
@@ -42,8 +39,8 @@ class GainParams(Common):
         return self.model or USUAL_MODEL
 
     @property
-    def model_is_linear(self) -> bool:
-        return registry.MODELS[self.model_name].linear
+    def can_curve(self) -> bool:
+        return not registry.MODELS[self.model_name].linear
 
     def built_model(self) -> Model:
         size = {"hidden": self.hidden, "members": self.members}
@@ -51,110 +48,111 @@ class GainParams(Common):
 
 
 @dataclass(frozen=True)
-class Losses:
-    """Each sample's squared error out of fold, as a share of the target's variance. Each (N,).
+class Gain:
+    """Three fits' errors out of fold, each (N,), in standard deviations of the target.
 
-    So a mean is 1 - R². They are NaN where the target does not vary.
+    So a mean square is 1 - R². They are NaN where the target does not vary.
     """
 
     baseline: Array
     linear: Array
     nonlinear: Array
     variance: float
+    params: GainParams
 
     @classmethod
-    def averaged(cls, several: Sequence["Losses"]) -> "Losses":
-        """Sample by sample, over several studies of the same windows.
+    def pooled(cls, several: Sequence["Gain"]) -> "Gain":
+        """Each window's root mean square errors, over several samples of the same windows.
 
-        The squared errors are pooled before they are divided by the variance. Otherwise a study
-        whose target happens to vary little would swamp the rest. So would one whose line has run
-        wild, and that is left out unless they all have.
+        The squares are pooled before they are divided by the variance. Otherwise a sample whose
+        target happens to vary little would swamp the rest.
         """
-        varying = [each for each in several if each.varies]
-        varying = [each for each in varying if each.linear.mean() < RUN_WILD] or varying
+        varying = [each for each in several if each.variance]
         if not varying:
             return several[0]
-        arrays = [[each.baseline, each.linear, each.nonlinear] for each in varying]
+        squares = np.square([[each.baseline, each.linear, each.nonlinear] for each in varying])
         variances = [each.variance for each in varying]
-        baseline, linear, nonlinear = np.average(arrays, axis=0, weights=variances)
-        return cls(baseline, linear, nonlinear, float(np.mean(variances)))
+        baseline, linear, nonlinear = np.sqrt(np.average(squares, axis=0, weights=variances))
+        return cls(baseline, linear, nonlinear, float(np.mean(variances)), several[0].params)
 
-    @property
-    def varies(self) -> bool:
-        return self.variance > 0
+    def on_linear(self, tests: int = 1) -> LossDifference:
+        """In units of R². tests: how many such intervals must hold at once."""
+        return IN_TIME.test(self.nonlinear**2, self.linear**2, self.params.level, tests)
 
-    def gain(self, level: float, tests: int = 1) -> Gain:
-        """In units of R²."""
-        return IN_TIME.gain(self.nonlinear, self.linear, self.baseline, level, tests)
+    def over(self, other: "Gain", tests: int = 1) -> LossDifference:
+        """How much larger it is than another on the same windows."""
+        own, others = (each.linear**2 - each.nonlinear**2 for each in (self, other))
+        return IN_TIME.test(others, own, self.params.level, tests)
 
-    def gain_over(self, other: "Losses", level: float, tests: int = 1) -> LossDifference:
-        """How much larger the gain is here than in another study of the same windows."""
-        return IN_TIME.test(
-            other.linear - other.nonlinear, self.linear - self.nonlinear, level, tests
-        )
+    def verdict(self, tests: int = 1) -> Verdict:
+        """Whether the better of the two fits beats the baseline."""
+        errors = min(self.linear, self.nonlinear, key=np.linalg.norm)[:, None]
+        return IN_TIME.against_baseline(errors, self.baseline[:, None], self.params.level, tests)
 
-    def gain_columns(self, gain: LossDifference) -> dict[str, float]:
+    def counts(self, tests: int = 1) -> bool:
+        """Beating a line that overfits shows nothing, so the baseline must be beaten too."""
+        if not (self.params.can_curve and self.on_linear(tests).better):
+            return False
+        verdict = self.verdict(tests)
+        return verdict.has_skill or verdict.only_in_level
+
+    def columns(self) -> dict[str, float]:
         return {
             "samples": len(self.linear),
-            "linear_r2": 1 - self.linear.mean(),
-            "nonlinear_r2": 1 - self.nonlinear.mean(),
-            **dict(zip(("gain", "gain_low", "gain_high"), gain.shown)),
+            "linear_r2": 1 - np.mean(self.linear**2),
+            "nonlinear_r2": 1 - np.mean(self.nonlinear**2),
+            **dict(zip(("gain", "gain_low", "gain_high"), self.on_linear().shown)),
         }
 
     def baseline_columns(self) -> dict[str, float]:
-        return {"baseline_r2": 1 - self.baseline.mean(), "skill": self.skill}
-
-    @property
-    def skill(self) -> float:
-        """Of the nonlinear fit."""
-        return skill(self.nonlinear.mean(), self.baseline.mean())
+        """The skill is the nonlinear fit's."""
+        own, usual = np.mean(self.nonlinear**2), np.mean(self.baseline**2)
+        return {"baseline_r2": 1 - usual, "skill": skill(own, usual)}
 
 
-def any_skill(studies: Sequence[Losses], level: float) -> bool:
-    """Whether the better fit beats the baseline in some study.
+def joint_verdict(gains: Sequence[Gain]) -> Verdict:
+    """Whether some fit beats the baseline somewhere. It is "no" only if it is so everywhere.
 
-    The first study is the main one. The tests of the others allow for their number.
+    The first gain is the main one. The tests of the others allow for their number, unless they
+    have passed a second test, against the line.
     """
-    return any(
-        IN_TIME.test(
-            min(each.linear, each.nonlinear, key=np.mean),
-            each.baseline,
-            level,
-            tests=len(studies) if place else 1,
-        ).better
-        for place, each in enumerate(studies)
-    )
-
-
-def measure_losses(
-    studies: Sequence[Study], nonlinear: Model, folds: int, seed: int
-) -> list[Losses]:
-    """Cross-validate the baseline, the nonlinear model and its linear rival on each study.
-
-    The rival is least squares, or where samples are few, the better of that and ridge regression.
-    """
-    line_ups = [[BaselineModel(), nonlinear, *_lines(study)] for study in studies]
-    trials = [
-        Trial(model, study.rows, contiguous_folds(study.size, min(folds, study.size)), (seed,))
-        for study, models in zip(studies, line_ups)
-        for model in models
+    verdicts = [
+        gain.verdict(1 if place == 0 or gain.counts() else len(gains))
+        for place, gain in enumerate(gains)
     ]
-    measured = iter(out_of_fold(trials, _predicted_and_observed))
-    return [_losses([next(measured).values for _ in models]) for models in line_ups]
+    return min(verdicts, key=lambda each: ("yes", "not shown", "no").index(each.beats_baseline))
 
 
-def _lines(study: Study) -> list[Model]:
-    return [LeastSquares(), Ridge()] if needs_penalty(study.whole()) else [LeastSquares()]
+def measure_gains(
+    cut: Windowed, samples_of: Callable[[Array], list[Sample]], model: Model, params: GainParams
+) -> list[Gain]:
+    """Cross-validate the baseline, a nonlinear model and its linear rival on several samples.
+
+    The rival is least squares, or where rows are few, the better of that and ridge regression.
+
+    samples_of: makes them, each with a row for each window, from the values that a fold sees.
+    """
+    folds, relation = contiguous_folds(len(cut), min(params.folds, len(cut))), cut.relation
+    if relation.fills or relation.periods:
+        seen = [samples_of(relation.prepared(cut.steps_of(folds != n))) for n in np.unique(folds)]
+    else:
+        seen = [samples_of(relation.values)] * params.folds
+
+    def rows(place: int) -> Callable[[Array], Sample]:
+        return lambda held: seen[folds[held][0]][place]
+
+    models, places = (BaselineModel(), model, LeastSquares(), LinearRival()), range(len(seen[0]))
+    trials = [Trial(each, rows(n), folds, (params.seed,)) for n in places for each in models]
+    fits = iter(out_of_fold(trials, _errors_and_observed))
+    gains = []
+    for _ in places:
+        measured = [next(fits).values for _ in models]
+        observed = measured[0]["observed"]
+        variance = 0.0 if is_constant(observed) else float(observed.var())
+        baseline, curved, *lines = (fit["errors"] / np.sqrt(variance or np.nan) for fit in measured)
+        gains.append(Gain(baseline, min(lines, key=np.linalg.norm), curved, variance, params))
+    return gains
 
 
-def _losses(fits: list[dict[str, Array]]) -> Losses:
-    observed = fits[0]["observed"]
-    variance = 0.0 if is_constant(observed) else float(observed.var())
-    baseline, nonlinear, *lines = (
-        (fit["predicted"] - observed) ** 2 / (variance or np.nan) for fit in fits
-    )
-    return Losses(baseline, min(lines, key=np.mean), nonlinear, variance)
-
-
-def _predicted_and_observed(fitted: Fitted | Baseline, held: Sample) -> dict[str, Array]:
-    return {"predicted": outputs_of(fitted, held)[:, 0], "observed": held.targets}
+def _errors_and_observed(fitted: Fitted | Baseline, held: Sample) -> dict[str, Array]:
+    return {"errors": held.targets - outputs_of(fitted, held)[:, 0], "observed": held.targets}

@@ -46,18 +46,18 @@ def test_filling_saves_the_periods_of_extremes_and_leaves_its_indices_alone(writ
 
 @pytest.mark.parametrize("deseasonalize", [False, True])
 def test_training_windows_are_filled_without_the_held_out_ones(write, record, deseasonalize):
-    def studies(table):
+    def samples(table):
         relation = Relation.load(RelationParams(data=write(table), target="y", gaps="fill"))
-        cut = Windowed.of(relation, "10", coverage=0.9)
-        terms = relation.seasonal_terms() if deseasonalize else None
-        return [cut.means(terms), *cut.thinned(terms)]
+        cut = Windowed.of(relation.deseasonalized() if deseasonalize else relation, "10", 0.9)
+        values = cut.relation.prepared(cut.steps_of(~held))
+        return [cut.reduced(values), *cut.thinned(values)]
 
     changed, held = record.copy(), np.arange(90) >= 60
     changed.loc[600:, ["a", "b"]] += 3
-    for one, other in zip(studies(record), studies(changed)):
-        assert_allclose(one.rows(held).inputs[~held], other.rows(held).inputs[~held])
+    for one, other in zip(samples(record), samples(changed)):
+        assert_allclose(one.inputs[~held], other.inputs[~held])
     if not deseasonalize:
-        assert_allclose(studies(record)[0].whole().inputs[1:, 2], 0.2)  # the share filled
+        assert_allclose(samples(record)[0].inputs[1:, 2], 0.2)  # the share filled
 
 
 @pytest.mark.parametrize(("gaps", "used", "last"), [("auto", 897, 898), ("drop", 717, 897)])

@@ -20,9 +20,9 @@ def test_time_averaging_meets_its_theory(autocorrelation):
 
 
 def test_visibility_at_jfk_matches_the_reference():
-    table = pd.DataFrame(
-        compute("timeavg", config=catalog.CONFIGS / "timeavg-jfk.yaml").tables["errors"]
-    )
+    result = compute("timeavg", config=catalog.CONFIGS / "timeavg-jfk.yaml")
+    table = pd.DataFrame(result.tables["errors"])
+    assert (result.findings["verdict"], result.findings["beats_baseline"]) == ("fades", "yes")
     assert_allclose(table.linear_r2, [0.405, 0.594, 0.578], atol=0.003)
     assert pd.Series([0.230, 0.152, -0.058]).between(table.gain_low, table.gain_high).all()
 

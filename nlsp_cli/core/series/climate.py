@@ -11,11 +11,10 @@ import numpy as np
 from scipy.special import chdtri
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.series import cycles, serial
+from nlsp_cli.core.series import cycles
+from nlsp_cli.core.series.trends import Trend
 from nlsp_cli.core.stored import stored
 
-# A limit. A wrong trend grows with the lead, so it must stand this many standard errors from zero.
-TREND_STANDARD_ERRORS = 3.0
 MOST_TIMES = 50_000  # a limit: more add nothing to so few weights
 # The level may change from one twentieth of the record to the next. Tuned on 531 real series.
 STRETCHES = 20
@@ -142,14 +141,17 @@ def _some_places(count: int) -> Array:
     return np.sort(np.random.default_rng(0).choice(count, MOST_TIMES, replace=False))
 
 
+def _stretches(times: Array) -> Array:
+    """Which of the record's equal stretches of time each is in. Empty ones are not counted."""
+    numbers = np.minimum((times - times[0]) / np.ptp(times) * STRETCHES, STRETCHES - 1).astype(int)
+    return np.unique(numbers, return_inverse=True)[1]
+
+
 def _clear_slope(times: Array, values: Array) -> float:
     """The least-squares slope, or 0 if it may be chance."""
-    times, values = times - times.mean(), values - values.mean()
-    slope = times @ values / (times @ times)
-    residuals = values - slope * times
-    independent = max(len(values) / serial.time_scale(residuals) - 2, 1)
-    explained = slope**2 * (times @ times) * independent
-    return float(slope) if explained > TREND_STANDARD_ERRORS**2 * (residuals @ residuals) else 0.0
+    centred = times - times.mean(), values - values.mean()
+    trend = Trend.of(*centred, _stretches(times), 1 - cycles.CHANCE)
+    return trend.slope if trend.clear else 0.0
 
 
 def _slow_level(
@@ -162,9 +164,8 @@ def _slow_level(
     noise. q is chosen by likelihood, and the levels are m - VDᵀC⁻¹Dm. The best guess in a gap is
     then a straight line, and beyond an end it is the last level.
     """
-    position = (times - times[0]) / np.ptp(times)
-    numbers = np.minimum(position * STRETCHES, STRETCHES - 1).astype(int)
-    _, stretch, sizes = np.unique(numbers, return_inverse=True, return_counts=True)
+    stretch = _stretches(times)
+    sizes = np.bincount(stretch)
     knots = np.bincount(stretch, times) / sizes
     means = np.bincount(stretch, weights * values) / np.bincount(stretch, weights)
     changes, differencing = np.diff(means), np.diff(np.eye(len(means)), axis=0)

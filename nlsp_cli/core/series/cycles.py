@@ -8,16 +8,16 @@ import numpy as np
 from scipy.special import fdtrc
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.series import serial
 
 DAY = 86_400.0  # seconds
 YEAR = 365.2425 * DAY
 CYCLE_SECONDS = {"daily": DAY, "weekly": 7 * DAY, "yearly": YEAR}
 
-# Limits. Six harmonics give each month a value of its own. A year of days is smoother than that.
-MOST_HARMONICS, SMOOTH_HARMONICS, SMOOTH_PERIOD = 6, 4, 100
+MOST_HARMONICS = 6  # derived: they give each month a value of its own
 # A harmonic is fitted if no more than this share of its wave is unseen. Tuned on months of weather.
 MOST_UNSEEN = 0.33
-CHANCE = 0.01  # a limit: how often noise may pass for a cycle, or for a shift of level
+CHANCE = 0.01  # a limit: how often noise may pass for a cycle, a trend or a shift of level
 MOST_MEMORY = 0.98  # a limit: at 1, whitening would erase the level
 SPARE_ROWS = 6  # a limit: two for the level and the trend, and four to judge the noise by
 
@@ -50,7 +50,7 @@ def harmonic_counts(times: Array, periods: tuple[float, ...]) -> dict[float, int
     counts, spare = {}, len(times) - SPARE_ROWS
     for period in periods if spare > 0 else ():
         steps, laps = round(period / np.median(np.diff(times))), np.ptp(times) / period
-        count = min(steps // 2, MOST_HARMONICS if steps < SMOOTH_PERIOD else SMOOTH_HARMONICS)
+        count = min(steps // 2, MOST_HARMONICS)
         if laps < 2:  # later on, a phase that has never had a value will hardly be asked for
             phases = np.sort(times % period / period)
             unseen = max(np.diff(phases, append=phases[0] + 1).max() - 1 / max(steps, 1), 1e-9)
@@ -105,9 +105,10 @@ def fit_cycles(
     gaps = np.diff(times, prepend=-np.inf)[rows] / np.median(np.diff(times))
     gaps = np.maximum(gaps.round(), 1)  # in usual steps
     to_residual = np.r_[-np.linalg.solve(*_orthogonal_parts(now)), 1]
-    rho = carried_over(before[gaps == 1] @ to_residual, now[gaps == 1] @ to_residual)
-    # The top of its 95% interval, since the fit has taken up some of the wandering.
-    rho = min(rho + 2 * np.sqrt((1 - rho**2) / len(rows)), MOST_MEMORY)
+    residuals = now @ to_residual
+    rho = carried_over(before[gaps == 1] @ to_residual, residuals[gaps == 1])
+    # The fit takes up some of the wandering, so a large ρ is raised by three standard errors.
+    rho = min(rho * (1 + 3 * np.sqrt((1 - rho**2) / len(rows))), MOST_MEMORY)
     carried = rho ** gaps[:, None]
     white = (now - carried * before) * np.sqrt((1 - rho**2) / (1 - carried**2))
 
@@ -115,6 +116,8 @@ def fit_cycles(
     counted = determined(white[:, :-1])
     freedom, total = len(rows) - counted.sum(), white[:, -1] @ white[:, -1]
     noise = max(total - parts @ parts, 1e-12 * total, 1e-300) / freedom
+    frequencies = np.concatenate([np.arange(1, n + 1) / period for period, n in counts.items()])
+    noise *= _excess_power(residuals, rho, frequencies * np.median(np.diff(times[rows])))
     strengths = (parts[2:] ** 2).reshape(-1, 2).sum(axis=1) / noise
     sizes = counted[2:].reshape(-1, 2).sum(axis=1)
     kept = np.maximum(0, 1 - sizes / np.maximum(strengths, 1e-300)) * (sizes > 0)
@@ -130,6 +133,18 @@ def fit_cycles(
             kept[first:end] = 0
     pairs = np.linalg.solve(factor, parts * np.r_[1, 1, kept.repeat(2)])[2:].reshape(-1, 2)
     return {period: pairs[harmonics].T.ravel() for period, harmonics in shown.items()}
+
+
+def _excess_power(residuals: Array, rho: float, frequencies: Array) -> Array:
+    """The residuals' spectrum, 1 + 2 Σ ρ_k cos kω, over that of AR(1) noise, and at least 1.
+
+    Slow swings under fast noise have a small ρ, so whitening leaves them in. Frequencies are in
+    turns a step, (H,) -> (H,).
+    """
+    correlations = serial.until_zero(serial.autocorrelation(residuals, len(residuals) // 4))
+    angles = 2 * np.pi * frequencies
+    spectrum = 2 * np.cos(angles[:, None] * np.arange(len(correlations))) @ correlations - 1
+    return np.maximum(spectrum * (1 + rho**2 - 2 * rho * np.cos(angles)) / (1 - rho**2), 1)
 
 
 def determined(design: Array) -> Array:

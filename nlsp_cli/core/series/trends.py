@@ -1,100 +1,110 @@
-"""The linear trend of a series, with an interval that allows for serial correlation."""
+"""The one test of a trend, which allows for serial correlation, and its rival, a single step."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax, stdtr
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.dependence import FEWEST_BLOCKS
+from nlsp_cli.core.intervals import t_multiplier
+from nlsp_cli.core.series import serial
 
-FEWEST_FREEDOM = 3  # values beyond the fitted terms; fewer say nothing about their correlation
-ENOUGH_YEARS = 10  # to judge the noise from yearly means
-# The lag-one correlations that are weighed. They crowd towards 1, where the interval grows fast.
-CORRELATIONS = np.sin(np.linspace(-1.1, 1.45, 60))
-BISECTIONS = 50
-ROUNDING = 1e-14  # of the values' size; a slope below this is arithmetic, not a trend
+ENOUGH_YEARS = 10  # a limit: to judge the noise from yearly means
 
 
 @dataclass(frozen=True)
 class Trend:
-    """A change per year. The bounds are NaN where the values are too few."""
+    """A slope and its interval. The bounds are NaN where the values are too few."""
 
     slope: float
     low: float
     high: float
+
+    @classmethod
+    def of(cls, times: Array, values: Array, blocks: Array, level: float) -> "Trend":
+        """The least-squares slope through the origin, with Student's interval.
+
+        The noise is judged from the N blocks' mean residuals, which show slow swings that the
+        correlation of neighbours does not. They count as N/τ² independent values, where τ is their
+        time scale. N/τ would be right if τ were known, but the fitted line hides the slowest
+        swings. The square is tuned on 15 to 80 values with short and with long memory.
+
+        times, values: (T,), centred, in order.
+        blocks: (T,), each value's block, in order.
+        """
+        slope = float(times @ values / (times @ times))
+        _, block, sizes = np.unique(blocks, return_inverse=True, return_counts=True)
+        if len(sizes) < FEWEST_BLOCKS:
+            return cls(slope, np.nan, np.nan)
+        middles, residuals = (
+            np.bincount(block, x) / sizes for x in (times, values - slope * times)
+        )
+        independent = max(len(sizes) / serial.time_scale(residuals) ** 2, FEWEST_BLOCKS)
+        variance = residuals @ residuals / (len(sizes) - 2) * len(sizes) / independent
+        se = float(np.sqrt(variance / (middles @ middles)))
+        half_width = se * t_multiplier(level, independent - 2)
+        return cls(slope, slope - half_width, slope + half_width)
 
     @property
     def clear(self) -> bool:
         return self.low > 0 or self.high < 0
 
 
-def trend(values: Array, per_year: int = 1, level: float = 0.95) -> Trend:
-    """The least-squares slope, with a level of its own for each month or season.
+@dataclass(frozen=True)
+class Step:
+    """A change of level, from the value at `place` on."""
 
-    Weather has slow swings that the correlation of one month with the next does not show. So a
-    long record's interval comes from its yearly means.
+    place: int
+    size: float
+
+
+def trend(values: Array, per_year: int = 1, level: float = 0.95) -> Trend:
+    """The change per year, with a level of its own for each month or season.
 
     values: (N,), evenly spaced, NaN where missing.
     per_year: how many values make a year.
     level: the two-sided level of the interval.
     """
-    steps = np.flatnonzero(np.isfinite(values))
-    _, season = np.unique(steps % per_year, return_inverse=True)
-    levels = np.eye(season.max(initial=0) + 1)[season]
-    if len(steps) <= levels.shape[1]:
+    _, times, anomalies, blocks = _anomalies(values, per_year)
+    if not times.any():
         return Trend(np.nan, np.nan, np.nan)
-    series = np.column_stack([steps / per_year, values[steps] - values[steps[0]]])
-    series -= (levels.T @ series / levels.sum(axis=0)[:, None])[season]
-    time, anomaly = series.T
-    slope = float(time @ anomaly / (time @ time))
-
-    years, year = np.unique((steps - steps[0]) // per_year, return_inverse=True)
-    residuals = anomaly - slope * time
-    if len(years) >= ENOUGH_YEARS:
-        residuals = np.bincount(year, residuals) / np.bincount(year)
-        reach = _reach(years, residuals, np.ones((len(years), 1)), level)
-    else:
-        reach = per_year * _reach(steps, residuals, levels, level)
-    reach += ROUNDING * np.abs(values[steps]).max()
-    return Trend(slope, slope - reach, slope + reach)
+    return Trend.of(times, anomalies, blocks, level)
 
 
-def _reach(steps: Array, residuals: Array, levels: Array, level: float) -> float:
-    """Half the interval of a slope per step, under AR(1) noise whose correlation ρ is unknown.
+def better_step(values: Array, per_year: int = 1, level: float = 0.95) -> Step | None:
+    """The best single step, if the series changes and that fits it better than a line, by BIC.
 
-    Given ρ, the slope cᵀy has a Student error of scale σ√(cᵀRc), with Rᵢⱼ = ρ^|i-j|. A short
-    record says little about ρ, and plugging in an estimate gives intervals far too narrow. So the
-    Student laws are mixed, each ρ by its restricted likelihood. (N,), (N,), (N, S) -> a number.
+    It changes if its trend is clear, or if the step is, allowing for the search over its place.
+    The arguments are those of `trend`, with at least two years of values.
     """
-    time = steps - levels @ np.linalg.lstsq(levels, steps)[0]
-    terms = np.column_stack([levels, time, residuals])
-    freedom = len(steps) - levels.shape[1] - 1
-    if freedom < FEWEST_FREEDOM:
-        return np.nan
+    places, times, anomalies, blocks = _anomalies(values, per_year)
+    before = np.flatnonzero(np.diff(blocks)) + 1  # how many values precede each possible step
+    explained = np.cumsum(anomalies)[before - 1] ** 2 / (before * (1 - before / len(places)))
+    first, count = before[explained.argmax()], len(before) + 1
+    after = (places >= places[first]) - np.mean(places >= places[first])
+    line = Trend.of(times, anomalies, blocks, level)
+    step = Trend.of(after, anomalies, blocks, 1 - (1 - level) / len(before))
+    line_misfit, step_misfit = (
+        np.sum(np.bincount(blocks, anomalies - fit.slope * x) ** 2)
+        for fit, x in ((line, times), (step, after))
+    )
+    # The step's place is one more parameter: N log(RSS) + log N.
+    if (line.clear or step.clear) and step_misfit * count ** (1 / count) < line_misfit:
+        return Step(int(places[first]), step.slope)
+    return None
 
-    # Whiten for every ρ at once: each value less what the one before foretells, gaps allowed for.
-    carried = CORRELATIONS[:, None] ** np.diff(steps)
-    fresh = np.sqrt(1 - carried**2)
-    whitened = np.tile(terms, (len(CORRELATIONS), 1, 1))
-    whitened[:, 1:] = (terms[1:] - carried[..., None] * terms[:-1]) / fresh[..., None]
-    triangles = np.asarray(np.linalg.qr(whitened, mode="r"))
-    diagonal = np.abs(triangles.diagonal(axis1=1, axis2=2))
-    noise = diagonal[:, -1] / np.sqrt(freedom)
-    if not noise.all():
-        return 0.0
-    log_determinants = np.log(fresh).sum(axis=1) + np.log(diagonal[:, :-1]).sum(axis=1)
-    shares = softmax(-log_determinants - freedom * np.log(noise))
 
-    contrast = np.bincount(steps, time / (time @ time))
-    products = np.correlate(contrast, contrast, "full")
-    lags = np.abs(np.arange(len(products)) - len(contrast) + 1)
-    scales = noise * np.sqrt(CORRELATIONS[:, None] ** lags @ products)
+def _anomalies(values: Array, per_year: int) -> tuple[Array, Array, Array, Array]:
+    """The places with a value; their years and values, less each season's mean; their blocks.
 
-    low, high = np.log(scales.min()) - 10, np.log(scales.max()) + 10
-    for _ in range(BISECTIONS):
-        middle = (low + high) / 2
-        if shares @ stdtr(freedom, np.exp(middle) / scales) < (1 + level) / 2:
-            low = middle
-        else:
-            high = middle
-    return float(np.exp(high))
+    A block is a year, or in a short record a single value.
+    """
+    places = np.flatnonzero(np.isfinite(values))
+    _, season, sizes = np.unique(places % per_year, return_inverse=True, return_counts=True)
+    # Less the first value, so that a constant leaves no rounding error to pass for a trend.
+    times, anomalies = (
+        each - (np.bincount(season, each) / sizes)[season]
+        for each in (places / per_year, values[places] - values[places[:1]])
+    )
+    years = (places - places[:1]) // per_year
+    return places, times, anomalies, years if len(set(years)) >= ENOUGH_YEARS else places

@@ -6,11 +6,28 @@ from nlsp_cli.core.series.trends import ENOUGH_YEARS
 from nlsp_cli.errors import listed
 from nlsp_cli.experiments.extremes.indices import Index, Indices
 from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Points, Quantity
-from nlsp_cli.outputs.result import Columns, table_of
+from nlsp_cli.outputs.result import Columns, Result, table_of
 from nlsp_cli.phrases import rounded
 
-MOST_PANELS, MOST_DESCRIBED, MOST_BLANKS_NAMED = 6, 4, 6
-MOST_MARKED_PERIODS = 120  # past this, markers run together
+MOST_PANELS, MOST_DESCRIBED = 6, 4  # limits, on what a reader takes in
+
+
+def describe(indices: Indices, level: float, coverage: float) -> Result:
+    return Result(
+        tables={"indices": index_table(indices), "trends": trend_table(indices)},
+        findings={
+            "periods": len(indices.windows),
+            "blank_periods": int(indices.blank.sum()),
+            "clear_trends": sum(index.clear for index in indices.series),
+            "better_steps": sum(bool(index.step) for index in indices.series),
+        },
+        answers=[
+            trend_sentence(indices, level) + step_sentence(indices),
+            *range_sentences(indices),
+        ],
+        warnings=blank_warnings(indices, coverage),
+        figures={"indices": index_figure(indices)},
+    )
 
 
 def index_table(indices: Indices) -> Columns:
@@ -85,6 +102,21 @@ def trend_sentence(indices: Indices, level: float) -> str:
     )
 
 
+def step_sentence(indices: Indices) -> str:
+    """To follow the sentence on trends, if there is anything to say."""
+    steps = [
+        f"the {_name(index)} ({rounded(index.step.size)} from {indices.names[index.step.place]})"
+        for index in indices.series
+        if index.step
+    ]
+    if not steps:
+        return ""
+    return (
+        f" A step fits better than a line for {listed(steps, MOST_DESCRIBED)}: check for a change "
+        "of instrument or site."
+    )
+
+
 def blank_warnings(indices: Indices, coverage: float) -> list[str]:
     fewest, periods = np.min([index.counts for index in indices.series], axis=0), indices.names
     lacking = [
@@ -95,7 +127,7 @@ def blank_warnings(indices: Indices, coverage: float) -> list[str]:
         return []
     return [
         f"Blank, with under {coverage:.0%} of their values in some column: "
-        f"{listed(lacking, MOST_BLANKS_NAMED)}."
+        f"{listed(lacking, MOST_DESCRIBED)}."
     ]
 
 
@@ -121,7 +153,7 @@ def _panel(indices: Indices, series: list[Index], kind: str) -> Plot:
     for index in series:
         colour = statistics.index(index.statistic)
         marks.append(Line(x, index.values, index.statistic, colour, width=1.2))
-        if len(x) <= MOST_MARKED_PERIODS:
+        if yearly:
             marks.append(Points(x, index.values, "", colour, size=3))
         if index.clear:
             known = np.isfinite(index.values)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.series.trends import ENOUGH_YEARS, Trend, trend
+from nlsp_cli.core.series.trends import ENOUGH_YEARS, Step, Trend, better_step, trend
 from nlsp_cli.datasets.time.windows import PERIOD_MONTHS, Windows, period_names
 
 
@@ -20,6 +20,7 @@ class Index:
     trend: Trend
     long_enough: bool  # in a few years, a swing in the weather looks just like a trend
     clear: bool  # long enough, and beyond chance even allowing for the number of indices
+    step: Step | None  # if that fits a change better than the line does
 
 
 @dataclass(frozen=True)
@@ -58,5 +59,6 @@ def measure_indices(
             long_enough = bool(np.isfinite(values).sum() >= ENOUGH_YEARS * per_year)
             clear = long_enough and trend(values, per_year, joint_level).clear
             found, counts = trend(values, per_year, level), windows.counts(present)
-            series.append(Index(name, statistic, values, counts, found, long_enough, clear))
+            step = better_step(values, per_year, joint_level) if long_enough else None
+            series.append(Index(name, statistic, values, counts, found, long_enough, clear, step))
     return Indices(period, windows, series)

@@ -1,85 +1,112 @@
 """Whether a period's extremes keep more nonlinearity than its means."""
 
-from dataclasses import dataclass
-
-from nlsp_cli.datasets.time.windowed import Study, Windowed
-from nlsp_cli.evaluation.baselines import Baseline, fit_baseline
-from nlsp_cli.evaluation.gain import GainParams, Losses, any_skill, measure_losses
-from nlsp_cli.evaluation.paired import Gain, LossDifference
-
-
-@dataclass(frozen=True)
-class StatisticGain:
-    name: str
-    study: Study
-    losses: Losses
-    gain: Gain
-    over_mean: (
-        LossDifference  # this gain less the mean's; the intervals of all statistics hold at once
-    )
+from nlsp_cli.datasets.time.windowed import Windowed
+from nlsp_cli.errors import listed
+from nlsp_cli.evaluation.baselines import fit_baseline
+from nlsp_cli.evaluation.gain import Gain, GainParams, joint_verdict, measure_gains
+from nlsp_cli.experiments.timeavg import figures
+from nlsp_cli.experiments.timeavg.sentences import LINEAR_MODEL, no_skill, stated
+from nlsp_cli.outputs.plots import Estimates, Figure, Plot, Quantity, Rule
+from nlsp_cli.outputs.result import Finding, Result, table_of
+from nlsp_cli.phrases import counted
 
 
-@dataclass(frozen=True)
-class PeriodGains:
-    cut: Windowed
-    statistics: list[StatisticGain]  # the mean first
-    baseline: Baseline  # of the means
-    level: float
-    can_curve: bool  # False if the model that stands for the nonlinear fit is itself linear
-
-    @property
-    def more(self) -> list[str]:
-        """The statistics that are nonlinear, and more so than the mean."""
-        return [
-            each.name
-            for each in self.statistics[1:]
-            if self.can_curve and each.gain.counts and each.over_mean.better
-        ]
-
-    @property
-    def less(self) -> list[str]:
-        """Those that are less nonlinear than the mean, which therefore has to be nonlinear."""
-        if not (self.can_curve and self.statistics[0].gain.counts):
-            return []
-        return [each.name for each in self.statistics[1:] if each.over_mean.worse]
-
-    @property
-    def uncounted(self) -> list[str]:
-        """Those for which the model beats a line, but not the baseline."""
-        return [
-            each.name
-            for each in self.statistics
-            if each.gain.on_linear.better and not each.gain.counts
-        ]
-
-    @property
-    def has_skill(self) -> bool:
-        """Whether any fit beats the baseline for any statistic."""
-        counted = any(each.gain.counts for each in self.statistics)
-        return counted or any_skill([each.losses for each in self.statistics], self.level)
-
-
-def measure_period_gains(cut: Windowed, statistics: list[str], params: GainParams) -> PeriodGains:
+def period_gains(cut: Windowed, statistics: list[str], params: GainParams) -> Result:
     """Predict each statistic of the target from the same statistic of the predictors."""
-    names = list(dict.fromkeys(["mean", *statistics]))
-    studies = [_study(cut, name) for name in names]
-    found = measure_losses(studies, params.built_model(), params.folds, params.seed)
-    tests = max(len(names) - 1, 1)
-    gains = [
-        StatisticGain(
-            name,
-            study,
-            losses,
-            losses.gain(params.level),
-            losses.gain_over(found[0], params.level, tests),
-        )
-        for name, study, losses in zip(names, studies, found)
+    names, model = list(dict.fromkeys(["mean", *statistics])), params.built_model()
+    found = measure_gains(
+        cut, lambda values: [cut.reduced(values, n) for n in names], model, params
+    )
+    gains, mean = dict(zip(names, found)), found[0]
+    over_mean = {name: gain.over(mean, max(len(names) - 1, 1)) for name, gain in gains.items()}
+    # What keeps more nonlinearity than the other must itself be nonlinear.
+    more = [name for name in names if over_mean[name].better and gains[name].counts()]
+    less = [name for name in names if over_mean[name].worse and mean.counts()]
+    verdict, baseline = joint_verdict(found), fit_baseline(cut.means)
+    rows = [
+        {
+            "statistic": name,
+            **gain.columns(),
+            "over_mean_low": over_mean[name].shown[1],
+            "over_mean_high": over_mean[name].shown[2],
+            **gain.baseline_columns(),
+        }
+        for name, gain in gains.items()
     ]
-    return PeriodGains(
-        cut, gains, fit_baseline(studies[0].whole()), params.level, not params.model_is_linear
+    findings: dict[str, Finding] = {f"gain_{n}": gain.on_linear().mean for n, gain in gains.items()}
+    findings |= {
+        "more_than_mean": ", ".join(more),
+        "less_than_mean": ", ".join(less),
+        "baseline": baseline.name,
+        "skill": mean.baseline_columns()["skill"],
+        "beats_baseline": verdict.beats_baseline,
+    }
+    drawn = {"gain": _gain_figure(gains, cut.name, params)}
+    if varying := {name: gain for name, gain in gains.items() if gain.variance}:
+        answers = [] if verdict.has_skill else [no_skill(verdict, baseline.phrase)]
+        answers += _sentences(cut, varying, more, less, params)
+        if not params.no_figures:
+            drawn["relation"] = _relation_figure(cut, list(varying), params)
+    else:
+        answers = [f"No index of {cut.relation.names[-1]} varies, so there is nothing to predict."]
+    return Result({"errors": table_of(rows)}, findings, answers, drawn)
+
+
+def _sentences(
+    cut: Windowed, gains: dict[str, Gain], more: list[str], less: list[str], params: GainParams
+) -> list[str]:
+    sentences = []
+    if not params.can_curve:
+        sentences.append(LINEAR_MODEL)
+    elif more:
+        sentences.append(
+            f"As the notes claim, more nonlinearity is kept by {listed(more)} than by the mean."
+        )
+    elif set(gains) != {"mean"}:
+        sentences.append(
+            "This record does not show that extremes keep more nonlinearity than means."
+        )
+    if less:
+        sentences.append(f"Against the notes' claim, less is kept by {listed(less)}.")
+    hollow = [name for name, gain in gains.items() if gain.on_linear().better and not gain.counts()]
+    if hollow and params.can_curve:
+        sentences.append(
+            f"The gain for {listed(hollow)} does not count, as the model does not also beat the "
+            "baseline there."
+        )
+    *predictors, target = cut.relation.names
+    found = "; ".join(f"{name} {stated(gain.on_linear())}" for name, gain in gains.items())
+    return [
+        *sentences,
+        f"Predicting {target} from {listed(predictors)} over {counted(len(cut), cut.name)}, "
+        f"{params.model_name} gains in R² on a line: {found}.",
+    ]
+
+
+def _gain_figure(gains: dict[str, Gain], period: str, params: GainParams) -> Figure:
+    names = [name if gain.variance else f"{name} (constant)" for name, gain in gains.items()]
+    plot = Plot(
+        f"What {params.model_name} gains over a line, with {100 * params.level:g}% intervals",
+        "Gain in R², out of fold",
+        f"Statistic of each {period}",
+        [Estimates(names, *figures.gain_columns(gains.values())), Rule(x=0)],
+    )
+    return Figure(
+        plot,
+        "An interval wholly to the right of 0 means that the model beats a line for that "
+        "statistic. If extremes keep more nonlinearity, they lie to the right of the mean.",
     )
 
 
-def _study(cut: Windowed, statistic: str) -> Study:
-    # A threshold is in the target's units, so its counts are predicted from the predictors' means.
-    return cut.reduced("mean" if ":" in statistic else statistic, statistic)
+def _relation_figure(cut: Windowed, statistics: list[str], params: GainParams) -> Figure:
+    """Statistics of the target against those of its closest predictor, the mean first."""
+    record, closest = cut.relation, figures.closest_predictor(cut)
+    x_name, y_name = record.names[closest], record.names[-1]
+    values, model, panels = record.prepared(record.present), params.built_model(), []
+    for place, name in enumerate(statistics[: figures.MOST_PANELS + 1]):
+        rows, is_count = cut.reduced(values, name), ":" in name
+        x_axis = Quantity(x_name, f"{'mean' if is_count else name} of {{}}")
+        y_axis = "Count" if is_count else Quantity(y_name, f"{name} of {{}}")
+        marks = figures.scatter(rows.inputs[:, closest], rows.targets, place, model, params.seed)
+        panels.append(Plot(f"{y_name}: {name}", x_axis, y_axis, marks))
+    return Figure(panels, f"Each point is one {cut.name}. {figures.scatter_advice(record, x_name)}")

@@ -7,51 +7,47 @@ from typing import Literal
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.time.windowed import Windowed
-from nlsp_cli.evaluation.baselines import Baseline, fit_baseline
-from nlsp_cli.evaluation.gain import GainParams, Losses, any_skill, measure_losses
-from nlsp_cli.evaluation.paired import Gain
+from nlsp_cli.evaluation.gain import Gain, GainParams, measure_gains
 from nlsp_cli.models.base import Model
 
-# A gain that no longer counts has faded only if it is also down to this share of the first.
-# Otherwise it is just as likely to be there still, and the samples too few to show it.
+# By definition, a gain that no longer counts has faded only if it is down to this share of the
+# first. Otherwise it is just as likely to be there still, and the samples too few to show it.
 FADED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
-class WindowGain:
-    cut: Windowed
-    losses: Losses
-    gain: Gain
-    control: Losses | None  # on as many unaveraged samples
-
-
-@dataclass(frozen=True)
 class Averaging:
-    windows: list[WindowGain]  # the shortest first
-    baseline: Baseline  # of the shortest window
-    level: float
-    can_curve: bool  # False if the model that stands for the nonlinear fit is itself linear
+    """The lists have an entry for each window, the shortest first."""
+
+    cuts: list[Windowed]
+    gains: list[Gain]
+    controls: list[Gain]  # on as many unaveraged rows; empty if they were not measured
+    model: Model
+
+    @classmethod
+    def of(
+        cls, cuts: list[Windowed], model: Model, params: GainParams, controls: bool
+    ) -> "Averaging":
+        """Cross-validate on each cut's means, and with `controls` on its thinned rows too."""
+
+        def measure(cut: Windowed) -> list[Gain]:
+            def samples_of(values: Array) -> list[Sample]:
+                thinned = cut.thinned(values) if controls and cut.length > 1 else []
+                return [cut.reduced(values), *thinned]
+
+            return measure_gains(cut, samples_of, model, params)
+
+        found = [measure(cut) for cut in cuts]
+        pooled = [Gain.pooled(each[1:] or each) for each in found if controls]
+        return cls(cuts, [each[0] for each in found], pooled, model)
 
     @cached_property
-    def nonlinear(self) -> list[WindowGain]:
-        """The windows whose gain counts. Those between the ends allow for their number."""
-        tests = len(self.windows)
-        return [
-            window
-            for place, window in enumerate(self.windows)
-            if self.can_curve
-            and window.gain.counts
-            and (place in (0, tests - 1) or window.losses.gain(self.level, tests).counts)
-        ]
-
-    def counts(self, window: WindowGain) -> bool:
-        return any(window is each for each in self.nonlinear)
-
-    @property
-    def has_skill(self) -> bool:
-        """Whether any fit beats the baseline at any window."""
-        return bool(self.nonlinear) or any_skill([w.losses for w in self.windows], self.level)
+    def nonlinear(self) -> list[bool]:
+        """Whether each gain counts. Those between the ends allow for their number."""
+        ends, tests = (0, len(self.gains) - 1), len(self.gains)
+        return [gain.counts(1 if n in ends else tests) for n, gain in enumerate(self.gains)]
 
     @property
     def clearly_falls(self) -> bool:
@@ -59,34 +55,14 @@ class Averaging:
 
         The two are taken as independent. They come from one record, so that errs on the safe side.
         """
-        first, last = self.windows[0].gain.on_linear, self.windows[-1].gain.on_linear
-        reach = np.hypot(first.mean - first.low, last.high - last.mean)
-        return bool(first.mean - last.mean > reach)
+        first, last = self.gains[0].on_linear(), self.gains[-1].on_linear()
+        return bool(
+            first.mean - last.mean > np.hypot(first.mean - first.low, last.high - last.mean)
+        )
 
     @property
     def verdict(self) -> Literal["none", "fades", "persists", "emerges"]:
-        first, last = self.windows[0], self.windows[-1]
-        if not self.counts(first):
-            return "emerges" if self.nonlinear else "none"
-        shrunk = last.gain.on_linear.mean < FADED_SHARE * first.gain.on_linear.mean
-        return "fades" if self.clearly_falls or (shrunk and not self.counts(last)) else "persists"
-
-
-def measure_averaging(
-    cuts: list[Windowed], cycle: Array | None, model: Model, params: GainParams, controls: bool
-) -> Averaging:
-    """Cross-validate on each cut's means, and with `controls` on its thinned rows too.
-
-    cycle: (T, B) terms of a seasonal cycle to remove, or None.
-    """
-    means = [cut.means(cycle) for cut in cuts]
-    thinned = [cut.thinned(cycle) if controls and cut.length > 1 else [] for cut in cuts]
-    studies = means + [study for starts in thinned for study in starts]
-    found = iter(measure_losses(studies, model, params.folds, params.seed))
-    windows = []
-    for cut, starts, losses in zip(cuts, thinned, [next(found) for _ in cuts]):
-        control = Losses.averaged([next(found) for _ in starts] or [losses]) if controls else None
-        windows.append(WindowGain(cut, losses, losses.gain(params.level), control))
-    return Averaging(
-        windows, fit_baseline(means[0].whole()), params.level, not params.model_is_linear
-    )
+        if not self.nonlinear[0]:
+            return "emerges" if any(self.nonlinear) else "none"
+        shrunk = self.gains[-1].on_linear().mean < FADED_SHARE * self.gains[0].on_linear().mean
+        return "fades" if self.clearly_falls or (shrunk and not self.nonlinear[-1]) else "persists"

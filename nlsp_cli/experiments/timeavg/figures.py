@@ -1,6 +1,6 @@
 """Figures of a relation at several averaging windows."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -9,64 +9,44 @@ from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.series import time_averaging
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.time.windowed import Relation, Windowed
-from nlsp_cli.evaluation.paired import LossDifference
+from nlsp_cli.evaluation.gain import Gain
 from nlsp_cli.experiments.timeavg.averaging import Averaging
 from nlsp_cli.models.base import Model
 from nlsp_cli.models.linear import LeastSquares
-from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Quantity, Rule
+from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Rule
 
-if TYPE_CHECKING:
-    from nlsp_cli.experiments.extremes.period_gains import PeriodGains
-
-MOST_PANELS = 3
-MOST_POINTS = 2_000
+MOST_PANELS, MOST_POINTS = 3, 2_000  # limits, of scatter plots and of the points in each
 CURVE_SPAN = (0.005, 0.995)  # quantiles of x: beyond them a curve rests on a few points
 DENSITY_SPAN = (0.001, 0.99)  # quantiles of the target: a long tail would squash the rest
-FEWEST_BINS, MOST_BINS = 5, 60
 
 
-def averages_figure(record: Relation, cuts: list[Windowed], model: Model, seed: int) -> Figure:
+def averages_figure(cuts: list[Windowed], model: Model, seed: int) -> Figure:
     """The target against its closest predictor at each window, and its density."""
     places = np.unique(np.linspace(0, len(cuts) - 1, MOST_PANELS).round().astype(int))
     cuts = [cuts[place] for place in places]
-    closest = _closest_predictor(cuts[0])
+    record, closest = cuts[0].relation, closest_predictor(cuts[0])
     x_name, y_name = record.names[closest], record.names[-1]
-    span = np.quantile(cuts[0].averaged[:, -1], DENSITY_SPAN)
+    span = np.quantile(cuts[0].means.targets, DENSITY_SPAN)
     panels, densities = [], list[Mark]()
     for place, cut in enumerate(cuts):
-        x, y = cut.averaged[:, closest], cut.averaged[:, -1]
-        marks = _scatter(x, y, place, model, np.random.default_rng(seed))
+        x, y = cut.means.inputs[:, closest], cut.means.targets
+        marks = scatter(x, y, place, model, seed)
         panels.append(Plot(f"({'abc'[place]}) Means over {cut.phrase}", x_name, y_name, marks))
         densities.append(Line(*_density(y, span), cut.phrase, place))
     title = f"({'abcd'[len(panels)]}) Density of {y_name}"
     return Figure(
         [*panels, Plot(title, y_name, "Probability density", densities)],
-        f"Means of {y_name} against those of {x_name}. {_reading(record, x_name)}",
+        f"Means of {y_name} against those of {x_name}. {scatter_advice(record, x_name)}",
     )
 
 
-def relation_figure(gains: "PeriodGains", period: str, model: Model, seed: int) -> Figure:
-    """Statistics of the target against those of its closest predictor, the mean first."""
-    record, closest = gains.cut.relation, _closest_predictor(gains.cut)
-    x_name, y_name = record.names[closest], record.names[-1]
-    varying = [each for each in gains.statistics if each.losses.varies]
-    panels = []
-    for place, each in enumerate(varying[: MOST_PANELS + 1]):
-        rows, is_count = each.study.whole(), ":" in each.name
-        x_axis = Quantity(x_name, f"{'mean' if is_count else each.name} of {{}}")
-        y_axis = "Count" if is_count else Quantity(y_name, f"{each.name} of {{}}")
-        rng = np.random.default_rng(seed)
-        marks = _scatter(rows.inputs[:, closest], rows.targets, place, model, rng)
-        panels.append(Plot(f"{y_name}: {each.name}", x_axis, y_axis, marks))
-    return Figure(panels, f"Each point is one {period}. {_reading(record, x_name)}")
+def closest_predictor(cut: Windowed) -> int:
+    """The place of the one whose means are most correlated with the target's."""
+    inputs = cut.means.inputs[:, : len(cut.relation.names) - 1]
+    return int(np.argmax(np.abs(cut.means.targets @ Scaler.of(inputs).apply(inputs))))
 
 
-def _closest_predictor(cut: Windowed) -> int:
-    standard = Scaler.of(cut.averaged).apply(cut.averaged)
-    return int(np.argmax(np.abs(standard[:, -1] @ standard[:, :-1])))
-
-
-def _reading(record: Relation, shown: str) -> str:
+def scatter_advice(record: Relation, shown: str) -> str:
     """How to read a scatter plot with its line and its curve."""
     advice = (
         "The line and the curve are fitted to the points shown: where they part, the relation is "
@@ -78,7 +58,9 @@ def _reading(record: Relation, shown: str) -> str:
     return advice
 
 
-def _scatter(x: Array, y: Array, colour: int, model: Model, rng: np.random.Generator) -> list[Mark]:
+def scatter(x: Array, y: Array, colour: int, model: Model, seed: int) -> list[Mark]:
+    """Points, with the line and the model's curve through them."""
+    rng = np.random.default_rng(seed)
     # At random, since every nth point could fall in step with a daily or weekly cycle.
     shown = np.sort(rng.permutation(len(x))[:MOST_POINTS])
     sample = Sample(x[shown, None], y[shown], ordered=True)
@@ -97,21 +79,18 @@ def _scatter(x: Array, y: Array, colour: int, model: Model, rng: np.random.Gener
 
 def _density(values: Array, span: Array) -> tuple[Array, Array]:
     """The centres and heights of a histogram of those values that lie within the span."""
-    bins = int(np.clip(np.sqrt(len(values)) / 3, FEWEST_BINS, MOST_BINS))
-    counts, edges = np.histogram(values, bins, tuple(np.clip(span, values.min(), values.max())))
+    counts, edges = np.histogram(values, "rice", tuple(np.clip(span, values.min(), values.max())))
     return (edges[1:] + edges[:-1]) / 2, counts / len(values) / np.diff(edges)
 
 
-def gain_figure(averaging: Averaging, persistence: float, noise: float | None) -> Figure:
-    """The gain at each window: beside its control, or with a `noise`, beside the theory."""
-    windows, interval = averaging.windows, f"{100 * averaging.level:g}% interval"
-    steps = np.array([window.cut.length for window in windows])
-    gain, low, high = _columns([window.gain.on_linear for window in windows])
+def gain_figure(averaging: Averaging, persistence: float, noise: float) -> Figure:
+    """The gain at each window: beside its control, or else the theory for the notes' series."""
+    interval = f"{100 * averaging.gains[0].params.level:g}% interval"
+    steps = np.array([cut.length for cut in averaging.cuts])
+    gain, low, high = gain_columns(averaging.gains)
     marks: list[Mark] = [Rule(y=0, colour="grey")]
-    if noise is None:
-        control, control_low, control_high = _columns(
-            [window.control.gain(averaging.level).on_linear for window in windows if window.control]
-        )
+    if averaging.controls:
+        control, control_low, control_high = gain_columns(averaging.controls)
         marks += [
             Points(steps, gain, "Averaged", size=7),
             Band(steps, low, high, interval),
@@ -137,7 +116,7 @@ def gain_figure(averaging: Averaging, persistence: float, noise: float | None) -
         beside = "The curve is the exact gain of a parabola on the notes' series."
     plot = Plot(
         "What a nonlinear fit gains over a linear one",
-        f"Window, in steps of one {windows[0].cut.relation.calendar.step_name}",
+        f"Window, in steps of one {averaging.cuts[0].relation.calendar.step_name}",
         "Gain in R², out of fold",
         marks,
         log_x=True,
@@ -145,5 +124,6 @@ def gain_figure(averaging: Averaging, persistence: float, noise: float | None) -
     return Figure(plot, f"Above 0, a nonlinear fit predicts the means better than a line. {beside}")
 
 
-def _columns(gains: list[LossDifference]) -> Array:
-    return np.array([gain.shown for gain in gains]).T
+def gain_columns(gains: Iterable[Gain]) -> Array:
+    """Their means, lows and highs. -> (3, G)."""
+    return np.array([gain.on_linear().shown for gain in gains]).T

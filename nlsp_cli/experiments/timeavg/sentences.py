@@ -2,10 +2,8 @@
 
 import math
 
-from nlsp_cli.evaluation.baselines import Baseline
-from nlsp_cli.evaluation.paired import LossDifference
-from nlsp_cli.experiments.timeavg.averaging import Averaging, WindowGain
-from nlsp_cli.outputs.result import NOTHING_BEATS
+from nlsp_cli.evaluation.paired import LossDifference, Verdict
+from nlsp_cli.experiments.timeavg.averaging import Averaging
 
 LINEAR_MODEL = "The chosen --model is linear, so it cannot show nonlinearity."
 
@@ -17,60 +15,55 @@ def stated(gain: LossDifference) -> str:
     return f"{gain.mean:z.3f} ({gain.low:z.3f} to {gain.high:z.3f})"
 
 
-def no_skill(baseline: Baseline) -> str:
-    return f"{NOTHING_BEATS} the baseline, {baseline.phrase}, by more than chance could give."
+def no_skill(verdict: Verdict, baseline: str) -> str:
+    if verdict.beats_baseline == "no":
+        return f"Nothing beats {baseline}: any useful skill is ruled out."
+    return f"Skill over {baseline} is not shown: the rows can neither show it nor rule it out."
 
 
-def verdict(averaging: Averaging) -> list[str]:
+def gain_sentences(averaging: Averaging) -> list[str]:
     """The gains at the shortest and longest windows, what they show, and what the control adds."""
-    first, last = averaging.windows[0], averaging.windows[-1]
-    sentences = [] if averaging.has_skill else [no_skill(averaging.baseline)]
-    gains = (
-        f"Over {first.cut.phrase}, a nonlinear fit gains {stated(first.gain.on_linear)} in R² on "
-        "a linear one"
+    cuts, gains = averaging.cuts, averaging.gains
+    found = (
+        f"Over {cuts[0].phrase}, a nonlinear fit gains {stated(gains[0].on_linear())} in R² on a "
+        "linear one"
     )
-    if last is not first:
-        gains += f"; over {last.cut.phrase}, {stated(last.gain.on_linear)}"
-    sentences.append(f"{gains}: {_meaning(averaging)}.")
-    if not averaging.can_curve:
+    if len(cuts) > 1:
+        found += f"; over {cuts[-1].phrase}, {stated(gains[-1].on_linear())}"
+    sentences = [f"{found}: {_meaning(averaging)}."]
+    if not gains[0].params.can_curve:
         sentences.append(LINEAR_MODEL)
-    if hollow := [
-        window.cut.phrase
-        for window in averaging.windows
-        if window.gain.on_linear.better and not window.gain.on_baseline.better
+    elif hollow := [
+        cut.phrase
+        for cut, gain in zip(cuts, gains)
+        if gain.on_linear().better and not gain.counts()
     ]:
         sentences.append(
             f"The gain over {' and '.join(hollow)} does not count, as there the nonlinear fit does "
             "not clearly beat the baseline."
         )
-    if averaging.verdict == "fades":
-        sentences += _control(last, averaging.level)
+    if averaging.verdict == "fades" and averaging.controls and averaging.controls[-1].variance:
+        control = averaging.controls[-1]
+        explains = "does not explain all of" if control.over(gains[-1]).better else "may explain"
+        sentences.append(
+            f"Unaveraged data thinned to the same {len(cuts[-1]):,} samples gain "
+            f"{stated(control.on_linear())}, so having fewer samples {explains} the fall."
+        )
     return sentences
 
 
 def _meaning(averaging: Averaging) -> str:
     if averaging.verdict == "none":
         return "this record shows no nonlinearity"
-    if len(averaging.windows) == 1:
+    if len(averaging.cuts) == 1:
         return "the relation is nonlinear"
     if averaging.verdict == "emerges":
-        shortest = averaging.nonlinear[0].cut.phrase
+        shortest = averaging.cuts[averaging.nonlinear.index(True)].phrase
         return f"nonlinearity shows only after averaging, first over {shortest}"
     if averaging.clearly_falls:
         return "less nonlinearity shows after averaging"
     if averaging.verdict == "fades":
         return "the nonlinearity no longer shows after averaging, though the fall could be chance"
-    if averaging.counts(averaging.windows[-1]):
+    if averaging.nonlinear[-1]:
         return "the nonlinearity persists after averaging"
     return "no fall is shown, though the longest window alone does not prove nonlinearity"
-
-
-def _control(window: WindowGain, level: float) -> list[str]:
-    if not window.control or not window.control.varies:
-        return []
-    clear = window.control.gain_over(window.losses, level).better
-    return [
-        f"Unaveraged data thinned to the same {len(window.losses.linear):,} samples gain "
-        f"{stated(window.control.gain(level).on_linear)}, so having fewer samples "
-        + ("does not explain all of the fall." if clear else "may explain the fall.")
-    ]

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from nlsp_cli.core.series.trends import trend
+from benchmarks import trends
+from nlsp_cli.core.series.trends import better_step, trend
 
 
 def test_the_slope_is_least_squares_across_gaps(rng):
@@ -15,7 +16,12 @@ def test_the_slope_is_least_squares_across_gaps(rng):
     peer = stats.linregress(np.arange(60)[known], values[known])
     found = trend(values)
     assert_allclose(found.slope, peer.slope)
-    assert 0.7 < (found.high - found.slope) / (2 * peer.stderr) < 1.6
+
+
+def test_without_serial_correlation_the_interval_is_students(rng):
+    values = 0.1 * np.arange(30) + np.tile([1, -1], 15) * rng.uniform(1, 2, 30)
+    peer, found = stats.linregress(np.arange(30), values), trend(values)
+    assert_allclose([found.low, found.high], stats.t.interval(0.95, 28, peer.slope, peer.stderr))
 
 
 @pytest.mark.parametrize("months", [42, 250])
@@ -40,6 +46,31 @@ def test_slow_swings_under_monthly_noise_are_allowed_for(autoregressive, rng):
 def test_a_real_trend_is_found(rng):
     series = 0.04 * np.arange(50) + rng.normal(size=(60, 50))
     assert np.mean([trend(values).clear for values in series]) > 0.8
+
+
+def test_a_short_record_has_power_and_long_memory_is_allowed_for(rng):
+    assert np.mean([trend(values).clear for values in trends.short_trends(300, rng)]) > 0.7
+    assert np.mean([trend(values).clear for values in trends.long_memory(600, rng)]) < 0.1
+
+
+def test_a_trend_that_bends_is_still_clear():
+    assert trend(np.exp(np.arange(60) / 60)).clear
+
+
+@pytest.mark.parametrize("per_year", [1, 12])
+def test_a_step_is_found_where_it_is(per_year, rng):
+    places = np.arange(40 * per_year)
+    values = 5 * (places >= 25 * per_year) + 9 * (places % per_year) + rng.normal(size=len(places))
+    values[3] = np.nan
+    step = better_step(values, per_year)
+    assert (step.place, step.size) == (25 * per_year, pytest.approx(5, abs=1))
+
+
+def test_lines_and_noise_are_seldom_called_steps(rng):
+    noise = rng.normal(size=(200, 80))
+    assert np.mean([bool(better_step(values)) for values in noise]) < 0.05
+    assert np.mean([bool(better_step(values + np.arange(80) / 20)) for values in noise]) < 0.05
+    assert better_step(np.full(20, 0.1)) is None
 
 
 def test_too_few_values_give_no_interval():
