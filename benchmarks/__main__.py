@@ -21,6 +21,7 @@ GROUPS = (
     "committee",
     "gaps",
     "corpus",
+    "dependence",
 )
 
 parser = argparse.ArgumentParser(description="Run nlsp beside its peers.")

@@ -55,7 +55,7 @@ def skill_fires(structure: str, seed: int, **settings: Any) -> bool:
     """Something is said to beat the baseline, though the predictors are unrelated to the target."""
     table = null_table(structure, stream(structure, seed), rows=150, slopes=(0, 0, 0))
     result = computed("compare", table, seed, target="y", **settings)
-    return not result.answers[0].startswith("Nothing beats")
+    return result.findings["beats_baseline"] == "yes"
 
 
 def timeavg_fires(structure: str, seed: int, **settings: Any) -> bool:

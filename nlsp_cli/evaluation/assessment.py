@@ -13,7 +13,7 @@ from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.evaluation.accuracy import Accuracy
 from nlsp_cli.evaluation.asked import require_values
 from nlsp_cli.evaluation.baselines import Baseline, BaselineModel
-from nlsp_cli.evaluation.cross_validation import Fold, TestedModel, in_row_order
+from nlsp_cli.evaluation.cross_validation import Fold, ModelFits, in_row_order
 from nlsp_cli.evaluation.explain.importance import Learned, learn
 from nlsp_cli.evaluation.paired import LossDifference, Verdict
 from nlsp_cli.evaluation.predictions import Predictions
@@ -30,7 +30,7 @@ class Assessment:
 
     data: Dataset
     name: str
-    models: dict[str, TestedModel]  # the model first, and the baseline last
+    models: dict[str, ModelFits]  # the model first, and the baseline last
     accuracies: dict[str, Accuracy]
     learned: Learned
     params: Uncertainty
@@ -40,10 +40,10 @@ class Assessment:
         cls,
         data: Dataset,
         name: str,
-        tested: TestedModel,
+        tested: ModelFits,
         params: Uncertainty,
         seed: int,
-        others: Mapping[str, TestedModel] | None = None,
+        others: Mapping[str, ModelFits] | None = None,
         members: Members | None = None,
     ) -> "Assessment":
         """Score a model.
@@ -58,15 +58,15 @@ class Assessment:
         others = dict(others or {})
         if LINEAR not in others:
             rival = Calibrating(LinearRival(), params.distribution)
-            others = {LINEAR: TestedModel.of(rival, data, seed), **others}
-        models = {name: tested, **others, BASELINE: TestedModel.of(BaselineModel(), data, seed)}
+            others = {LINEAR: ModelFits.of(rival, data, seed), **others}
+        models = {name: tested, **others, BASELINE: ModelFits.of(BaselineModel(), data, seed)}
         scored = data.scored.sample
         accuracies = {key: Accuracy.of(each.folds, scored) for key, each in models.items()}
         learned = learn(data, tested, seed, params.level, members)
         return cls(data, name, models, accuracies, learned, params)
 
     @property
-    def tested(self) -> TestedModel:
+    def tested(self) -> ModelFits:
         return self.models[self.name]
 
     @property

@@ -25,22 +25,22 @@ class Fold:
 
 
 @dataclass(frozen=True)
-class TestedModel:
+class ModelFits:
     """`fit` is to all the training rows, and is what a run saves and explains."""
 
     fit: Any
     folds: list[Fold]  # if no row is held out, one of the training rows themselves
 
     @classmethod
-    def of(cls, model: Model, data: Dataset, seed: int) -> "TestedModel":
+    def of(cls, model: Model, data: Dataset, seed: int) -> "ModelFits":
         fit = model.fit(data.train.sample, np.random.default_rng(seed))
         fits = [fit] if data.folds is None else _tried([(model, (seed,))], data)[0].fits
         return cls(fit, folds_of(fits, data))
 
-    def part(self, fitted: Callable[[Any], Fitted]) -> "TestedModel":
+    def part(self, fitted: Callable[[Any], Fitted]) -> "ModelFits":
         """Another model that each of the fits holds, such as one of its members."""
         folds = [replace(fold, fit=Fit(fitted(fold.fit), 0)) for fold in self.folds]
-        return TestedModel(Fit(fitted(self.fit), 0), folds)
+        return ModelFits(Fit(fitted(self.fit), 0), folds)
 
     def mean(self, measure: Callable[[Any, Sample], Any]) -> Array:
         """What is measured of a fit on some rows, averaged over the folds by their sizes."""

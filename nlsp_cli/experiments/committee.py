@@ -13,7 +13,7 @@ from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.accuracy import Accuracy
 from nlsp_cli.evaluation.assessment import Assessment, require_answerable
-from nlsp_cli.evaluation.cross_validation import TestedModel
+from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.evaluation.paired import LossDifference
 from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.models.calibration import Calibrating
@@ -51,7 +51,7 @@ def run(params: Params) -> Result:
 def compute(data: Dataset, params: Params) -> CommitteeStudy:
     require_answerable(data, params)
     committee = Calibrating(Committee(params.hidden, params.members), params.distribution)
-    tested = TestedModel.of(committee, data, params.seed)
+    tested = ModelFits.of(committee, data, params.seed)
     found = Assessment.of(data, "committee", tested, params, params.seed)
     fit: CommitteeFit = tested.fit.inner
     held_out = np.array([each.held_out for each in fit.components.values()])

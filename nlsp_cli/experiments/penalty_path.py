@@ -12,7 +12,7 @@ from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import FEWEST_ROWS, load
 from nlsp_cli.errors import limit_work
 from nlsp_cli.evaluation.assessment import LINEAR, Assessment, require_answerable
-from nlsp_cli.evaluation.cross_validation import TestedModel
+from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.evaluation.explain.path_scatter import jackknife_lines
 from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.models.base import Fit, Model
@@ -66,7 +66,7 @@ def compute(name: str, params: PathParams) -> PathStudy:
     limit_work(cells, MOST_PATH_CELLS, "--alpha-grid × predictors")
     grid = None if params.alpha_grid is None else np.array(params.alpha_grid)
     solver = Calibrating(SOLVERS[name](grid, params.folds, standardize), params.distribution)
-    tested = TestedModel.of(solver, data, seed)
+    tested = ModelFits.of(solver, data, seed)
     rival: Model = _LeastSquares(standardize)
     note = []
     if sample.inputs.shape[1] >= data.fewest_fitted > FEWEST_ROWS:
@@ -74,8 +74,8 @@ def compute(name: str, params: PathParams) -> PathStudy:
         rival = SOLVERS[other](standardize=standardize)
         note = [f"The rows are too few for least squares, so the linear fit is {other} regression."]
     others = {
-        LINEAR: TestedModel.of(rival, data, seed),
-        "stepwise": TestedModel.of(Stepwise(), data, seed),
+        LINEAR: ModelFits.of(rival, data, seed),
+        "stepwise": ModelFits.of(Stepwise(), data, seed),
         f"{name}_1se": tested.part(lambda fit: fit.inner.at(fit.inner.curve.within_one_se)),
     }
     fit: PathFit = tested.fit.inner

@@ -12,7 +12,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.evaluation.assessment import Assessment, require_answerable
-from nlsp_cli.evaluation.cross_validation import TestedModel, in_row_order
+from nlsp_cli.evaluation.cross_validation import ModelFits, in_row_order
 from nlsp_cli.models import registry
 from nlsp_cli.models.calibration import Calibrating
 from nlsp_cli.models.networks import NetworkMembersFit
@@ -61,7 +61,7 @@ def compute(data: Dataset, params: Params) -> StackingStudy:
     require_answerable(data, params)
     member = registry.build(params.model, hidden=params.hidden, alpha=params.alpha)
     stacking = Stacking(member, params.members, params.combiner_data == "training")
-    tested = TestedModel.of(Calibrating(stacking, params.distribution), data, params.seed)
+    tested = ModelFits.of(Calibrating(stacking, params.distribution), data, params.seed)
     # Under the same distribution, the two differ by the combiner alone.
     average = tested.part(lambda fit: replace(fit.model, model=fit.inner.model.average))
     found = Assessment.of(data, "stacking", tested, params, params.seed, {"average": average})

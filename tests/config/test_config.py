@@ -123,7 +123,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("size: [1\n", "line 2"),
         ("size: five\n", "line 1, key 'size'"),
         ("experiment: lasso\n", "is for 'lasso'"),
-        ("format: 2\n", "Upgrade"),
+        ("format: 3\n", "Upgrade"),
         (BOMB, "limit"),
         ("a: &a [*a]\n", "limit"),
     ],

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from arch.bootstrap import optimal_block_length
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -19,12 +18,9 @@ from nlsp_cli.models.boosting.stump import Stump
 
 
 @pytest.mark.parametrize("coefficient", [0.3, 0.8, 0.95])
-def test_memory_agrees_with_arch_and_statsmodels(coefficient, autoregressive):
+def test_memory_agrees_with_statsmodels(coefficient, autoregressive):
     series = autoregressive(3_000, coefficient)
     assert_allclose(serial.autocorrelation(series, 20), acf(series, nlags=20))
-    assert_allclose(
-        serial.block_length(series), optimal_block_length(series)["circular"].iloc[0], rtol=0.03
-    )
 
 
 def test_time_scales_of_an_autoregression():

@@ -12,7 +12,8 @@ from nlsp_cli import api
 from nlsp_cli.datasets.gaps import Filling
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.table.dataset import load
-from nlsp_cli.evaluation.cross_validation import cross_validate
+from nlsp_cli.evaluation.accuracy import Accuracy
+from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.models.base import Fit, Model
 
 
@@ -31,7 +32,7 @@ def test_gaps_are_filled_where_over_a_tenth_of_the_rows_would_be_lost(
     write, rng, share, gaps, used
 ):
     data = load(TableParams(data=write(gappy(rng, share)), target="y", gaps=gaps))
-    assert data.source.data["rows_used"] == len(data.train.rows) + len(data.test.rows) == used
+    assert data.source.data["rows_used"] == len(data.train.rows) == used
     assert data.schema.terms == (["a", "b", "a (filled)"] if used == 400 else ["a", "b"])
     assert any("are filled from the training" in line for line in data.source.lines) == (
         used == 400
@@ -48,7 +49,9 @@ def test_the_target_is_never_filled_and_the_model_is_told_what_was(write, rng):
 
 def test_a_predictor_that_starts_after_the_training_rows_is_left_out(write, rng):
     table = gappy(rng, 0.85).assign(date=np.datetime64("2001-01-01") + np.arange(400))
-    data = load(TableParams(data=write(table), target="y", predictors=["a", "b"]))
+    data = load(
+        TableParams(data=write(table), target="y", predictors=["a", "b"], test_fraction=0.2)
+    )
     assert data.source.data["left_out"]["a"] == "empty in the training rows"
 
 
@@ -88,14 +91,17 @@ def test_each_fold_is_filled_from_the_other_folds_alone(write):
     options = {"target": "y", "order": "time", "split_column": "train"}
     data = load(TableParams(data=write(table), **options))
     assert data.train.sample.inputs[2, 0] == 101
-    tried = cross_validate({"": FirstInput()}, data.train.sample, np.arange(6) // 3, 0)
-    assert tried[""].outputs[[2, 5], 0].tolist() == [200, 2]
+    data = data.in_folds(np.arange(6) // 3)
+    found = Accuracy.of(ModelFits.of(FirstInput(), data, 0).folds, data.test.sample)
+    assert found.decisions[[2, 5]].tolist() == [200, 2]
 
 
 def test_predict_fills_as_the_run_did(write, rng):
     table = gappy(rng, 0.3).assign(kind=rng.choice(["p", "q", "r", None], 400))
     data = write(table)
-    run = api.run("ridge", data=data, target="y", predictors="a,b,kind", no_figures=True)
+    run = api.run(
+        "ridge", data=data, target="y", predictors="a,b,kind", test_fraction=0.2, no_figures=True
+    )
     trained = pd.DataFrame(run.result.tables["predictions"]).sort_values("row")
     again = api.compute("predict", run=str(run.folder), data=data)
     assert again.tables["predictions"]["predicted"] == pytest.approx(trained.predicted.to_numpy())

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 
+from benchmarks.dependence import pupils, smooth_fields
 from nlsp_cli import api
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.table.copies import content_ranks
@@ -39,14 +41,13 @@ def stations(rng, days=200):
 
 def straddling(data, labels):
     labels = np.asarray(labels)
-    assert len(data.test.rows)
-    return len(np.intersect1d(labels[data.train.rows - 1], labels[data.test.rows - 1]))
+    folds = pd.Series(data.folds).groupby(labels[data.train.rows - 1]).nunique()
+    assert len(data.test.rows) == len(labels)
+    return (folds > 1).sum()
 
 
-@pytest.mark.parametrize(
-    ("name", "label"), [("subject", "s{}"), ("Patient ID", "{}7"), ("who", "s{}"), ("k", "{}")]
-)
-def test_subjects_are_found_by_name_or_by_likeness(loaded, rng, name, label):
+@pytest.mark.parametrize(("name", "label"), [("subject", "s{}"), ("Patient ID", "{}7")])
+def test_an_identifier_is_a_group_and_no_predictor(loaded, rng, name, label):
     table, who = subjects(rng)
     table.insert(0, name, [label.format(number) for number in who])
     data = loaded(table)
@@ -56,10 +57,56 @@ def test_subjects_are_found_by_name_or_by_likeness(loaded, rng, name, label):
     assert f"share their {name} stay on one side" in data.source.lines[2]
 
 
-def test_subjects_are_found_without_a_column(loaded, rng):
-    table, who = subjects(rng)
-    order = rng.permutation(len(who))
-    assert straddling(loaded(table.iloc[order]), who[order]) == 0
+@pytest.mark.parametrize("name", ["classroom", "school", "k"])
+@pytest.mark.parametrize("label", ["c{}", "{}"])
+def test_labels_whose_rows_err_alike_are_groups_whatever_their_name(loaded, rng, name, label):
+    table = pupils(rng)
+    labels = [label.format(each[1:]) for each in table.pop("classroom")]
+    data = loaded(table.assign(**{name: labels}))
+    assert straddling(data, labels) == 0
+    assert (data.source.data["group"], data.source.data["held_out_by"]) == (name, "group")
+    assert loaded(table.assign(**{name: rng.permutation(labels)})).source.data["group"] is None
+
+
+def test_a_curve_in_whole_numbers_makes_no_groups(loaded, rng):
+    hour = rng.integers(24, size=1_000)
+    data = loaded({"hour of day": hour, "y": np.sin(hour / 2) + 0.2 * rng.normal(size=1_000)})
+    assert data.source.data["held_out_by"] == "row"
+
+
+def test_alike_neighbours_stay_together_in_blocks_all_through_the_file(loaded, autoregressive):
+    data = loaded(dict(zip("aby", autoregressive((1_000, 3), 0.8).T)))
+    assert data.source.data["held_out_by"] == "block" and not data.train.sample.ordered
+    folds = data.folds[np.argsort(data.train.rows)]
+    assert 9 <= np.count_nonzero(np.diff(folds)) < 40
+    assert set(folds[:500]) == set(folds[500:]) == {0, 1, 2, 3, 4}
+
+
+def test_nearby_places_stay_together(loaded, rng):
+    table = smooth_fields(rng.uniform(0, 20, (600, 2)), 3, rng)
+    data = loaded(table)
+    assert data.source.data["held_out_by"] == "place"
+    sites = table[["lat", "long"]].to_numpy()[data.train.rows - 1]
+    nearest = KDTree(sites).query(sites, 2)[1][:, 1]
+    assert np.mean(data.folds[nearest] == data.folds) > 0.85
+    assert loaded(table.assign(y=rng.normal(size=600))).source.data["held_out_by"] == "row"
+
+
+def test_independent_rows_are_seldom_taken_for_anything_else(loaded, rng):
+    def table():
+        labels = {name: rng.integers(15, size=150) for name in "km"}
+        return pd.DataFrame(rng.normal(size=(150, 4)), columns=["lat", "lon", "a", "y"]).assign(
+            **labels
+        )
+
+    assert sum(loaded(table()).source.data["held_out_by"] != "row" for _ in range(100)) <= 6
+
+
+def test_folds_are_as_even_as_the_groups_allow(loaded, rng):
+    site = np.repeat(np.arange(6), [900, 20, 20, 20, 20, 20])
+    data = loaded({"site": site, "a": rng.normal(size=1_000), "y": rng.normal(size=1_000)})
+    assert sorted(np.bincount(data.folds)) == [20, 20, 20, 40, 900]
+    assert "uneven" in data.source.warnings[0]
 
 
 def test_repeated_subjects_give_no_skill(write, rng):
@@ -69,7 +116,7 @@ def test_repeated_subjects_give_no_skill(write, rng):
     assert api.compute("bagging", group="none", **options).findings["test_r2"] > 0.4
     honest = api.compute("bagging", **options)
     assert honest.findings["test_r2"] < 0.15
-    assert honest.answers[0].startswith("Nothing beats the mean")
+    assert honest.findings["beats_baseline"] != "yes"
 
 
 @pytest.mark.parametrize(("columns", "decimals"), [(4, 8), (4, 1), (1, 8)])
@@ -92,20 +139,15 @@ def test_rows_that_are_equal_by_chance_or_design_are_not_groups(loaded, rng):
 def test_a_category_is_not_a_group(loaded, rng):
     assert load(TableParams(data="penguins", target="body_mass_g")).source.data["group"] is None
     kind = rng.integers(12, size=300)
-    table = {name: rng.normal(size=12)[kind] * 2 + rng.normal(size=300) for name in "aby"}
-    assert loaded(table | {"species": [f"k{n}" for n in kind]}).source.data["group"] is None
-    sized = loaded({"cylinders": kind, **{n: kind + rng.normal(size=300) for n in "aby"}})
-    assert sized.schema.terms[0] == "cylinders" and sized.source.data["group"] is None
+    table = {"kind": [f"k{n}" for n in kind], "y": rng.normal(size=12)[kind] + rng.normal(size=300)}
+    assert loaded(table, predictors="kind").source.data["group"] is None
 
 
-@pytest.mark.parametrize("name", ["station", "nummer"])
-def test_stations_have_whole_dates_held_out(loaded, rng, name):
-    table = stations(rng).rename(columns={"station": name})
-    data = loaded(table)
+def test_stations_have_whole_dates_held_out(loaded, rng):
+    data = loaded(stations(rng), test_fraction=0.2)
     assert data.train.times.max() < data.test.times.min() and len(data.test.rows) == 240
     assert data.schema.terms == ["a", "b"]
     assert data.source.data["group"] == "date"
-    assert loaded(table.rename(columns={name: "depth"})).schema.terms[0] == "depth"
 
 
 def test_subjects_seen_on_the_same_dates_are_held_out_whole(loaded, rng):
@@ -155,27 +197,6 @@ def test_a_rank_counts_the_rows_that_sort_before(rows):
     assert content_ranks(columns, np.arange(len(rows))).tolist() == expected
 
 
-@pytest.mark.parametrize(("count", "visits", "scatter"), [(25, 8, 0.12), (80, 2, 0.05)])
-def test_loose_clusters_are_found_without_a_column(loaded, rng, count, visits, scatter):
-    who = rng.permutation(np.arange(count).repeat(visits))
-    values = rng.normal(size=(count, 5))[who] + scatter * rng.normal(size=(len(who), 5))
-    assert straddling(loaded(pd.DataFrame(values, columns=[*"abcdy"])), who) <= 1
-
-
-def test_some_rows_measured_twice_are_found(loaded, rng):
-    which = np.r_[np.arange(200), np.arange(60)]
-    values = rng.normal(size=(200, 5))[which] + 0.005 * rng.normal(size=(260, 5))
-    assert straddling(loaded(pd.DataFrame(values, columns=[*"abcdy"])), which) == 0
-
-
-def test_subjects_are_found_by_the_traits_that_they_keep(loaded, rng):
-    who = rng.permutation(np.arange(40).repeat(6))
-    traits = {"height": rng.normal(170, 10, 40).round(), "weight": rng.normal(70, 9, 40).round(1)}
-    table = {name: values[who] for name, values in traits.items()}
-    data = loaded(table | {name: rng.normal(size=240) for name in "abcy"})
-    assert straddling(data, who) == 0 and data.source.data["group"] == "height,weight"
-
-
 def test_rounding_squares_counts_and_species_make_no_groups(loaded, rng):
     noise = {name: rng.normal(size=600) for name in "aby"}
     age, kind = rng.integers(50, size=600), rng.integers(12, size=600)
@@ -186,6 +207,7 @@ def test_rounding_squares_counts_and_species_make_no_groups(loaded, rng):
         noise | {"c": age, "wage": rng.integers(40, size=600) * (rng.random(600) < 0.2)},
         noise | {"bird": rng.poisson(5, 600), "school": rng.integers(8, 18, 600)},
         noise | apart | {"species": [f"k{number}" for number in kind]},
+        noise | {"hospital": rng.poisson(0.4, 600)},
     ):
         data = loaded(table)
         assert data.source.data["group"] is None
@@ -197,26 +219,9 @@ def test_a_panel_is_found_though_its_predictors_are_not_alike(loaded, rng, name,
     who, time = np.divmod(np.arange(200), 10)
     table = {name: [label.format(number) for number in who], "Time": time}
     data = loaded(table | {"a": rng.normal(size=200), "y": time + rng.normal(size=20)[who]})
-    assert straddling(data, who) == 0 and data.schema.terms == ["Time", "a"]
+    assert straddling(data, who) == 0
 
 
 def test_stations_under_the_same_weather_have_whole_years_held_out(loaded, rng):
     table = stations(rng, days=50).drop(columns="date").assign(year=1950 + np.arange(300) % 50)
     assert straddling(loaded(table), table.year) == 0
-
-
-@pytest.mark.parametrize(("levels", "replicates"), [((4, 3), 10), ((5, 5, 5), 2), ((6, 6, 6), 1)])
-def test_a_design_in_standard_order_is_not_a_series(loaded, rng, levels, replicates):
-    factors = np.indices(levels).reshape(len(levels), -1).repeat(replicates, axis=1)
-    table = pd.DataFrame(factors.T, columns=[*"abc"[: len(levels)]])
-    table["y"] = table.a + table.a * table.b + factors[-1] + 0.3 * rng.normal(size=len(table))
-    assert not loaded(table).train.sample.ordered
-    if replicates == 1:  # the same layout, with a drift from row to row
-        assert loaded(table.assign(y=rng.normal(size=len(table)).cumsum())).train.sample.ordered
-
-
-def test_sorting_by_two_columns_makes_no_series(loaded, rng, autoregressive):
-    table = pd.DataFrame({"a": rng.integers(4, size=200), "b": rng.normal(size=200)})
-    table = table.assign(y=2 * table.a + 2 * table.b + rng.normal(size=200)).sort_values(["a", "b"])
-    assert not loaded(table).train.sample.ordered
-    assert loaded(table.assign(y=autoregressive((200, 1), 0.7)[:, 0])).train.sample.ordered

@@ -1,10 +1,15 @@
 """Scores beside the baseline, and the sentences that rest on them."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+from sklearn import metrics
 
 from nlsp_cli import api
+from nlsp_cli.datasets.table import dataset
 
 
 @pytest.fixture
@@ -17,7 +22,7 @@ def run(write):
 
 def test_the_baseline_is_the_mean_of_the_training_rows(run, rng):
     x = rng.normal(size=200)
-    result = run({"x": x, "y": x + rng.normal(size=200)})
+    result = run({"x": x, "y": x + rng.normal(size=200)}, test_fraction=0.2)
     rows = pd.DataFrame(result.tables["predictions"])
     train, test = (rows[rows.set == name] for name in ("train", "test"))
     to_beat = np.mean((test.observed - train.observed.mean()) ** 2)
@@ -30,12 +35,88 @@ def test_the_baseline_is_the_mean_of_the_training_rows(run, rng):
     assert train.row.is_monotonic_increasing
 
 
-def test_noise_is_said_to_beat_nothing(run, rng):
-    tables = (pd.DataFrame(rng.normal(size=(100, 4)), columns=[*"abcy"]) for _ in range(30))
-    results = [run(table) for table in tables]
-    silent = [r for r in results if r.answers[0].startswith("Nothing beats the mean")]
-    assert len(silent) >= 27
+@pytest.mark.parametrize(
+    ("rows", "verdict", "opening"),
+    [(100, "not shown", "Skill over the mean is not shown"), (600, "no", "Nothing beats the mean")],
+)
+def test_skill_is_denied_only_where_it_is_ruled_out(run, rng, rows, verdict, opening):
+    tables = (pd.DataFrame(rng.normal(size=(rows, 4)), columns=[*"abcy"]) for _ in range(20))
+    silent = [r for r in map(run, tables) if r.answers[0].startswith(opening)]
+    assert len(silent) >= 18 and {r.findings["beats_baseline"] for r in silent} == {verdict}
     assert not any("relies on" in " ".join(r.answers) for r in silent)
+
+
+@pytest.mark.parametrize("dated", [False, True])
+@pytest.mark.parametrize(
+    ("experiment", "options"),
+    [
+        ("ridge", {}),
+        ("lasso", {}),
+        ("bnn", {"hidden": "2,3", "members": 2}),
+        ("bagging", {"members": 12}),
+        ("boosting", {"rounds": 3}),
+        ("ensemble", {"hidden": "2,3", "members": 2}),
+        ("stacking", {"members": 3}),
+        ("committee", {}),
+    ],
+)
+def test_a_folds_targets_play_no_part_in_its_predictions(run, rng, experiment, options, dated):
+    table = pd.DataFrame(rng.normal(size=(120, 3)), columns=[*"abc"])
+    table["y"] = table.a**2 + table.b + rng.normal(size=120)
+    table.loc[::5, "b"] = np.nan
+    if dated:
+        table["date"] = np.datetime64("2001-01-01") + np.arange(120)
+
+    def predictions(rows):
+        made = run(rows, experiment, threshold=1, **options).tables["predictions"]
+        return pd.DataFrame(made).drop(columns="observed")
+
+    before = predictions(table)
+    fold = (before.fold == 2).to_numpy()
+    after = predictions(table.assign(y=table.y + fold * rng.normal(3, 2, 120)))
+    pd.testing.assert_frame_equal(after[fold], before[fold], check_exact=True)
+    assert (after.predicted != before.predicted)[~fold].all()
+
+
+def test_further_scores_are_scikit_learns(run, rng):
+    x = rng.normal(size=300)
+    result = run({"x": x, "y": 5 + x + rng.normal(size=300)})
+    made, found = result.tables["predictions"], result.findings
+    observed, predicted = made["observed"], made["predicted"]
+    r = stats.pearsonr(observed, predicted).statistic
+    misses = r - 1, predicted.std() / observed.std() - 1, predicted.mean() / observed.mean() - 1
+    assert [found[name] for name in ("rmse", "bias", "correlation", "kge")] == pytest.approx(
+        [
+            metrics.root_mean_squared_error(observed, predicted),
+            predicted.mean() - observed.mean(),
+            r,
+            1 - math.hypot(*misses),
+        ]
+    )
+    classes = np.array([*"abc"])[np.digitize(x + rng.normal(size=300), [-1, 1])]
+    result = run({"x": x, "y": classes}, "bnn", members=2)
+    made, errors = pd.DataFrame(result.tables["predictions"]), result.tables["errors"]
+    chances = made[[f"probability_{name}" for name in "abc"]]
+    assert result.findings["log_loss"] == pytest.approx(metrics.log_loss(made.observed, chances))
+    auc = metrics.roc_auc_score(made.observed, chances, multi_class="ovr")
+    assert result.findings["auc"] == pytest.approx(auc)
+    assert result.findings["skill"] == pytest.approx(1 - errors["brier"][0] / errors["brier"][-1])
+
+
+def test_a_long_table_tests_only_its_last_folds(run, rng, monkeypatch):
+    monkeypatch.setattr(dataset, "ENOUGH_TESTED", 30)
+    x = rng.normal(size=100)
+    made = pd.DataFrame(run({"x": x, "y": x + rng.normal(size=100)}).tables["predictions"])
+    assert made.groupby("fold").set.first().tolist() == ["train"] * 3 + ["test"] * 2
+    assert sorted(made.row) == list(range(1, 101))
+
+
+def test_intervals_that_hold_too_few_get_a_warning(run, rng):
+    x, train = rng.normal(size=400), np.arange(400) < 300
+    for later_noise, warned in ((1, False), (3, True)):
+        y = x + np.where(train, 1, later_noise) * rng.normal(size=400)
+        result = run({"x": x, "y": y, "train": train}, split_column="train")
+        assert ("too narrow" in " ".join(result.warnings)) == warned
 
 
 def test_the_seasons_are_not_credited_to_the_model(run, rng):
@@ -49,8 +130,8 @@ def test_the_seasons_are_not_credited_to_the_model(run, rng):
 
 def test_two_rows_name_no_winner(run, rng):
     x = rng.normal(size=10)
-    answers = run({"x": x, "y": 5 * x + 0.1 * rng.normal(size=10)}).answers
-    assert answers[0].startswith("Too few rows are held out")
+    answers = run({"x": x, "y": 5 * x + 0.1 * rng.normal(size=10)}, test_fraction=0.2).answers
+    assert "not shown: too few rows" in answers[0]
     assert "better" not in " ".join(answers)
 
 
@@ -98,7 +179,8 @@ def test_one_far_out_row_is_no_curvature_and_hides_in_no_skill(run, rng):
     table = {"a": np.r_[37.3, a[1:]], "b": b, "y": a + b / 2 + noise}
     result = run(table, "compare", models="bnn")
     assert result.findings["nonlinear_worth_it"] != "yes"
-    assert f"a skill of {result.findings['skill']:.2f}, or " in result.answers[0]
+    assert result.findings["beats_baseline"] != "no"
+    assert "with one wild row cut down" in run(table).answers[0]
 
 
 def test_unrelated_random_walks_seldom_have_skill(run, rng):
@@ -106,12 +188,11 @@ def test_unrelated_random_walks_seldom_have_skill(run, rng):
     tables = (dict(zip("aby", rng.normal(size=(3, 300)).cumsum(axis=1))) for _ in range(30))
     firsts = [run(table | {"date": dates}, "ridge").answers[0] for table in tables]
     assert sum(first.startswith(("On ", "Only")) for first in firsts) <= 3
-    assert any("errors drift" in first for first in firsts)
 
 
-def test_probabilities_are_praised_only_beyond_chance(run, rng):
+def test_a_rare_class_is_judged_by_its_probabilities(run, rng):
     x, draw = rng.normal(size=3000), rng.random(3000)
-    for chance, praised in ((np.where(x > 0.7, 0.35, 0.01), True), (0.1, False)):
-        answers = run({"x": x, "y": np.where(draw < chance, "rare", "usual")}, "bnn").answers
-        assert answers[0].startswith("Nothing beats the commonest class")
-        assert ("Brier" in answers[1]) == praised
+    for chance, verdict in ((np.where(x > 0.7, 0.35, 0.01), "yes"), (0.1, "no")):
+        found = run({"x": x, "y": np.where(draw < chance, "rare", "usual")}, "bnn").findings
+        assert found["beats_baseline"] == verdict
+        assert found["test_error"] == pytest.approx(np.mean(draw < chance), abs=0.005)

@@ -51,7 +51,7 @@ def test_a_good_fit_to_clean_rows_is_not_called_chance_nor_its_rows_suspect(writ
     assert result.findings["stop_reason"] == "weighted loss reached one half"
     assert result.findings["test_r2"] > 0.6
     sentences = " ".join(result.answers)
-    assert "earn a say" in sentences
+    assert "too hard for another member" in sentences
     assert "no better than chance" not in sentences and "Check" not in sentences
 
 

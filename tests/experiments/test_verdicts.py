@@ -43,11 +43,11 @@ def test_compare_finds_a_parabola_in_100_rows():
     assert sum(calibration.parabola_is_found(seed, models="bnn") for seed in range(15)) >= 11
 
 
-def test_on_noise_the_first_sentence_is_that_nothing_beats_the_mean(write, rng):
+def test_on_noise_the_first_sentence_is_that_skill_is_not_shown(write, rng):
     data = write(null_table("independent", rng, rows=48, slopes=(0,) * 12))
     result = compute("compare", data=data, target="y", models="bnn", **QUICK)
     table = table_of(result)
-    assert result.answers[0].startswith("Nothing beats the baseline, the mean")
+    assert result.answers[0].startswith("Skill over the mean is not shown")
     assert result.findings["nonlinear_worth_it"] == "no"
     assert table.index.tolist() == ["linear", "bnn", "ridge", "baseline"]
     assert_allclose(table.skill, 1 - table.test_error / table.test_error["baseline"])
@@ -78,9 +78,8 @@ def test_a_rare_class_that_is_never_predicted_is_said(write, rng):
     rare = rng.random(1_500) < 0.16 * (x > 0)
     data = write({"x": x, "c": np.where(rare, "yes", "no")})
     said = " ".join(compute("compare", data=data, target="c", models="linear").answers)
-    assert said.startswith("Nothing beats the baseline, the commonest class")
+    assert said.startswith("Over 5 folds, linear has the least Brier score")
     assert "No row is given the class yes" in said
-    assert "The probabilities of linear do beat" in said
 
 
 def test_the_saved_model_has_intervals_and_crps_meets_its_closed_form(write, rng):

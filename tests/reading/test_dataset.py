@@ -42,12 +42,11 @@ def test_rows_sorted_by_a_predictor_are_not_a_time_series(write, rng):
     ).train.sample.ordered
 
 
-def test_serial_rows_hold_out_their_end(write, autoregressive):
-    data = dataset(
-        write({"x": autoregressive(200, 0.8), "y": autoregressive(200, 0.8)}), target="y"
-    )
+def test_undated_rows_are_a_series_only_if_that_is_said(write, autoregressive):
+    table = write({"x": autoregressive(200, 0.8), "y": autoregressive(200, 0.8)})
+    assert not dataset(table, target="y").train.sample.ordered
+    data = dataset(table, target="y", order="time", test_fraction=0.2)
     assert data.test.rows.tolist() == list(range(161, 201))
-    assert "serially correlated" in data.source.lines[0]
 
 
 def test_an_excluded_date_is_not_the_time_and_a_name_may_hold_a_comma(write, rng):

@@ -94,8 +94,7 @@ class GroupFinder:
         """A split cannot keep both subjects and times whole, so it keeps the more alike."""
         dates = Groups.by_time(timeline, self.rows)
         moments = dates.numbers if dates else np.arange(len(self.rows)) // 2
-        choices = self._named(FEWEST_MEASURED) or self._labels()
-        best = max(choices, key=lambda each: self._likeness(each.numbers).correlation, default=None)
+        best = self._most_alike(self._named(FEWEST_MEASURED) or self._labels())
         if best and self._likeness(best.numbers).correlation > self._likeness(moments).correlation:
             return best
         return dates
@@ -106,8 +105,8 @@ class GroupFinder:
         ranks: the rows' `content_ranks` by the predictors.
         along_file: whether the order of the rows may be such a structure.
         """
-        if named := self._named(FEWEST_BLOCKS):
-            return max(named, key=self._effect)
+        if named := self._named(FEWEST_BLOCKS):  # unless, say, stations share each year's weather
+            return self._most_alike([max(named, key=self._effect), *self._labels()])
         best = max([*self._labels(), *self._places()], key=self._effect, default=None)
         if along_file and (stretches := self._stretches()):
             # A file that is sorted by a label has neighbours that are alike for that reason alone.
@@ -199,6 +198,9 @@ class GroupFinder:
         if copies is None:
             return None
         return Groups("group", "duplicates", "are duplicates", numbered(copies))
+
+    def _most_alike(self, choices: list[Groups]) -> Groups | None:
+        return max(choices, key=lambda each: self._likeness(each.numbers).correlation, default=None)
 
     def _are_alike(self, partitions: Sequence[Array], tests: int) -> bool:
         return any(self._likeness(each).chance < CHANCE / tests for each in partitions)

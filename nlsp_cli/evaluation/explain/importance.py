@@ -10,7 +10,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.evaluation.accuracy import squared_losses
-from nlsp_cli.evaluation.cross_validation import TestedModel
+from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.evaluation.explain.interactions import interaction_rises
 from nlsp_cli.evaluation.explain.permutation import Permutation, line_of, some_rows, uncalibrated
 from nlsp_cli.evaluation.explain.responses import Response, response_to
@@ -62,7 +62,7 @@ class Learned:
 
 
 def learn(
-    data: Dataset, tested: TestedModel, seed: int, level: float, members: Members | None = None
+    data: Dataset, tested: ModelFits, seed: int, level: float, members: Members | None = None
 ) -> Learned:
     """Importance is pooled over each fold's fit. Responses are those of the fit that is saved.
 
@@ -164,9 +164,9 @@ class _Pooled:
         # A rise is an estimate, and so may take a row's loss a little below zero.
         losses = np.maximum(self._losses, -rises)
         rise = self._paired_test.test(losses, losses + rises, self.level)
+        one_sided = 1 - 2 * (1 - self.level) / max(tests, 2)  # Bonferroni; only a rise is sought
         clear = (
-            rise.better
-            and rise.mean > least * self._error_of_mean
-            and self._paired_test.test(losses, losses + rises, self.level, tests).better
+            rise.mean > least * self._error_of_mean
+            and self._paired_test.test(losses, losses + rises, one_sided).better
         )
         return Importance(names, rise, clear)

@@ -12,7 +12,7 @@ from nlsp_cli.core.training import Trained
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.evaluation.assessment import Assessment, require_answerable
-from nlsp_cli.evaluation.cross_validation import TestedModel
+from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.evaluation.ensemble_size import errors_by_size
 from nlsp_cli.evaluation.explain.effects import Effects, measure_effects
 from nlsp_cli.evaluation.predictions import error_unit
@@ -74,7 +74,7 @@ def compute(data: Dataset, params: Params) -> BaggingStudy:
     require_answerable(data, params)
     member = registry.build(params.model, hidden=params.hidden)
     bagging = Calibrating(Bagging(member, params.members, params.block_length), params.distribution)
-    tested = TestedModel.of(bagging, data, params.seed)
+    tested = ModelFits.of(bagging, data, params.seed)
     fit: BaggingFit = tested.fit.inner
     rows = fit.out_of_bag.rows
     losses = sample[rows].losses(decide(fit.out_of_bag.ballots[rows]))

@@ -15,7 +15,7 @@ from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.assessment import Assessment, require_answerable
-from nlsp_cli.evaluation.cross_validation import TestedModel
+from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.experiments.bnn import evidence_figures
 from nlsp_cli.experiments.bnn.penalty_check import PenaltyCheck
 from nlsp_cli.models.base import Fit, Fitted, Model
@@ -115,11 +115,11 @@ def compute(data: Dataset, params: Params) -> BayesianStudy:
     sample = data.train.sample
     require_answerable(data, params)
     check_size(Architecture.for_classes(sample.inputs.shape[1], params.hidden[-1], sample.classes))
-    tested = TestedModel.of(BestSize(params), data, params.seed)
+    tested = ModelFits.of(BestSize(params), data, params.seed)
     best, check, others = tested.fit.best, None, {}
     if params.check_by_cv:
         check = PenaltyCheck.of(best.fit, tested, data, params.seed)
-        unpenalised = TestedModel.of(NetworkEnsemble(best.hidden, 1, alpha=0), data, params.seed)
+        unpenalised = ModelFits.of(NetworkEnsemble(best.hidden, 1, alpha=0), data, params.seed)
         others = {"cross-validated": check.validated, "unpenalised": unpenalised}
     found = Assessment.of(data, "bnn", tested, params, params.seed, others)
     return BayesianStudy(tested.fit, found, check)

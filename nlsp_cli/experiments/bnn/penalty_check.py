@@ -10,7 +10,7 @@ from nlsp_cli.core.splits import Curve
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.evaluation.accuracy import Accuracy
-from nlsp_cli.evaluation.cross_validation import TestedModel, validation_curve
+from nlsp_cli.evaluation.cross_validation import ModelFits, validation_curve
 from nlsp_cli.models.base import Fit, Fitted, Model, decide
 from nlsp_cli.models.bayesian import BayesianEnsemble, BayesianFit
 from nlsp_cli.models.bayesian.fitted import BayesianAmounts
@@ -52,22 +52,22 @@ class ValidatedPenalty(Model):
 class PenaltyCheck:
     """Both penalties are on the hidden units, with the target standardised."""
 
-    validated: TestedModel
+    validated: ModelFits
     test_error: float  # NaN without held-out rows, as is the next
     evidence_test_error: float
     evidence_penalty: float
     refitted: bool  # whether the evidence's side was fitted anew, to match the other
 
     @classmethod
-    def of(cls, fit: BayesianFit, tested: TestedModel, data: Dataset, seed: int) -> "PenaltyCheck":
+    def of(cls, fit: BayesianFit, tested: ModelFits, data: Dataset, seed: int) -> "PenaltyCheck":
         """Check the networks that the evidence chose: their fit to all rows, and their test."""
         hidden, members = fit.trainer.architecture.hidden, len(fit.trained.weights)
-        validated = TestedModel.of(ValidatedPenalty(hidden, members), data, seed)
+        validated = ModelFits.of(ValidatedPenalty(hidden, members), data, seed)
         # A penalty means the same on both sides only under the same likelihood and grouping.
         censored = isinstance(fit.model, BayesianAmounts)
         refitted = censored or fit.has_precisions or fit.trainer.problem.each_input
         if refitted:
-            tested = TestedModel.of(BayesianEnsemble(hidden, members, None), data, seed)
+            tested = ModelFits.of(BayesianEnsemble(hidden, members, None), data, seed)
         penalties = tested.fit.trained.penalty if refitted else fit.evidence.penalty
         own, evidences = (
             Accuracy.of(each.folds, data.test.sample).error if data.has_test else np.nan

@@ -13,7 +13,7 @@ from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.evaluation.assessment import Assessment, require_answerable
-from nlsp_cli.evaluation.cross_validation import TestedModel
+from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.experiments.boosting.rounds import (
     describe_damage,
     describe_hard_rows,
@@ -111,7 +111,7 @@ def compute(data: Dataset, params: Params) -> BoostingStudy:
         learning_rate=params.learning_rate,
         only_kept=False,
     )
-    tested = TestedModel.of(Calibrating(boosting, params.distribution), data, params.seed)
+    tested = ModelFits.of(Calibrating(boosting, params.distribution), data, params.seed)
     others, wrong = {}, None
     if params.corrupt:  # clean and spoiled fits draw the same random numbers
         bagging = bagged_networks(params.hidden, BAGGED_MEMBERS)
@@ -121,7 +121,7 @@ def compute(data: Dataset, params: Params) -> BoostingStudy:
             "bagging": bagging,
             "bagging_corrupted": replace(spoiled, model=bagging),
         }
-        others = {key: TestedModel.of(model, data, params.seed) for key, model in models.items()}
+        others = {key: ModelFits.of(model, data, params.seed) for key, model in models.items()}
         wrong = spoiled.spoil(sample)[1]
     found = Assessment.of(data, "boosting", tested, params, params.seed, others)
     return BoostingStudy(name, found, wrong)

@@ -9,7 +9,7 @@ from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.assessment import Assessment
-from nlsp_cli.evaluation.cross_validation import TestedModel
+from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.evaluation.paired import PairedTest
 from nlsp_cli.evaluation.predictions import error_unit, in_words
 from nlsp_cli.models.base import decide
@@ -29,7 +29,7 @@ ENDINGS = {
 }
 
 
-def describe_rounds(data: Dataset, tested: TestedModel, noun: str) -> Result:
+def describe_rounds(data: Dataset, tested: ModelFits, noun: str) -> Result:
     """noun: what one member is called."""
     fit: BoostingFit = tested.fit.inner
     result = Result()

@@ -25,7 +25,7 @@ from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.evaluation.assessment import BASELINE, LINEAR
 from nlsp_cli.evaluation.cross_validation import (
-    TestedModel,
+    ModelFits,
     folds_of,
     named_seed,
 )
@@ -101,7 +101,7 @@ def compute(data: Dataset, params: Params) -> CompareStudy:
     name = found.best_of(found.built_in)
     rng = np.random.default_rng(named_seed(seed, name))
     fit = Calibrating(models[name], params.distribution).fit(sample, rng)
-    tested = TestedModel(fit, folds_of(found.tried[name].fits, data))
+    tested = ModelFits(fit, folds_of(found.tried[name].fits, data))
     return CompareStudy(found, name, fit.model, learn(data, tested, seed, params.level))
 
 

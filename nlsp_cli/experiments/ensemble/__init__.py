@@ -15,7 +15,7 @@ from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.errors import limit_work
 from nlsp_cli.evaluation.assessment import Assessment, require_answerable
-from nlsp_cli.evaluation.cross_validation import TestedModel
+from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.evaluation.ensemble_size import errors_by_size
 from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.experiments.ensemble.against_truth import AgainstTruth, against_truth
@@ -122,9 +122,7 @@ def run(params: Params) -> Result:
 def compute(data: Dataset, params: Params) -> EnsembleStudy:
     _check(data, params)
     sizes = [NetworkEnsemble(hidden, params.members, params.alpha) for hidden in params.hidden]
-    tested = TestedModel.of(
-        Validated(sizes, data.generator, params.distribution), data, params.seed
-    )
+    tested = ModelFits.of(Validated(sizes, data.generator, params.distribution), data, params.seed)
     fit: ValidatedFit = tested.fit
     rng, counts = np.random.default_rng(params.seed), (len(fit.training), len(fit.validation))
     if data.folds is not None and not data.generator:  # the saved model sees every row

@@ -78,6 +78,15 @@ def test_few_members_and_groups_widen_the_interval_by_students_t(rng):
     found = effects_of(sample, rng, members=6)
     multiplier = stats.t.ppf(1 - 0.05 / 2 / 2, df=1 / (1 / 5 + 1 / 5))
     deviation = found.members.std(axis=0, ddof=1) * np.sqrt(1 + 1 / 6)
+    inputs, targets = (
+        sample.inputs - sample.inputs.mean(axis=0),
+        sample.targets - sample.targets.mean(),
+    )
+    without_each = [
+        np.linalg.lstsq(inputs[sample.groups != n], targets[sample.groups != n])[0]
+        for n in range(6)
+    ]
+    deviation = np.maximum(deviation, np.std(without_each, axis=0) * np.sqrt(5))
     assert found.high - found.mean == pytest.approx(multiplier * deviation)
 
 

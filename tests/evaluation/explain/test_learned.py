@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from nlsp_cli import api
 from nlsp_cli.datasets.options import TableParams
-from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import load
+from nlsp_cli.evaluation.cross_validation import ModelFits, folds_of
 from nlsp_cli.evaluation.explain.importance import learn
-from nlsp_cli.evaluation.explain.permutation import Probe
+from nlsp_cli.models.base import Fit
 from nlsp_cli.models.linear import LinearModel
 
 
@@ -31,7 +32,8 @@ def learned(write, rng):
         table = pd.DataFrame(inputs).add_prefix("x")
         table["y"] = formula(*inputs.T) + 0.3 * rng.normal(size=rows)
         data = load(TableParams(data=write(table), target="y", test_fraction=0.5))
-        return learn(data, model or Formula(formula), level=level)
+        fit = Fit(model or Formula(formula), 0)
+        return learn(data, ModelFits(fit, folds_of([fit], data)), 0, level)
 
     return question
 
@@ -45,9 +47,9 @@ def test_importance_is_the_variance_that_a_predictor_explains(learned, model):
 
 
 def test_the_intervals_of_importance_hold_their_level(learned):
-    draws = (learned(lambda a: a, width=1, rows=300, level=0.7) for _ in range(60))
+    draws = (learned(lambda a: a, width=1, rows=300, level=0.7) for _ in range(150))
     rises = [found.importances[0].rise for found in draws]
-    assert 0.55 <= np.mean([rise.low < 1 < rise.high for rise in rises]) <= 0.85
+    assert 0.6 <= np.mean([rise.low < 1 < rise.high for rise in rises]) <= 0.8
 
 
 def test_a_response_is_the_predictors_own_curve_whatever_it_is_correlated_with(learned):
@@ -89,7 +91,7 @@ def test_a_line_has_the_band_of_its_standard_error(write, rng):
     x, noise = rng.normal(size=(2, 4_000))
     data = write({"x": x, "y": x + 2 * noise})
     curve = pd.DataFrame(api.compute("ridge", data=data, target="y").tables["response"]).iloc[-1]
-    assert curve.high - curve.effect == pytest.approx(2.09 * 2 / 3_200**0.5 * curve.value, rel=0.35)
+    assert curve.high - curve.effect == pytest.approx(2.09 * 2 / 4_000**0.5 * curve.value, rel=0.35)
 
 
 def test_a_category_is_one_predictor_with_an_effect_for_each_level(write, rng):
@@ -119,16 +121,10 @@ def test_classes_have_a_response_for_each_and_no_interaction_from_their_link(wri
     assert result.findings["interaction"] is None
 
 
-def test_a_predictor_too_faint_to_show_costs_the_fewest_draws(rng):
-    inputs, asked = rng.normal(size=(300, 2)), []
-
-    def formula(strong, faint):
-        asked.append(len(strong))
-        return strong + 0.01 * faint
-
-    rows = Sample(inputs, inputs[:, 0] + rng.normal(size=300))
-    probe = Probe(Formula(formula), rows, inputs, 20, rng)
-    probe.rises_without(np.array([1]))
-    assert sum(asked) == 300 + 2 * 300
-    probe.rises_without(np.array([0]))
-    assert sum(asked) == 300 + 2 * 300 + 20 * 300
+def test_importances_allow_for_their_number(learned):
+    """Each of 20 predictors has a rise of about one standard error, so some pass a lone test."""
+    found = learned(lambda *x: 0.02 * sum(x), width=20, rows=2_000).importances
+    alone = [each for each in found if each.rise.better]
+    scores = [each.rise.mean / each.rise.se for each in alone]
+    assert [each.clear for each in alone] == [score > stats.norm.isf(0.05 / 20) for score in scores]
+    assert not all(each.clear for each in alone)
