@@ -129,7 +129,7 @@ def line_with_calendar(baselines: list[Fold], sample: Sample) -> Accuracy:
     for fold in baselines:
         baseline: Baseline = fold.fit.model
         training, held = (
-            replace(rows, inputs=np.hstack([rows.inputs, baseline._features(rows)]), filling=None)
+            replace(rows, inputs=np.hstack([rows.inputs, baseline.features(rows)]), filling=None)
             for rows in (baseline.training, fold.rows)
         )
         lines.append(Fold(LinearRival().fit(training, np.random.default_rng(0)), held, fold.places))

@@ -13,7 +13,6 @@ from nlsp_cli.core.series.cycles import harmonic_columns, periods_of, seconds_of
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.models.base import Fit, Fitted, Model, decide
 from nlsp_cli.models.calibration import FOLDS, HasDistribution, calibrated
-from nlsp_cli.models.logistic import LinearRival
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 
 
@@ -34,11 +33,6 @@ class Baseline:
     def seasonal(self) -> bool:
         """Whether it has a cycle."""
         return any(climate.periods for climate in self.climates)
-
-    @property
-    def terms(self) -> "Baseline | None":
-        """Itself, if it depends on the time."""
-        return self if self.name == "climatology" else None
 
     @property
     def phrase(self) -> str:
@@ -67,12 +61,12 @@ class Baseline:
 
     def distribution(self, sample: Sample) -> Distribution:
         """Of a new value at each row. Its spread may follow the expected value and the season."""
-        return self._calibrated.distribution(self._features(sample))
+        return self._calibrated.distribution(self.features(sample))
 
     @cached_property
     def _calibrated(self) -> HasDistribution:
         training, rng = self.training, np.random.default_rng(0)
-        rows = replace(training, inputs=self._features(training), filling=None)
+        rows = replace(training, inputs=self.features(training), filling=None)
         held_out = rows.inputs[:, :1]
         # A mean alone is hardly changed by the row that it is compared with.
         if self.name == "climatology" and rows.unit_count > 1:
@@ -81,7 +75,7 @@ class Baseline:
             held_out = folds.outputs
         return cast(HasDistribution, calibrated(_FirstInput(), rows, held_out, rng))
 
-    def _features(self, sample: Sample) -> Array:
+    def features(self, sample: Sample) -> Array:
         """The expected value, and the first harmonic of each cycle. -> (N, 1 + 2 · cycles)."""
         seasons = harmonic_columns(
             self._seconds(sample), dict.fromkeys(self.climates[0].periods, 1)
@@ -137,21 +131,6 @@ def time_terms(sample: Sample) -> Array:
     if times is None:
         return np.empty((len(sample), 0))
     return time_columns(seconds_of(times), periods_of(times))
-
-
-def seasonal_line_losses(baseline: Baseline, held: Sample, seed: int = 0) -> Array:
-    """The losses of a line in the predictors and the baseline's terms of time together. -> (N,).
-
-    Models are not given the date, so one can lose to climatology though its predictors add to it.
-    """
-    if not baseline.terms or held.times is None:
-        return baseline.losses(held)
-    training, held = (
-        replace(rows, inputs=np.column_stack([rows.inputs, baseline._features(rows)]), filling=None)
-        for rows in (baseline.training, held)
-    )
-    line = LinearRival().fit(training, np.random.default_rng(seed)).model
-    return held.losses(decide(line.outputs(held.inputs)))
 
 
 def skill(error: float, baseline_error: float) -> float:

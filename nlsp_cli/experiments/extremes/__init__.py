@@ -9,7 +9,6 @@ from pydantic import AfterValidator, Field
 from nlsp_cli.config.fields import Choice, Several, Text
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.options import RelationParams
-from nlsp_cli.datasets.readout import Source as Source
 from nlsp_cli.datasets.sources import open_data
 from nlsp_cli.datasets.time.record import Record
 from nlsp_cli.datasets.time.windowed import Relation, Windowed
@@ -17,18 +16,9 @@ from nlsp_cli.datasets.time.windows import Windows
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.evaluation.gain import FEWEST_SAMPLES, GainParams
 from nlsp_cli.experiments.extremes.description import describe
-from nlsp_cli.experiments.extremes.indices import Indices as Indices
 from nlsp_cli.experiments.extremes.indices import measure_indices
 from nlsp_cli.experiments.extremes.period_gains import period_gains
-from nlsp_cli.experiments.timeavg.sentences import LINEAR_MODEL as LINEAR_MODEL
-from nlsp_cli.experiments.timeavg.sentences import no_skill as no_skill
-from nlsp_cli.experiments.timeavg.sentences import stated as stated
-from nlsp_cli.outputs.plots import Estimates as Estimates
-from nlsp_cli.outputs.plots import Figure as Figure
-from nlsp_cli.outputs.plots import Plot as Plot
-from nlsp_cli.outputs.plots import Rule as Rule
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.outputs.result import table_of as table_of
 from nlsp_cli.phrases import counted
 from nlsp_cli.reading.table import Column
 
@@ -90,13 +80,10 @@ def run(params: Params) -> Result:
     # Trends are the news, unless a target was named or the gains have a verdict to be read first.
     news = found.findings["clear_trends"] and not params.target
     first = 1 if news and gains.findings.get("beats_baseline") == "yes" else 0
-    return Result(
-        gains.tables | found.tables,
-        found.findings | gains.findings,
-        [*found.answers[:first], *gains.answers, *found.answers[first:]],
-        found.figures | gains.figures,
-        found.warnings + gains.warnings,
-        source=replace(source, lines=[*source.lines, *relation.gap_notes]),
+    answers = [*found.answers[:first], *gains.answers, *found.answers[first:]]
+    source = replace(source, lines=[*source.lines, *relation.gap_notes])
+    return replace(
+        found | gains, tables=gains.tables | found.tables, answers=answers, source=source
     )
 
 

@@ -5,7 +5,8 @@ from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.baselines import fit_baseline
 from nlsp_cli.evaluation.gain import Gain, GainParams, joint_verdict, measure_gains
 from nlsp_cli.experiments.timeavg import figures
-from nlsp_cli.experiments.timeavg.sentences import LINEAR_MODEL, no_skill, stated
+from nlsp_cli.experiments.timeavg.sentences import LINEAR_MODEL, stated
+from nlsp_cli.outputs.assessment.skill_phrases import no_skill
 from nlsp_cli.outputs.plots import Estimates, Figure, Plot, Quantity, Rule
 from nlsp_cli.outputs.result import Finding, Result, table_of
 from nlsp_cli.phrases import counted

@@ -17,9 +17,9 @@ from nlsp_cli.evaluation.baselines import fit_baseline
 from nlsp_cli.evaluation.gain import FEWEST_SAMPLES, GainParams, joint_verdict
 from nlsp_cli.experiments.timeavg.averaging import Averaging
 from nlsp_cli.experiments.timeavg.figures import averages_figure, gain_figure
-from nlsp_cli.experiments.timeavg.sentences import gain_sentences, no_skill
-from nlsp_cli.models.base import Model as Model
+from nlsp_cli.experiments.timeavg.sentences import gain_sentences
 from nlsp_cli.models.parabola import Parabola
+from nlsp_cli.outputs.assessment.skill_phrases import no_skill
 from nlsp_cli.outputs.result import Result, table_of
 from nlsp_cli.phrases import counted, rounded
 

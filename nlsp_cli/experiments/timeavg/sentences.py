@@ -2,7 +2,7 @@
 
 import math
 
-from nlsp_cli.evaluation.paired import LossDifference, Verdict
+from nlsp_cli.evaluation.paired import LossDifference
 from nlsp_cli.experiments.timeavg.averaging import Averaging
 
 LINEAR_MODEL = "The chosen --model is linear, so it cannot show nonlinearity."
@@ -13,12 +13,6 @@ def stated(gain: LossDifference) -> str:
     if math.isinf(gain.se):
         return f"{gain.mean:z.3f} (no interval: too few independent samples)"
     return f"{gain.mean:z.3f} ({gain.low:z.3f} to {gain.high:z.3f})"
-
-
-def no_skill(verdict: Verdict, baseline: str) -> str:
-    if verdict.beats_baseline == "no":
-        return f"Nothing beats {baseline}: any useful skill is ruled out."
-    return f"Skill over {baseline} is not shown: the rows can neither show it nor rule it out."
 
 
 def gain_sentences(averaging: Averaging) -> list[str]:
