@@ -15,17 +15,18 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.committee import catboost, ours, race
+from benchmarks.draws import Draws
 from benchmarks.tables import JUDGING
 from nlsp_cli.config.resolve import from_user
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions import Distribution, Draws, Normal
+from nlsp_cli.core.distributions import Distribution, LocationScale, Student
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import load
 from nlsp_cli.evaluation import scores
 from nlsp_cli.models.bayesian import fit_bayesian
 
 LEVELS = (np.arange(200) + 0.5) / 200  # the forest's distribution is read at these quantiles
-Contestant = Callable[[Sample, Array], Distribution]  # from training rows and new inputs
+Contestant = Callable[[Sample, Array], Distribution | Draws]  # from training rows and new inputs
 
 
 def bnn(train: Sample, inputs: Array) -> Distribution:
@@ -33,7 +34,7 @@ def bnn(train: Sample, inputs: Array) -> Distribution:
     return model.distribution(inputs)
 
 
-def forest(leaves: int, train: Sample, inputs: Array) -> Distribution:
+def forest(leaves: int, train: Sample, inputs: Array) -> Draws:
     from quantile_forest import RandomForestQuantileRegressor
 
     model = RandomForestQuantileRegressor(min_samples_leaf=leaves, random_state=0)
@@ -47,7 +48,7 @@ def ngboost(train: Sample, inputs: Array) -> Distribution:
 
     model = NGBRegressor(verbose=False, random_state=0).fit(train.inputs, train.targets)
     found = model.pred_dist(inputs).params
-    return Normal(found["loc"], found["scale"])
+    return LocationScale(found["loc"], found["scale"], Student(np.inf))
 
 
 CONTESTANTS: dict[str, tuple[str, Contestant]] = {

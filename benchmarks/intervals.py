@@ -40,7 +40,7 @@ def coverage(name: str, noise: str, rows: int, rng: np.random.Generator) -> Arra
     inputs = rng.uniform(-2, 2, (rows + TEST_ROWS, 3))
     targets = NOISES[noise](np.sin(inputs[:, 0]) + 0.5 * inputs[:, 1], inputs[:, 0], rng)
     made = predicted(name, Sample(inputs[:rows], targets[:rows]), inputs[rows:], rng)
-    held = made.covers(targets[rows:])[np.argsort(inputs[rows:, 0])]
+    held = scores.covered(*made.bounds, targets[rows:])[np.argsort(inputs[rows:, 0])]
     return np.r_[held.mean(), held.reshape(3, -1).mean(axis=1)]
 
 
@@ -52,7 +52,7 @@ def trend_coverage(name: str, by_time: bool, rows: int, rng: np.random.Generator
     targets = inputs @ [1, 0.5] + 0.5 * rng.standard_normal(rows)
     end = rows * 4 // 5
     made = predicted(name, Sample(inputs[:end], targets[:end], ordered=True), inputs[end:], rng)
-    return float(made.covers(targets[end:]).mean())
+    return float(scores.covered(*made.bounds, targets[end:]).mean())
 
 
 def related_coverage(name: str, related: str, rng: np.random.Generator) -> float:
@@ -68,7 +68,7 @@ def related_coverage(name: str, related: str, rng: np.random.Generator) -> float
     inputs, targets = table[:, :3], table[:, 0] + table[:, 3]
     structure = {"groups": groups[:rows]} if related == "groups" else {"ordered": True}
     made = predicted(name, Sample(inputs[:rows], targets[:rows], **structure), inputs[rows:], rng)
-    return float(made.covers(targets[rows:]).mean())
+    return float(scores.covered(*made.bounds, targets[rows:]).mean())
 
 
 def class_scores(name: str, intercept: float, rng: np.random.Generator) -> list[float]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions import Distribution
+from nlsp_cli.core.distributions import Distribution, without_rounding
 
 
 def crps(distribution: Distribution, observed: Array) -> float:
@@ -34,6 +34,7 @@ def recall(predicted: Array, observed: Array, classes: int) -> Array:
 
 def covered(low: Array, high: Array, observed: Array) -> Array:
     """Whether each interval holds its observation. All (N,)."""
+    observed = without_rounding(observed)
     slack = 1e-9 * np.abs(observed)  # an exact fit has bounds of no width
     return (low - slack <= observed) & (observed <= high + slack)
 

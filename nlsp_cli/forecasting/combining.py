@@ -2,21 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions.support import UNLIMITED, Support, spell_numbers
+from nlsp_cli.core.dependence import design_effect
+from nlsp_cli.core.distributions.noise import FEWEST_FOR_SHAPE, Noise
+from nlsp_cli.core.distributions.scale import Scale
+from nlsp_cli.core.distributions.support import MISSING_BEYOND, UNLIMITED, Support, spell_numbers
+from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.forecasting.candidates import Candidate, priors_of
-from nlsp_cli.forecasting.ensemble import Combination, ForecastEnsemble
+from nlsp_cli.forecasting.ensemble import Combination, ForecastEnsemble, noise_features
 from nlsp_cli.forecasting.forecasters import OnScale, Training
 from nlsp_cli.forecasting.history import History
-from nlsp_cli.forecasting.lead_errors import variances_by_lead, weights_by_lead
-from nlsp_cli.forecasting.noise import Cases, DryOrWet, SeasonalErrors, likeliest_scale
-from nlsp_cli.forecasting.scales import Scale, distinct_scales
-
-REACH = 3.0  # a member is believed within this many of the best one's RMS errors from the median
-ERRORS_FOR_A_SHAPE = 200  # independent ones, of which five lie in each tail of a 95% interval
+from nlsp_cli.forecasting.lead_errors import RUNAWAY, variances_by_lead, weights_by_lead
+from nlsp_cli.forecasting.scales import distinct_scales
 
 
 @dataclass(frozen=True)
@@ -92,36 +93,57 @@ def _outlook(
     """With its mean square error one step ahead. `fits` are the members, by place in the field."""
     members = list(fits)
     history, leads, observed = training.history, backtest.leads, backtest.observed
-    reaches = REACH * np.sqrt(backtest.mean_squares.min(axis=0))
+    reaches = RUNAWAY * np.sqrt(backtest.mean_squares.min(axis=0))
     combination = Combination(
         tuple(fits.values()), leads, weights[members], reaches, floor, len(history.present)
     )
     predicted = combination.mean(backtest.forecasts[members], leads)
 
-    def cases(at: int) -> Cases:
-        known = np.isfinite(observed[:, at])
-        steps = history.first_step + backtest.origins[known] + leads[at]
-        return Cases(predicted[known, at], observed[known, at], steps, history.periods)
+    values, growth = history.values[history.present], combination.growth(leads)
+    has_zeros = floor is not None and Sample(values[:, None], values).has_exact_zeros
+    idle = _idle_steps(history) if has_zeros else ()
+    steps = history.first_step + backtest.origins[:, None] + leads
+    usable = np.isfinite(observed) & ~np.isin(steps % (history.periods or (1,))[0], idle)
 
-    scales = [Scale.of(name, history.values) for name in distinct_scales(history.values)]
-    scale = likeliest_scale(cases(0), scales) if combination.floor is not None else Scale()
-    errors = scale.apply(observed) - scale.apply(predicted)
-    variances, freedom = variances_by_lead(errors, combination.growth(leads))
-    values = history.values[history.present]
+    def fit_at(at: int, scales: list[Scale]) -> Noise | None:
+        """None if a later lead has too few errors of its own."""
+        rows = usable[:, at]
+        if not rows.any():
+            return None
+        outcomes = observed[rows, at]
+        effect = design_effect(outcomes - predicted[rows, at], ordered=True)
+        if at and len(outcomes) / effect < FEWEST_FOR_SHAPE:
+            return None
+        features = noise_features(predicted[rows, at], steps[rows, at], history.periods)
+        if has_zeros and outcomes.any():
+            return Noise.fit_with_zeros(features, outcomes, effect)
+        return Noise.fit(features, outcomes, scales, effect)
+
+    names = ["none"] if floor is None else distinct_scales(values)
+    first = fit_at(0, [Scale.of(name, values) for name in names]) or Noise.normal(0, 0)
+    errors = first.scale.apply(observed) - first.scale.apply(predicted)
+    variances, freedom = variances_by_lead(errors, growth)
+    later = (fit_at(at, [first.scale]) for at in range(1, len(leads)))
+    noises = [first, *filter(None, takewhile(bool, later))]
+    if not has_zeros:
+        for variance, degrees in list(zip(variances, freedom))[len(noises) :]:
+            normal = Noise.normal(np.sqrt(variance), degrees)
+            noises.append(replace(normal, scale=first.scale, bias=first.bias))
     support = Support.of(values, spell_numbers(values))
-    outlook = ForecastEnsemble(combination, scale, variances, freedom, (), support)
+    outlook = ForecastEnsemble(
+        combination, variances, tuple(noises), history.periods, support, idle
+    )
+    return outlook, float(np.nanmean((predicted[:, 0] - observed[:, 0]) ** 2))
 
-    has_zeros = combination.floor is not None and DryOrWet.suit(cases(0))
-    learnt: list[SeasonalErrors | DryOrWet] = []
-    for at in range(len(leads)):
-        if has_zeros and DryOrWet.suit(cases(at)):
-            learnt.append(DryOrWet.of(cases(at)))
-        elif freedom[at] >= ERRORS_FOR_A_SHAPE:
-            learnt.append(SeasonalErrors.of(cases(at), scale))
-        else:
-            break
-    error = float(np.nanmean((predicted[:, 0] - observed[:, 0]) ** 2))
-    return replace(outlook, learnt=tuple(learnt)), error
+
+def _idle_steps(history: History) -> tuple[int, ...]:
+    """The steps of the shortest cycle that were 0 in every lap, though many amounts were due."""
+    if not history.periods or history.periods[0] % 1:
+        return ()
+    phases = (history.first_step + history.present) % int(history.periods[0])
+    wet = history.values[history.present] > 0
+    due, met = np.bincount(phases) * wet.mean(), np.bincount(phases, wet)
+    return tuple(np.flatnonzero((met == 0) & (due >= MISSING_BEYOND)).tolist())
 
 
 def _rests_at_zero(values: Array) -> bool:

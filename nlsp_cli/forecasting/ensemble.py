@@ -1,24 +1,23 @@
 """Forecasters combined lead by lead, with the distributions that go with their forecasts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions import Censored, Distribution, StudentT
-from nlsp_cli.core.distributions.hurdle import Hurdle
+from nlsp_cli.core.distributions import Distribution, LocationScale, Student
+from nlsp_cli.core.distributions.noise import Noise
+from nlsp_cli.core.distributions.scale import Amounts
 from nlsp_cli.core.distributions.support import UNLIMITED, Support
+from nlsp_cli.core.series.cycles import harmonic_columns
 from nlsp_cli.core.stored import stored
 from nlsp_cli.errors import InputError
 from nlsp_cli.forecasting.forecasters import OnScale
 from nlsp_cli.forecasting.history import History
-from nlsp_cli.forecasting.lead_errors import guarded_mean, with_doubt
-from nlsp_cli.forecasting.noise import DryOrWet, SeasonalErrors
-from nlsp_cli.forecasting.scales import Scale
+from nlsp_cli.forecasting.lead_errors import RUNAWAY, guarded_mean, with_doubt
 
-BLOCK_FORECASTS = 2_000_000  # members × origins × leads that are held at once
-MOST_DISSENT = 3.0  # standard deviations: a member that has run away adds no more doubt than this
+BLOCK_FORECASTS = 2_000_000  # a limit on members × origins × leads that are held at once
 
 
 @stored("forecast-combination", "members", "leads", "weights", "reaches", "floor", "values")
@@ -59,7 +58,7 @@ class Either(Distribution):
     def cdf(self, values: Array | float) -> Array:
         return np.where(self.chosen, self.one.cdf(values), self.other.cdf(values))
 
-    def quantile(self, probability: float) -> Array:
+    def quantile(self, probability: Array | float) -> Array:
         return np.where(
             self.chosen, self.one.quantile(probability), self.other.quantile(probability)
         )
@@ -87,26 +86,30 @@ class Forecasts:
         return Forecasts(predicted, Either(chosen, self.distribution, other.distribution))
 
 
-@stored(
-    "outlook", "combination", "scale", "variances", "freedom", "learnt", "support", "below_zero"
-)
+@stored("outlook", "combination", "variances", "noises", "periods", "support", "idle", "below_zero")
 @dataclass(frozen=True)
 class ForecastEnsemble:
     """A combination, and what its validation errors were like at each of its L leads.
 
-    The first few leads may have had errors enough to learn their shape from. The others have
-    Student's distribution on `scale`, widened by as much as the members disagree.
+    variances (L,): of those errors, on the noise's scale.
+    noises: from the first lead on. A lead that has none of its own stretches the one before it.
+    periods: the cycles that the noise may follow.
+    idle: the steps of the shortest cycle at which the series is always 0, as sunshine is at night.
+    below_zero: takes over once a series that was never negative has been.
     """
 
     combination: Combination
-    scale: Scale
-    variances: Array  # (L,), on the scale
-    freedom: Array  # (L,)
-    learnt: tuple[SeasonalErrors | DryOrWet, ...]
+    variances: Array
+    noises: tuple[Noise, ...]
+    periods: tuple[float, ...] = ()
     support: Support = UNLIMITED
-    below_zero: "ForecastEnsemble | None" = (
-        None  # takes over once a series that was never negative has been
-    )
+    idle: tuple[int, ...] = ()
+    below_zero: "ForecastEnsemble | None" = None
+
+    def within(self, bounds: tuple[float, float]) -> "ForecastEnsemble":
+        """The same, kept to the least and the greatest value that the series can take."""
+        below_zero = self.below_zero and self.below_zero.within(bounds)
+        return replace(self, support=self.support.declared(bounds), below_zero=below_zero)
 
     @property
     def follows_dates(self) -> bool:
@@ -124,28 +127,41 @@ class ForecastEnsemble:
         return (after.where(crossed, before) for after, before in zip(signed, usual))
 
     def _own_forecasts(self, history: History, origins: Array, leads: Array) -> Iterator[Forecasts]:
-        combination, known = self.combination, self.combination.leads
+        combination, scale = self.combination, self.noises[-1].scale
         length = max(1, BLOCK_FORECASTS // (len(combination.members) * len(origins)))
         for block in np.split(leads, np.arange(length, len(leads), length)):
             each = np.array([one.forecast(history, origins, block) for one in combination.members])
             means, variances = combination.mean(each, block), self._variances(block)
-            centres = self.scale.apply(means)
-            dissent = np.minimum(
-                (self.scale.apply(each) - centres) ** 2, MOST_DISSENT**2 * variances
+            squares = np.minimum(
+                (scale.apply(each) - scale.apply(means)) ** 2, RUNAWAY**2 * variances
             )
-            sizes = np.sqrt(
-                variances + (combination.weights_at(block)[:, None] * dissent).sum(axis=0)
-            )
+            dissent = (combination.weights_at(block)[:, None] * squares).sum(axis=0)
             for at, lead in enumerate(block):
-                nearest = int(np.searchsorted(known, lead, side="right")) - 1
-                if nearest < len(self.learnt):
-                    stretch = np.sqrt((variances[at] + 1e-300) / (self.variances[nearest] + 1e-300))
-                    steps = history.first_step + origins + lead
-                    spread = self.learnt[nearest].distribution(means[:, at], steps, stretch)
-                else:
-                    latent = StudentT(centres[:, at], sizes[:, at], self.freedom[nearest])
-                    spread = self.scale.undo(latent)
-                yield Forecasts(self.support.clip(means[:, at]), self._confined(spread))
+                steps = history.first_step + origins + lead
+                features = noise_features(means[:, at], steps, self.periods)
+                spread = self._distribution(lead, features, variances[at], dissent[:, at])
+                made = Forecasts(self.support.clip(means[:, at]), spread)
+                if self.idle:
+                    zeros = np.zeros(len(steps))
+                    nothing = Forecasts(zeros, LocationScale(zeros, 0.0, Student(np.inf)))
+                    made = nothing.where(np.isin(steps % self.periods[0], self.idle), made)
+                yield made
+
+    def _distribution(
+        self, lead: int, features: Array, variance: float, dissent: Array
+    ) -> Distribution:
+        """`variance` is the errors' at this lead, and `dissent` (O,) that among the members."""
+        known = self.combination.leads[: len(self.noises)]
+        nearest = int(np.searchsorted(known, lead, side="right")) - 1
+        noise = self.noises[nearest]
+        # Few errors cannot show how wrong the members may be, so their dissent is added.
+        wanted = variance + dissent * isinstance(noise.shape, Student)
+        widening = np.sqrt((wanted + 1e-300) / (self.variances[nearest] + 1e-300))
+        # An amount's spread hardly grows from one lead to the next.
+        spread = noise.distribution(features, 1.0 if noise.logit else widening)
+        if self.combination.floor is not None and isinstance(spread, LocationScale):
+            spread = Amounts(spread)
+        return self.support.confine(spread)
 
     def _variances(self, leads: Array) -> Array:
         """Between the validated leads, and beyond them as the members expect them to grow."""
@@ -156,12 +172,10 @@ class ForecastEnsemble:
         growth = self.combination.growth(np.maximum(np.r_[0, leads], known[-1]))
         return variances * growth[1:] / growth[0]
 
-    def _confined(self, distribution: Distribution) -> Distribution:
-        """To the values that the series can take. Roots, logarithms and rain keep above 0."""
-        floored = self.combination.floor is not None
-        if floored and self.scale.name == "none" and not isinstance(distribution, Hurdle):
-            distribution = Censored(distribution)
-        return self.support.confine(distribution)
+
+def noise_features(predicted: Array, steps: Array, periods: tuple[float, ...]) -> Array:
+    """The forecasts (N,), beside their steps' (N,) phase in each cycle. -> (N, 1 + 2 · cycles)."""
+    return np.column_stack([predicted, harmonic_columns(steps, dict.fromkeys(periods, 1))])
 
 
 @stored(

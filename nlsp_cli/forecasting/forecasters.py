@@ -10,10 +10,10 @@ from typing import Protocol
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.distributions.scale import Scale
 from nlsp_cli.core.series.climate import Climate, memory
 from nlsp_cli.core.stored import stored
 from nlsp_cli.forecasting.history import History
-from nlsp_cli.forecasting.scales import Scale
 from nlsp_cli.forecasting.smoothing import Smoother
 
 # A random walk's N·(1 - ρ) is below this 99 times in 100, even with a trend taken out (Fuller).
@@ -79,7 +79,7 @@ class OnScale:
     def forecast(self, history: History, origins: Array, leads: Array) -> Array:
         scaled = replace(history, values=self.scale.apply(history.values))
         centres = self.forecaster.forecast(scaled, origins, leads)
-        if self.scale.name == "none":
+        if self.scale.power == 1:
             return centres
         return self.scale.mean(centres, self.forecaster.variances(leads))
 

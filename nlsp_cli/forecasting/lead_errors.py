@@ -16,6 +16,8 @@ MOST_EVIDENCE = 400  # however long the record, close rivals are averaged
 MOST_BORROWED_EVIDENCE = 10  # what the first lead's errors count for at the others
 NEGLIGIBLE_LIKELIHOOD = 0.05  # of the largest
 PRIOR_ERRORS = 6.0  # what the models' own account of their errors' growth counts for
+# A limit. A member that lies more than this many RMS errors from the others has run away.
+RUNAWAY = 3.0
 LEAST_FREEDOM = 2.5  # Student's distribution has no variance at 2
 
 

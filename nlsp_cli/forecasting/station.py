@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.distributions import without_rounding
 from nlsp_cli.core.series.cycles import CYCLE_SECONDS, seconds_of
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.options import RelationParams, SeriesParams
@@ -37,7 +38,7 @@ class Station:
         width = sum(len(predictor.terms) for predictor in schema.predictors)
         limit_work(width * len(calendar), MOST_PREDICTOR_CELLS, "Steps × --predictors")
         target = selection.matching(table, schema.target, "--data")
-        values = record.on_calendar(target, "--data")
+        values = without_rounding(record.on_calendar(target, "--data"))
         blocks = [_as_known(record, predictor) for predictor in schema.predictors]
         predictors = np.column_stack([np.empty((len(values), 0)), *blocks])
         periods = tuple(cycles_of(calendar).values())

@@ -6,18 +6,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array, bootstrap
 from nlsp_cli.core.training import Trained
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, decide
-from nlsp_cli.models.calibration import calibrated
+from nlsp_cli.models.calibration import HeldOut, calibrated, held_out_outputs, looking_forward
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.logistic import PlainLinear
 from nlsp_cli.models.networks import NetworkEnsemble, NetworkMembersFit, member_rows
 
-FEWEST_OUT_OF_BAG = 5  # rows, for any estimate of the noise
+__all__ = ["Bagging", "BaggingFit", "fit_bagging"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,7 @@ class BaggingFit(Fit[Fitted]):
     stopping: Array  # (M, N): the out-of-bag rows that each member stopped on
     scoring: Array  # (M, N): the out-of-bag rows that each member neither drew nor stopped on
     trained: Trained | None
+    settings: "Bagging"
 
     @cached_property
     def out_of_bag(self) -> OutOfBag:
@@ -61,12 +61,14 @@ class BaggingFit(Fit[Fitted]):
             ballots = (votes if self.sample.classes else sums) / scorers
             return OutOfBag(sums / scorers, ballots, losses / self.scoring.sum(axis=1))
 
-    def calibrated(self, rng: np.random.Generator, distribution: DistributionName) -> Fitted:
-        """The ensemble with a distribution or probabilities, if enough rows were out of the bag."""
-        if self.out_of_bag.rows.sum() < FEWEST_OUT_OF_BAG:
-            return self.ensemble
-        outputs, mean = self.out_of_bag.outputs, replace(self.ensemble, voting=False)
-        return calibrated(self.ensemble, self.sample, outputs, rng, distribution, mean)
+    def held_out_outputs(self, rng: np.random.Generator) -> HeldOut:
+        """Out of the bag; or on folds, if there were too few members to predict most rows so."""
+        sample, predicted = self.sample, self.out_of_bag.rows
+        settings = replace(self.settings, block_length=None)  # which may not fit in fewer rows
+        if predicted.sum() <= (~predicted).sum():
+            return HeldOut(held_out_outputs(settings, sample, rng))
+        outputs = looking_forward(self.out_of_bag.outputs, settings, sample, rng)
+        return HeldOut(outputs, replace(self.ensemble, voting=False))
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class Bagging(Model):
     block_length: int | None = None  # from the target's memory by default
     takes_weights: ClassVar[bool] = True
 
+    @checks_arguments
     def fit(self, sample: Sample, rng: np.random.Generator) -> BaggingFit:
         sample = sample.checked()
         units, block = sample.unit_count, self.block_length or sample.block_length()
@@ -110,7 +113,16 @@ class Bagging(Model):
         ensemble = Ensemble(fit.members, np.ones(self.members), voting=bool(sample.classes))
         trained = fit.trained if isinstance(fit, NetworkMembersFit) else None
         return BaggingFit(
-            ensemble, fit.networks, ensemble, sample, block, counts, stopping, scoring, trained
+            ensemble,
+            fit.networks,
+            ensemble,
+            sample,
+            block,
+            counts,
+            stopping,
+            scoring,
+            trained,
+            self,
         )
 
 
@@ -135,4 +147,8 @@ def fit_bagging(
     """
     member = PlainLinear() if hidden is None else NetworkEnsemble(hidden)
     fit = Bagging(member, members, block_length).fit(sample, rng)
-    return replace(fit, model=fit.calibrated(rng, "auto")) if fit.sample.has_exact_zeros else fit
+    if not fit.sample.has_exact_zeros:
+        return fit
+    return replace(
+        fit, model=calibrated(fit.model, fit.sample, fit.held_out_outputs(rng).outputs, rng)
+    )

@@ -1,17 +1,18 @@
 """Distributions and class probabilities for any model, from rows that it was not fitted to."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Protocol, cast, runtime_checkable
+from typing import Any, ClassVar, Protocol, cast, runtime_checkable
 
 import numpy as np
 
 from nlsp_cli.config.uncertainty import USUAL_LEVEL, DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.dependence import design_effect
-from nlsp_cli.core.distributions import Distribution
+from nlsp_cli.core.distributions import Distribution, without_rounding
 from nlsp_cli.core.distributions.extent import Extent
-from nlsp_cli.core.distributions.noise import Doubt, Noise, ZerosAndAmounts
+from nlsp_cli.core.distributions.noise import Noise
 from nlsp_cli.core.distributions.probability_calibration import ProbabilityCalibration
+from nlsp_cli.core.distributions.scale import Scale
 from nlsp_cli.core.distributions.support import UNLIMITED, Support, spell_numbers
 from nlsp_cli.core.stored import stored
 from nlsp_cli.errors import InputError
@@ -20,12 +21,15 @@ from nlsp_cli.models.base import Fit, Fitted, Model, Sample, row_blocks
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.linear import LinearModel
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
+from nlsp_cli.phrases import counted
 
-FOLDS = 5
-MOST_ROWS = 20_000  # these fix the ends of a 95% interval to a tenth of a point of coverage
+__all__ = ["Calibrated", "Calibrating", "HeldOut", "calibrated"]
+
+FOLDS = 5  # the usual number
+MOST_ROWS = 20_000  # derived: these fix the coverage of a 95% interval to a sixth of a point
 # The noise's variance grows by this many times itself, one whole range outside the training rows.
+# Tuned on simulated trends. The corpus's dated tables lose two points of coverage without it.
 GROWTH_OUTSIDE = 3.0
-NUMBERS_FOR_A_MEAN = 32  # that each row needs, beside its inputs, while a mean amount is summed
 
 
 @runtime_checkable
@@ -40,11 +44,18 @@ class HasProbabilities(Protocol):
         """(N, D) -> (N, K)."""
 
 
+@runtime_checkable
+class HasVariance(Protocol):
+    def variance(self, inputs: Array) -> Array:
+        """Of the model's own output, without the noise. (N, D) -> (N,)."""
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """The training rows' outputs, each from a fit that did not see it.
 
-    outputs (N, K): NaN for a row that has none.
+    outputs (N, K): NaN for a row that has none. On rows in order of time, those of the last
+        fifth should come from earlier rows alone, as with contiguous folds or `looking_forward`.
     scorer: for classes, the model whose outputs these resemble, if it is not the fitted one.
     """
 
@@ -60,54 +71,46 @@ class HoldsOut(Protocol):
         """For the rows that it was given; None to have them found on folds after all."""
 
 
-@runtime_checkable
-class CalibratesItself(Protocol):
-    """A fit with a quicker way to held-out predictions than fitting again on every fold."""
-
-    def calibrated(self, rng: np.random.Generator, distribution: DistributionName) -> Fitted:
-        """The fitted model, with a `distribution` or `probabilities`."""
-
-
-@stored("with-noise", "model", "noise", "extent", "support", "level")
+@stored("calibrated", "model", "noise", "extent", "support", "limits", "level")
 @dataclass(frozen=True)
-class WithNoise:
-    """A model of values, and the distribution of what is observed around them."""
+class Calibrated:
+    """A model of values, and the distribution of what is observed around them.
+
+    noise: None for a model that has a `distribution` of its own.
+    support: the values that an observation can take.
+    limits: those that a prediction is held within, which can only bring it nearer to them.
+    level: the share of new observations that `interval` is to hold.
+    """
 
     model: Fitted
-    noise: Noise | ZerosAndAmounts
+    noise: Noise | None
     extent: Extent
     support: Support = UNLIMITED
-    level: float = USUAL_LEVEL  # of `interval`
+    limits: Support = UNLIMITED
+    level: float = USUAL_LEVEL
 
     def outputs(self, inputs: Array) -> Array:
-        """The model's own, within the target's bounds; but with exact zeros, the mean amount.
-
-        A line stays a line, so that its coefficients explain its predictions.
-        """
-        if isinstance(self.model, LinearModel):
-            return self.model.outputs(inputs)
-        if isinstance(self.noise, Noise):
-            return self.support.clip(self.model.outputs(inputs))
-        means = [
-            self.noise.distribution(self._features(inputs[block])).mean()
-            for block in row_blocks(len(inputs), inputs.shape[1] + NUMBERS_FOR_A_MEAN)
-        ]
-        return self.support.clip(np.concatenate(means)[:, None])
+        return self.limits.clip(self.model.outputs(inputs))
 
     @checks_arguments
     def distribution(self, inputs: Array) -> Distribution:
         """Outside the training range it widens, and more where the model drops its own trend."""
-        blocks = row_blocks(*inputs.shape)
+        if self.noise is None:
+            return self.support.confine(cast(HasDistribution, self.model).distribution(inputs))
+        values, blocks = self._values(inputs), row_blocks(*inputs.shape)
         excess = np.concatenate([self.extent.excesses(inputs[rows]).max(axis=1) for rows in blocks])
-        features = self._features(inputs)
-        if not excess.any():
-            return self.support.confine(self.noise.distribution(features))
-        rival = features[:, 0].copy()
-        rival[excess > 0] = self.extent.continued(self._values, inputs[excess > 0])
+        rivals = []
+        if excess.any():
+            rivals.append(values.copy())
+            rivals[0][excess > 0] = self.extent.continued(self._values, inputs[excess > 0])
+        if isinstance(self.model, HasVariance):
+            rivals.append(values + np.sqrt(self.model.variance(inputs)))
+        features = np.column_stack([values, inputs])
         widening = np.hypot(1, np.sqrt(GROWTH_OUTSIDE) * excess)
-        return self.support.confine(self.noise.distribution(features, Doubt(widening, rival)))
+        return self.support.confine(self.noise.distribution(features, widening, rivals))
 
-    def interval(self, inputs: Array, predictions: Array) -> tuple[Array, Array]:
+    def interval(self, inputs: Array, predictions: Array | None = None) -> tuple[Array, Array]:
+        """The middle `level` of each row's distribution. (N, D) -> (N,), (N,)."""
         return self.distribution(inputs).interval(self.level)
 
     @property
@@ -121,17 +124,14 @@ class WithNoise:
 
     @property
     def noise_name(self) -> str:
-        return self.noise.name
+        return self.noise.name if self.noise else "own"
 
     @property
     def noise_phrase(self) -> str:
-        return self.noise.phrase + self.support.phrase
+        return (self.noise.phrase if self.noise else "the model's own") + self.support.phrase
 
     def _values(self, inputs: Array) -> Array:
         return self.model.outputs(inputs)[:, 0]
-
-    def _features(self, inputs: Array) -> Array:
-        return np.column_stack([self._values(inputs), inputs])
 
 
 @stored("with-probabilities", "model", "chances", "scorer")
@@ -166,34 +166,61 @@ class CalibratedFit(Fit[Fitted]):
 
 @dataclass(frozen=True)
 class Calibrating(Model):
-    """Any model, fitted so that it also gives a `distribution`, or for classes `probabilities`."""
+    """Any model, fitted so that it also gives a `distribution`, or for classes `probabilities`.
+
+    distribution: the kind of noise. `auto` chooses on the rows.
+    level: the share of new observations that `interval` is to hold.
+    """
 
     model: Model
     distribution: DistributionName = "auto"
+    level: float = USUAL_LEVEL
     takes_weights: ClassVar[bool] = True
 
+    @checks_arguments
     def fit(self, sample: Sample, rng: np.random.Generator) -> CalibratedFit:
         sample = sample.checked()
         require_possible(self.distribution, sample)
-        if not self.model.takes_weights:
+        model: Any = self.model
+        if not model.takes_weights:
             sample = sample.repeated(rng)
-        fit = self.model.fit(sample, rng)
-        fitted = fit.model
-        if isinstance(fit, CalibratesItself):
-            fitted = fit.calibrated(rng, self.distribution)
-        elif not isinstance(fitted, HasDistribution | HasProbabilities):
-            held = fit.held_out_outputs(rng) if isinstance(fit, HoldsOut) else None
-            held = held or HeldOut(held_out_outputs(self.model, sample, rng))
-            fitted = calibrated(fitted, sample, held.outputs, rng, self.distribution, held.scorer)
-        return CalibratedFit(fitted, fit.networks, fit)
+        if self.distribution != "auto" and hasattr(model, "distribution"):
+            model = replace(model, distribution=self.distribution)  # bnn trains under its noise
+        fit = model.fit(sample, rng)
+        held = HeldOut(np.empty((0, 1)))  # a model with its own uncertainty needs none
+        if not isinstance(fit.model, HasDistribution | HasProbabilities):
+            own = fit.held_out_outputs(rng) if isinstance(fit, HoldsOut) else None
+            held = own or HeldOut(held_out_outputs(model, sample, rng))
+        fitted = calibrated(fit.model, sample, held.outputs, rng, self.distribution, held.scorer)
+        return CalibratedFit(at_level(fitted, self.level), fit.networks, fit)
+
+
+def at_level(fitted: Fitted, level: float) -> Fitted:
+    """The same model, with any `interval` that it has at this level."""
+    return replace(fitted, level=level) if isinstance(fitted, Calibrated) else fitted
 
 
 def held_out_outputs(model: Model, sample: Sample, rng: np.random.Generator) -> Array:
-    """Each row's outputs from a fit that did not see it. -> (N, K)."""
+    """Each row's outputs from a fit to the other folds. -> (N, K)."""
     if sample.unit_count < 2:
         raise InputError("Intervals and probabilities need at least two rows, or groups of rows.")
     seed = (int(rng.integers(2**32)),)
     return out_of_fold([Trial(model, sample, sample.folds(FOLDS, rng), seed)])[0].outputs
+
+
+def looking_forward(
+    held_out: Array, model: Model, sample: Sample, rng: np.random.Generator
+) -> Array:
+    """Held-out outputs (N, K), with a record's last fifth from a fit to the rows before it.
+
+    Outputs that rest on a row's neighbours in time hide how the model fares on later rows.
+    """
+    if sample.classes or not sample.ordered or sample.unit_count < FOLDS:
+        return held_out
+    seed = (int(rng.integers(2**32)),)
+    trial = Trial(model, sample, sample.folds(FOLDS, rng), seed, scored=(FOLDS - 1,))
+    later = out_of_fold([trial])[0].outputs
+    return np.where(np.isnan(later), held_out, later)
 
 
 def calibrated(
@@ -204,20 +231,41 @@ def calibrated(
     distribution: DistributionName = "auto",
     scorer: Fitted | None = None,
 ) -> Fitted:
-    """A fitted model with a `distribution` or `probabilities`. One that has its own is kept.
+    """A fitted model with a `distribution` or `probabilities`. One that has its own keeps it.
 
     sample: the rows that it was fitted to.
-    held_out (N, K): their outputs from fits that did not see them; NaN for a row that has none.
-    distribution: the kind of noise. `auto` takes `censored` for exact zeros, or else `varying`.
-    scorer: for classes, the model whose outputs `held_out` resembles, if it is not `fitted`.
+    held_out, scorer: as in `HeldOut`.
+    distribution: the kind of noise. `auto` takes `censored` for exact zeros.
     """
     require_possible(distribution, sample)
-    if isinstance(fitted, HasDistribution | HasProbabilities):
+    if isinstance(fitted, Calibrated | HasProbabilities):
         return fitted
     if sample.classes:
         return WithProbabilities(fitted, fit_chances(sample, held_out, rng), scorer)
-    noise = fit_noise(sample, held_out, rng, distribution)
-    return WithNoise(fitted, noise, Extent.of(sample.inputs), support_of(sample, distribution))
+    own = isinstance(fitted, HasDistribution)
+    noise = None if own else fit_noise(sample, held_out, rng, distribution)
+    return with_noise(fitted, noise, sample, distribution)
+
+
+def with_noise(
+    fitted: Fitted, noise: Noise | None, sample: Sample, distribution: DistributionName
+) -> Calibrated:
+    """A model and its noise, kept to the values that the sample's target can take.
+
+    Bounds that were only inferred leave a line a line, so that its coefficients explain it.
+    """
+    support = declared = UNLIMITED.declared(sample.bounds)
+    if noise and distribution in ("auto", "censored"):
+        targets = without_rounding(sample.targets)
+        in_spells = sample.ordered and sample.groups is None
+        support = Support.of(targets, spell_numbers(targets) if in_spells else sample.units)
+        if sample.allow_negative:
+            support = Support(whole=support.whole)
+        elif noise.scale.power != 1:
+            support = replace(support, low=max(support.low, 0.0))
+        support = support.declared(sample.bounds)
+    limits = declared if isinstance(fitted, LinearModel) else support
+    return Calibrated(fitted, noise, Extent.of(sample.inputs), support, limits)
 
 
 def fit_chances(
@@ -233,50 +281,72 @@ def fit_noise(
     held_out: Array,
     rng: np.random.Generator,
     distribution: DistributionName = "auto",
-) -> Noise | ZerosAndAmounts:
-    """What is observed around a prediction. The arguments are those of `calibrated`."""
+    freedom: float = np.inf,
+) -> Noise:
+    """What is observed around a prediction. The arguments are those of `calibrated`.
+
+    freedom: how many independent rows the residuals are worth at most.
+    """
+    sample = replace(sample, targets=without_rounding(sample.targets))
     rows = _evenly_weighted(sample.counts * np.isfinite(held_out[:, 0]), rng)
     features, targets = np.column_stack([held_out[rows], sample.inputs[rows]]), sample.targets[rows]
     residuals = targets - features[:, 0]
     if (targets - targets.mean()) @ (features[:, 0] - features[0, 0]) <= 0:
         # Without skill, a prediction varies only with the rows that were left out of its fit.
         # That would betray their residuals, and says nothing about a new row's.
-        features[:, 0] = targets.mean()
-    redundancy = design_effect(residuals, sample.units[rows], sample.ordered)
-    if is_censored(sample, distribution) and targets.any():
-        return ZerosAndAmounts.of(features, targets, redundancy)
+        features[:, 0] = features[:, 0].mean()
+    effect = max(design_effect(residuals, sample.units[rows], sample.ordered), len(rows) / freedom)
+    may_be_amounts = distribution == "auto" and not (
+        sample.allow_negative or -np.inf < sample.bounds[0] < 0
+    )
     if distribution == "gaussian":
-        return Noise.gaussian(residuals, redundancy)
-    return Noise.of(features, residuals, redundancy)
+        noise = Noise.normal(float(np.sqrt(np.mean(residuals**2))), len(rows) / effect)
+    elif targets.any() and (
+        distribution == "censored" or (may_be_amounts and sample.has_exact_zeros)
+    ):
+        noise = Noise.fit_with_zeros(features, targets, effect)
+    else:
+        names = ("none", "sqrt") if may_be_amounts and sample.targets.min() >= 0 else ("none",)
+        noise = Noise.fit(features, targets, [Scale.of(name, targets) for name in names], effect)
+    return noise.widened(_drift(residuals)) if sample.ordered else noise
 
 
-def is_censored(sample: Sample, distribution: DistributionName) -> bool:
-    """Whether zeros get a chance of their own."""
-    return distribution == "censored" or (distribution == "auto" and sample.has_exact_zeros)
+def _drift(residuals: Array) -> float:
+    """How many times the usual size the last fifth of a record's errors are, if they are larger.
 
-
-def support_of(sample: Sample, distribution: DistributionName) -> Support:
-    """The values that the target can take. Continuous noise that was asked for is left alone."""
-    if sample.classes or distribution in ("gaussian", "varying"):
-        return UNLIMITED
-    occasions = sample.units
-    if sample.ordered and sample.groups is None:
-        occasions = spell_numbers(sample.targets)
-    support = Support.of(sample.targets, occasions, bounded=not sample.allow_negative)
-    return replace(support, low=0.0) if is_censored(sample, distribution) else support
+    Those alone were made as a later row's will be, from the past.
+    """
+    sizes = np.abs(residuals)
+    return float(max(np.array_split(sizes[::-1], FOLDS)[0].mean() / (sizes.mean() or 1.0), 1.0))
 
 
 def require_possible(distribution: DistributionName, sample: Sample) -> None:
-    if distribution != "auto" and sample.classes:
-        raise InputError("--distribution is for a numeric target, and this one holds classes.")
+    """Refuse a kind of noise, or bounds, that the target contradicts."""
+    if sample.classes:
+        if distribution != "auto" or np.isfinite(sample.bounds).any():
+            flag = "--bounds" if distribution == "auto" else "--distribution"
+            raise InputError(f"{flag} is for a numeric target, and this one holds classes.")
+        return
+    targets = without_rounding(sample.targets)
+    require_within(sample.bounds, targets)
     if distribution == "censored" and sample.allow_negative:
         raise InputError(
             "--allow-negative means never censored: leave out --distribution censored."
         )
-    if distribution == "censored" and sample.targets.min() < 0:
+    if distribution == "censored" and targets.min() < 0:
         raise InputError(
             "--distribution censored is for a target that is never negative, and this one goes "
-            f"down to {sample.targets.min():g}."
+            f"down to {targets.min():g}."
+        )
+
+
+def require_within(bounds: tuple[float, float], targets: Array) -> None:
+    """targets (N,), with NaN in any gaps."""
+    if outside := int(np.sum((targets < bounds[0]) | (targets > bounds[1]))):
+        text = ":".join(f"{end:g}" if np.isfinite(end) else "" for end in bounds)
+        raise InputError(
+            f"--bounds {text} leaves out {counted(outside, 'value')} of the target, which runs "
+            f"from {np.nanmin(targets):g} to {np.nanmax(targets):g}. Widen them, or mend the data."
         )
 
 

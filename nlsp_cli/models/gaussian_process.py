@@ -7,7 +7,6 @@ import numpy as np
 
 from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions import Distribution, Normal
 from nlsp_cli.core.kernels.kernel import Kernel, StepKernel
 from nlsp_cli.core.kernels.posterior import Posterior, condition
 from nlsp_cli.core.kernels.search import choose_kernel, optimism
@@ -15,7 +14,6 @@ from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.skew import RankedInputs, UnskewedInputs
 from nlsp_cli.core.stored import stored
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample
 from nlsp_cli.models.calibration import FOLDS, calibrated
 from nlsp_cli.models.fold_ensemble import checked_for_folds
@@ -45,21 +43,6 @@ class Process:
         variance = self.posterior.variance(self.view.apply(inputs))
         variance += self.posterior.kernel.row_noise(1.0)
         return self.optimism * self.spread * np.sqrt(variance)
-
-
-@stored("normal-process", "process")
-@dataclass(frozen=True)
-class NormalProcess:
-    """A process with its own error bars, which assume normal noise of one width."""
-
-    process: Process
-
-    def outputs(self, inputs: Array) -> Array:
-        return self.process.outputs(inputs)
-
-    @checks_arguments
-    def distribution(self, inputs: Array) -> Distribution:
-        return Normal(self.outputs(inputs)[:, 0], self.process.deviation(inputs))
 
 
 @dataclass(frozen=True)
@@ -136,17 +119,15 @@ def _fit_once(
 
 @dataclass(frozen=True)
 class GaussianProcess(Model):
-    """distribution: the kind of noise. `gaussian` gives the process's own error bars; the others
-    are fitted to its out-of-fold residuals.
-    """
+    """distribution: the kind of noise, which is fitted to its out-of-fold residuals."""
 
     distribution: DistributionName = "auto"
     takes_weights: ClassVar[bool] = True
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
         sample = checked_for_folds(sample, "a Gaussian process", fewest=1)
-        if self.distribution == "gaussian" or sample.unit_count < 2:
-            return Fit(NormalProcess(fit_process(sample, rng).model), 0)
+        if sample.unit_count < 2:
+            return fit_process(sample, rng)
         fit = fit_process(sample, rng, sample.folds(FOLDS, rng))
         assert fit.held_out is not None
         held_out = widened(fit.held_out, sample.targets, fit.model.optimism)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nlsp_cli.core import Array, lasso, ridge
+from nlsp_cli.core.lasso.path import follow_screened
 from nlsp_cli.core.lasso.stepwise import stepwise
 from nlsp_cli.core.least_squares import Spectrum, least_squares, weighted_rows
 from nlsp_cli.core.scaling import Scaler
@@ -13,10 +14,14 @@ from nlsp_cli.core.splits import Curve
 from nlsp_cli.datasets.sample import checked_numbers
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments
-from nlsp_cli.models.base import Fit, Sample
+from nlsp_cli.models.base import Fit, Sample, row_blocks
+from nlsp_cli.models.calibration import HeldOut, held_out_outputs
 from nlsp_cli.models.linear import Linear, LinearModel
 
-USUAL_FOLDS = 10
+__all__ = ["Lasso", "PathFit", "Ridge", "Stepwise", "fit_lasso", "fit_ridge", "fit_stepwise"]
+
+USUAL_FOLDS = 10  # as in glmnet
+LEAVE_ONE_OUT = "leave-one-out"
 
 
 @dataclass(frozen=True)
@@ -30,9 +35,48 @@ class PathFit(Fit[LinearModel]):
     validation: str
     scaler: Scaler
     level: float
+    sample: Sample
+    chosen: "_AtPenalty"
 
     def at(self, place: int) -> LinearModel:
         return LinearModel.unscaled(self.scaler, self.level, self.weights[place])
+
+    def held_out_outputs(self, rng: np.random.Generator) -> HeldOut:
+        """At the chosen penalty, and by the kind of validation that chose it."""
+        if self.validation != LEAVE_ONE_OUT:
+            return HeldOut(held_out_outputs(self.chosen, self.sample, rng))
+        # Leaving a row out divides its residual by 1 - h, for its leverage h.
+        sample, alpha = self.sample, self.alphas[self.curve.best]
+        spectrum = Spectrum.of(self.scaler.weighted(sample.inputs, sample.weights))
+        shrinkage = spectrum.values**2 / (spectrum.values**2 + alpha)
+        blocks = row_blocks(*sample.inputs.shape)
+        leverage = np.concatenate([spectrum.left(rows) ** 2 @ shrinkage for rows in blocks])
+        slack = 1 - leverage - sample.counts / sample.counts.sum()
+        if slack.min() < np.sqrt(np.finfo(float).eps):  # 0/0, where the line passes through a row
+            return HeldOut(held_out_outputs(self.chosen, sample, rng))
+        residuals = sample.encoded - self.model.outputs(sample.inputs)
+        return HeldOut(sample.encoded - residuals / slack[:, None])
+
+
+@dataclass(frozen=True)
+class _AtPenalty(Linear):
+    """Ridge or the lasso, with a penalty that has been chosen already."""
+
+    path: Array  # that penalty and the larger ones, by way of which the lasso gets there
+    # Whether it is the lasso, whose penalties are for each row, as in its validation.
+    sparse: bool
+    standardize: bool
+    takes_weights: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[LinearModel]:
+        scaler, level, targets = _centred(sample, self.standardize)
+        inputs = scaler.weighted(sample.inputs, sample.weights)
+        targets = weighted_rows(targets, sample.weights)
+        if self.sparse and self.path[0] > 0:
+            weights = follow_screened(inputs, targets, self.path * sample.counts.sum())
+        else:
+            weights = Spectrum.of(inputs).weights(targets, self.path[:1])
+        return Fit(LinearModel.unscaled(scaler, level, weights[0]), 0)
 
 
 @checks_arguments
@@ -70,14 +114,17 @@ def fit_ridge(
     freedom = spectrum.degrees_of_freedom(alphas)
     if folds is None and not sample.ordered and sample.groups is None:
         curve = ridge.leave_one_out(spectrum, targets, alphas, counts)
-        validation = "leave-one-out"
+        validation = LEAVE_ONE_OUT
     else:
         del spectrum  # which holds a copy of the inputs, as each fold will
         fold = sample.folds(folds or USUAL_FOLDS, rng)
         curve = ridge.cross_validate(sample.inputs, targets, alphas, fold, standardize, counts)
         validation = _describe(sample, fold)
     model = LinearModel.unscaled(scaler, level, weights[curve.best])
-    return PathFit(model, 0, alphas, weights, freedom, curve, validation, scaler, level)
+    chosen = _AtPenalty(alphas[curve.best :], False, standardize)
+    return PathFit(
+        model, 0, alphas, weights, freedom, curve, validation, scaler, level, sample, chosen
+    )
 
 
 @checks_arguments
@@ -100,13 +147,25 @@ def fit_lasso(
     weights, curve = lasso.cross_validate(inputs, targets, alphas, fold, standardize, counts)
     freedom = np.minimum(np.count_nonzero(weights, axis=1), len(sample) - 1)
     model = LinearModel.unscaled(scaler, level, weights[curve.best])
+    chosen = _AtPenalty(alphas[curve.best :] / sample.counts.sum(), True, standardize)
     return PathFit(
-        model, 0, alphas, weights, freedom, curve, _describe(sample, fold), scaler, level
+        model,
+        0,
+        alphas,
+        weights,
+        freedom,
+        curve,
+        _describe(sample, fold),
+        scaler,
+        level,
+        sample,
+        chosen,
     )
 
 
 @dataclass(frozen=True)
 class Stepwise(Linear):
+    @checks_arguments
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[LinearModel]:
         return fit_stepwise(sample)
 

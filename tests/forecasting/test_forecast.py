@@ -103,9 +103,9 @@ def test_a_forecast_keeps_below_a_ceiling_that_the_values_pile_up_at(forecast, a
     assert table(result, "predictions").high.max() == 100
 
 
-def test_errors_that_drift_are_not_called_too_few(forecast, rng):
+def test_a_shift_of_level_in_the_test_period_is_not_skill(forecast, rng):
     result = forecast(rng.normal(size=100) + 10 * (np.arange(100) >= 90), models="climatology")
-    assert "errors drift" in result.answers[1]
+    assert "shows no skill" in result.answers[1]
 
 
 def test_a_season_that_was_never_measured_is_named(forecast, rng):

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from nlsp_cli.core.distributions import Normal
+from nlsp_cli.core.distributions import LocationScale, Student
+from nlsp_cli.core.distributions.scale import Amounts, Scale
 from nlsp_cli.core.series.climate import Climate
 from nlsp_cli.forecasting.autoregression import Autoregression, bridged, recent_mean
 from nlsp_cli.forecasting.candidates import Settings, field_of, priors_of
 from nlsp_cli.forecasting.forecasters import Training
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lead_errors import guarded_mean, variances_by_lead, weights_by_lead
-from nlsp_cli.forecasting.scales import Scale
 from nlsp_cli.forecasting.smoothing import Smoother
 from nlsp_cli.models import registry
 
@@ -112,11 +112,14 @@ def test_a_gap_is_filled_from_before_it_alone():
 
 
 def test_scales_give_the_mean_and_not_the_median():
-    latent, peer = Normal(np.array([2.0]), 0.5), stats.lognorm(0.5, scale=np.exp(2))
-    assert_allclose(Scale("log").mean(latent.location, np.array([0.25])), peer.mean())
-    assert_allclose(Scale("log").undo(latent).quantile(0.9), peer.ppf(0.9))
-    assert_allclose(Scale("log").undo(latent).above(9.0), peer.sf(9))
-    assert_allclose(Scale("sqrt").mean(latent.location, np.array([0.25])), 4.25)
+    latent, peer = (
+        LocationScale(np.array([2.0]), 0.5, Student(np.inf)),
+        stats.lognorm(0.5, scale=np.exp(2)),
+    )
+    assert_allclose(Scale(0).mean(latent.location, np.array([0.25])), peer.mean())
+    assert_allclose(Amounts(latent, 0).quantile(0.9), peer.ppf(0.9))
+    assert_allclose(Amounts(latent, 0).above(9.0), peer.sf(9))
+    assert_allclose(Scale(0.5).mean(latent.location, np.array([0.25])), 4.25)
 
 
 def test_weights_follow_the_evidence_and_the_priors():

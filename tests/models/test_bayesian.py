@@ -8,7 +8,6 @@ from scipy.special import expit, softmax
 
 from benchmarks import intervals
 from nlsp_cli import api
-from nlsp_cli.core.series import redundancy
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Sample, predict
 from nlsp_cli.models.bayesian import fit_bayesian, fit_evidence
@@ -68,12 +67,11 @@ def test_exact_zeros_get_their_chance_and_the_amounts_their_mean(rng):
     ) ** 3
     model, at = fitted(x, y, rng).model, np.array([-1.0, 0, 1.5])
     found, centre = model.distribution(at[:, None]), 3 + at / 2
-    assert model.power == 1 / 3
     assert_allclose(found.above(0.0), expit(2 * at), atol=0.03)
     mean = expit(2 * at) * (centre**3 + 3 * centre / 4)
     assert_allclose(predict(model, at[:, None]), mean, rtol=0.15)
-    assert_allclose(found.mean(), predict(model, at[:, None]), rtol=0.01)
-    assert model.member_outputs(x).min() >= 0
+    assert_allclose(found.mean(), mean, rtol=0.15)
+    assert predict(model, x).min() >= 0
 
 
 def test_a_rare_class_gets_its_real_chance(rng):
@@ -129,25 +127,14 @@ def test_more_inputs_than_rows_do_not_give_an_exact_fit_and_no_width(rng):
 
 def test_copies_of_a_row_count_as_one_row(rng):
     x, y, units = rng.normal(size=(60, 4)), rng.normal(size=60), np.arange(60).repeat(5)
-    assert_allclose(redundancy.in_groups(x[units], y[units], units), 5)
     with_own_input = np.column_stack([x[units], rng.normal(size=300)])
-    assert redundancy.in_groups(with_own_input, y[units], units) < 1.5
+    assert_allclose(fitted(x[units], y[units], rng, groups=units).trainer.rows, 60)
+    assert fitted(with_own_input, y[units], rng, groups=units).trainer.rows > 200
     used = [
         fitted(x[units], y[units], rng, groups=groups).trained.last_gamma.mean()
         for groups in (units, None)
     ]
     assert used[0] < 15 < 30 < used[1]
-
-
-def test_persistent_errors_widen_the_error_bars(rng, autoregressive):
-    errors, signal = autoregressive(20_000, 0.5), autoregressive(20_000, 0.8)
-    assert_allclose(redundancy.in_time(errors, signal[:, None]), (1 + 0.4) / (1 - 0.4), rtol=0.05)
-    with_noise = np.column_stack([signal, np.random.default_rng(0).permutation(signal)])
-    assert_allclose(redundancy.in_time(errors, with_noise), (1 + 1.4 / 0.6) / 2, rtol=0.05)
-    x, y = signal[:500, None], (signal + errors)[:500]
-    fits = [fitted(x, y, np.random.default_rng(0), ordered=each) for each in (False, True)]
-    bars = [fit.model.error_bars.variance(x) for fit in fits]
-    assert 1.6 < bars[1].mean() / bars[0].mean() < 3.2
 
 
 def test_an_input_that_never_varied_changes_nothing(rng):

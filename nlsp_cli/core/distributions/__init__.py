@@ -8,10 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import comb
 
 import numpy as np
-from scipy.special import betaln, ndtr, ndtri, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.stored import stored
@@ -21,18 +20,18 @@ from nlsp_cli.core.stored import stored
 PANEL_EDGES = ndtr(np.linspace(-5, 5, 21))
 NODES = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1])
 NODE_WEIGHTS = np.array([5, 8, 5]) / 18
-FARTHEST_SCORE = 9.0  # the normal cdf rounds to 1 before this
+ROUNDING = 2.0**-16  # of the largest value. Derived: one step of a field that is packed in 16 bits
 
 
 class Distribution(ABC):
-    """A subclass gives `cdf` and `quantile`, and any closed forms that it has."""
+    """A subclass gives `cdf` and `quantile`. The rest follows from those."""
 
     @abstractmethod
     def cdf(self, values: Array | float) -> Array:
         """P(Y ≤ value). (…, N) -> (…, N)."""
 
     @abstractmethod
-    def quantile(self, probability: float) -> Array:
+    def quantile(self, probability: Array | float) -> Array:
         """The least value whose cdf reaches the probability. -> (N,)."""
 
     def mean(self) -> Array:
@@ -72,7 +71,8 @@ class Distribution(ABC):
 
         Where y itself has a chance, as a dry day does, it is drawn from within the step of F.
         """
-        below = self.cdf(np.nextafter(np.asarray(observed, float), -np.inf))
+        observed = without_rounding(np.asarray(observed, float))
+        below = self.cdf(np.nextafter(observed, -np.inf))
         return below + rng.random(len(below)) * (self.cdf(observed) - below)
 
     def panel_edges(self) -> Array:
@@ -87,59 +87,18 @@ def _integrate(function: Callable[[Array], Array], edges: Array) -> Array:
     return total
 
 
+@stored("student", "freedom")
 @dataclass(frozen=True)
-class _LocationScale(Distribution):
-    """Y = location + scale·Z. A scale of 0, as an exact fit has, puts all the chance on a point."""
+class Student:
+    """Normal noise, as it is known when its variance was estimated with this many degrees."""
 
-    location: Array  # (N,)
-    scale: Array | float
+    freedom: float
 
-    def standardised(self, values: Array | float) -> Array:
-        gap = values - self.location
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            z = np.where((gap == 0) & (self.scale == 0), np.inf, gap / self.scale)
-        return np.clip(z, -1e100, 1e100)  # its square must stay finite
+    def cdf(self, values: Array) -> Array:
+        return stdtr(self.freedom, values)
 
-
-@dataclass(frozen=True)
-class Normal(_LocationScale):
-    def cdf(self, values: Array | float) -> Array:
-        return ndtr(self.standardised(values))
-
-    def quantile(self, probability: float) -> Array:
-        return self.location + self.scale * ndtri(probability)
-
-    def mean(self) -> Array:
-        return self.location
-
-    def crps(self, observed: Array) -> Array:
-        """σ (z (2Φ(z) - 1) + 2φ(z) - 1/√π)."""
-        z = self.standardised(observed)
-        spread = np.sqrt(2 / np.pi) * np.exp(-(z**2) / 2) - 1 / np.sqrt(np.pi)
-        return (observed - self.location) * (2 * ndtr(z) - 1) + self.scale * spread
-
-
-@dataclass(frozen=True)
-class StudentT(_LocationScale):
-    freedom: Array | float  # the mean and the CRPS need more than 1
-
-    def cdf(self, values: Array | float) -> Array:
-        return stdtr(self.freedom, self.standardised(values))
-
-    def quantile(self, probability: float) -> Array:
-        return self.location + self.scale * stdtrit(self.freedom, probability)
-
-    def mean(self) -> Array:
-        return self.location
-
-    def crps(self, observed: Array) -> Array:
-        """σ (z (2F(z) - 1) + 2 (f(z) (ν + z²) - √ν B(½, ν - ½) / B(½, ν/2)²) / (ν - 1))."""
-        z, nu = self.standardised(observed), self.freedom
-        log_beta = betaln(0.5, nu / 2)
-        near = np.exp((1 - nu) / 2 * np.log1p(z**2 / nu) - log_beta)
-        apart = np.exp(betaln(0.5, nu - 0.5) - 2 * log_beta)
-        spread = 2 * np.sqrt(nu) * (near - apart) / (nu - 1)
-        return (observed - self.location) * (2 * stdtr(nu, z) - 1) + self.scale * spread
+    def quantile(self, probability: Array | float) -> Array:
+        return stdtrit(self.freedom, probability)
 
 
 @stored("shape", "scores", "values")
@@ -160,96 +119,64 @@ class Shape:
         A new residual then falls between two quantiles as often as they say. Past the extreme
         residuals the curve goes on at the slope of that half of it.
         """
-        reach = -ndtri(1 / (len(residuals) + 1))
-        scores = np.linspace(-reach, reach, 2 * min(len(residuals), 20) + 1)
+        last, far = -ndtri(1 / (len(residuals) + 1)), -ndtri(np.finfo(float).eps)
+        scores = np.linspace(-last, last, 2 * min(len(residuals), 20) + 1)
         values = np.quantile(residuals, ndtr(scores), method="weibull")
-        ends, far = values[[0, -1]], FARTHEST_SCORE
-        tails = ends + (ends - np.median(residuals)) * (far - reach) / reach
+        ends = values[[0, -1]]
+        tails = ends + (ends - np.median(residuals)) * (far - last) / last
         return cls(np.r_[-far, scores, far], np.r_[tails[0], values, tails[1]])
 
-    @classmethod
-    def student(cls, scale: float, freedom: float) -> "Shape":
-        """Normal noise, whose standard deviation `scale` was estimated with this many degrees."""
-        scores = np.r_[-FARTHEST_SCORE, np.linspace(-5, 0, 41)]
-        values = scale * stdtrit(freedom, ndtr(scores))
-        return cls(np.r_[scores, -scores[-2::-1]], np.r_[values, -values[-2::-1]])
+    def cdf(self, values: Array) -> Array:
+        return ndtr(np.interp(values, self.values, self.scores))
 
-    def points(self) -> tuple[Array, Array]:
-        """Increasing values, and their chances, that stand for the shape in a mean."""
-        scores = np.linspace(-5, 5, 501)
-        density = np.exp(-(scores**2) / 2)
-        return np.interp(scores, self.scores, self.values), density / density.sum()
+    def quantile(self, probability: Array | float) -> Array:
+        return np.interp(ndtri(probability), self.scores, self.values)
 
 
 @dataclass(frozen=True)
-class Shaped(_LocationScale):
-    """Residuals of any shape: skewed, heavy-tailed or bounded."""
+class LocationScale(Distribution):
+    """Y = location + scale·Z. A scale of 0, as an exact fit has, puts all the chance on a point."""
 
-    shape: Shape
+    location: Array  # (N,)
+    scale: Array | float
+    shape: Shape | Student  # of Z
 
     def cdf(self, values: Array | float) -> Array:
-        return ndtr(np.interp(self.standardised(values), self.shape.values, self.shape.scores))
+        gap = values - self.location
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            return self.shape.cdf(
+                np.where((gap == 0) & (self.scale == 0), np.inf, gap / self.scale)
+            )
 
-    def quantile(self, probability: float) -> Array:
-        residual = np.interp(ndtri(probability), self.shape.scores, self.shape.values)
-        return self.location + self.scale * residual
-
-    def mean(self) -> Array:
-        values, chances = self.shape.points()
-        return self.location + self.scale * (chances @ values)
-
-    def positive_moment(self, degree: int) -> Array:
-        """E[max(Y, 0)^k] = Σ C(k, j) μ^(k - j) σ^j E[Z^j; Z > -μ/σ], by the binomial theorem."""
-        values, chances = self.shape.points()
-        first = np.searchsorted(values, self.standardised(0.0))
-        total = np.zeros(len(first))
-        for j in range(degree + 1):  # by Horner's rule in μ
-            tails = np.r_[np.cumsum((chances * values**j)[::-1])[::-1], 0]
-            total = total * self.location + comb(degree, j) * self.scale**j * tails[first]
-        return np.maximum(total, 0)  # against rounding
+    def quantile(self, probability: Array | float) -> Array:
+        return self.location + self.scale * self.shape.quantile(probability)
 
 
 @dataclass(frozen=True)
-class Censored(Distribution):
-    """Exact zeros beside skewed amounts: Y^power = max(Z, 0), for a latent Z of any family."""
+class Hurdle(Distribution):
+    """Y is drawn from `amounts` with the probability `chance`, and is 0 otherwise."""
 
-    latent: Distribution
-    power: float = 1.0
-
-    def cdf(self, values: Array | float) -> Array:
-        return np.where(values < 0, 0.0, self.latent.cdf(np.maximum(values, 0) ** self.power))
-
-    def quantile(self, probability: float) -> Array:
-        return np.maximum(self.latent.quantile(probability), 0) ** (1 / self.power)
-
-    def mean(self) -> Array:
-        degree = 1 / self.power
-        if isinstance(self.latent, Shaped) and degree.is_integer():  # many times as fast
-            return self.latent.positive_moment(int(degree))
-        return super().mean()
-
-
-@dataclass(frozen=True)
-class Draws(Distribution):
-    """S equally likely values for each row, such as simulated paths."""
-
-    values: Array  # (S, N)
+    chance: Array  # (N,)
+    amounts: Distribution  # never negative
 
     def cdf(self, values: Array | float) -> Array:
-        return (np.asarray(values)[..., None] >= self.values.T).mean(axis=-1)
+        return np.where(values < 0, 0.0, 1 - self.chance * self.amounts.above(values))
 
-    def quantile(self, probability: float) -> Array:
-        return self.quantiles([probability])[:, 0]
+    def quantile(self, probability: Array | float) -> Array:
+        beyond_zero = probability > 1 - self.chance
+        within = 1 - (1 - probability) / np.where(beyond_zero, self.chance, 2.0)
+        return np.where(beyond_zero, self.amounts.quantile(within), 0.0)
 
-    def quantiles(self, probabilities: Sequence[float] | Array) -> Array:
-        """At rank p(S + 1), below which a new draw falls with probability p."""
-        return np.quantile(self.values, probabilities, axis=0, method="weibull").T
+    def panel_edges(self) -> Array:
+        return np.vstack([np.zeros(len(self.chance)), self.amounts.panel_edges()])
 
-    def mean(self) -> Array:
-        return self.values.mean(axis=0)
 
-    def crps(self, observed: Array) -> Array:
-        """E|X - y| - E|X - X′|/2, the second term from the draws in order."""
-        count = len(self.values)
-        ranks = (2 * np.arange(count) + 1 - count) / count**2
-        return np.abs(self.values - observed).mean(axis=0) - ranks @ np.sort(self.values, axis=0)
+def without_rounding(values: Array) -> Array:
+    """Amounts whose dry values were written as a hair to either side of 0, with those as 0.
+
+    Reanalyses store rain so. Values that go further below 0 are left as they are. (N,) -> (N,).
+    """
+    hair = -np.fmin.reduce(values, initial=0)
+    if not 0 < hair <= ROUNDING * np.fmax.reduce(values):
+        return values
+    return np.where(np.abs(values) <= hair, 0.0, values)

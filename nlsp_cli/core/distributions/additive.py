@@ -1,6 +1,6 @@
 """Small additive models, whose terms are added one at a time while the data call for them.
 
-`redundancy` is how many rows it takes to tell as much as one independent row.
+`design_effect` is how many rows it takes to tell as much as one independent row.
 """
 
 from collections.abc import Callable
@@ -14,12 +14,11 @@ from nlsp_cli.core.stored import stored
 
 # Where a column's terms bend, as quantiles. The first is its lower end, so that term is a line.
 PIVOTS = (0.01, 0.25, 0.5, 0.75)
-ROWS_PER_TERM, MOST_TERMS = 15, 10
-LINE_SCORE = 2.0  # standard errors
-MOST_COLUMNS = 30  # of a wide table, only those most correlated with the errors are tried
-MOST_STEPS = 100
-LONGEST_STEP = 3.0  # in any row's logarithm or logit, which keeps Fisher scoring from overshooting
-WILD_SIZE = 4.0  # a residual counts as at most this many of its typical size
+ROWS_PER_TERM = 15  # independent ones. Tuned on the corpus, whose dated tables need the limit
+# The log likelihood that one more parameter must gain. Derived: that is two standard errors.
+TERM_COST = 2.0
+MOST_COLUMNS = 30  # a limit: of a wide table, those most correlated with the errors are tried
+MOST_STEPS = 100  # a limit, on Fisher scoring
 
 # From the fitted values η (N,), to the log likelihood's slope and curvature in each. (N,), (N,).
 Family = Callable[[Array], tuple[Array, Array]]
@@ -50,17 +49,17 @@ class Additive:
         return self.intercept + self.terms(features) @ self.weights
 
 
-def fit_log_size(features: Array, sizes: Array, redundancy: float = 1.0) -> Additive:
-    """The logarithm of the typical size (N,), by a gamma regression that resists wild values."""
+def fit_log_size(features: Array, sizes: Array, design_effect: float = 1.0) -> Additive:
+    """The logarithm of the typical size (N,), by a gamma regression."""
     return _select(
         features,
-        lambda fitted: (np.minimum(sizes / np.exp(fitted), WILD_SIZE) - 1, np.ones(len(sizes))),
+        lambda fitted: (sizes / np.exp(fitted) - 1, np.ones(len(sizes))),
         float(np.log(sizes.mean())),
-        redundancy,
+        design_effect,
     )
 
 
-def fit_logit(features: Array, happened: Array, redundancy: float = 1.0) -> Additive:
+def fit_logit(features: Array, happened: Array, design_effect: float = 1.0) -> Additive:
     """The logit of an event's chance, from a mask (N,) of the rows where it happened."""
     targets = softened(happened.astype(int), 2)[:, 1]
 
@@ -68,17 +67,17 @@ def fit_logit(features: Array, happened: Array, redundancy: float = 1.0) -> Addi
         chances = expit(fitted)
         return targets - chances, chances * (1 - chances) + 1e-9
 
-    return _select(features, family, 0.0, redundancy, with_line=True)
+    return _select(features, family, 0.0, design_effect, with_line=True)
 
 
-def fit_mean(features: Array, values: Array) -> Additive:
+def fit_mean(features: Array, values: Array, design_effect: float = 1.0) -> Additive:
     """The mean of values (N,) by least squares."""
     unit = float(np.abs(values).max()) or 1.0
     found = _select(
         features,
         lambda fitted: (values / unit - fitted, np.ones(len(values))),
         0.0,
-        1.0,
+        design_effect,
         with_line=True,
     )
     return replace(found, intercept=unit * found.intercept, weights=unit * found.weights)
@@ -94,12 +93,12 @@ def softened(classes: Array, count: int) -> Array:
 
 
 def _select(
-    features: Array, family: Family, start: float, redundancy: float, with_line: bool = False
+    features: Array, family: Family, start: float, design_effect: float, with_line: bool = False
 ) -> Additive:
     """Add the term with the largest score statistic, while that exceeds 3 + 2 log D.
 
     The best of D useless columns reaches about 2 log D by chance. `with_line` starts from a line
-    in the first column if that clearly rises, however few or redundant the rows.
+    in the first column if its slope is clear, however few the independent rows.
     """
     rows = len(features)
     design = np.ones((rows, 1))
@@ -112,10 +111,10 @@ def _select(
 
     chosen: list[int] = []
     first = family(design @ weights)[0]
-    if with_line and first @ terms[:, 0] > LINE_SCORE * np.linalg.norm(first):
+    if with_line and abs(first @ terms[:, 0]) > np.sqrt(2 * TERM_COST * first @ first):
         chosen, design = [0], np.column_stack([design, terms[:, 0]])
         weights = _fisher_scoring(design, family, np.r_[weights, 0])
-    while len(chosen) < min(rows / redundancy // ROWS_PER_TERM, MOST_TERMS):
+    while len(chosen) < rows / design_effect // ROWS_PER_TERM:
         slope, curvature = family(design @ weights)
         shared = (design.T * curvature) @ terms
         whole = curvature @ terms**2
@@ -123,7 +122,7 @@ def _select(
         unexplained = whole - (shared * on_design).sum(axis=0)
         dispersion = slope @ slope / curvature.sum() + 1e-20
         information = np.where(unexplained > 1e-4 * whole, unexplained, np.inf)
-        statistics = (slope @ terms) ** 2 / (redundancy * dispersion * information)
+        statistics = (slope @ terms) ** 2 / (design_effect * dispersion * information)
         if statistics.max() <= 3 + 2 * np.log(features.shape[1]):
             break
         chosen.append(int(statistics.argmax()))
@@ -154,7 +153,8 @@ def _fisher_scoring(design: Array, family: Family, weights: Array) -> Array:
     for _ in range(MOST_STEPS):
         slope, curvature = family(design @ weights)
         step = np.linalg.solve((design.T * curvature) @ design, slope @ design)
-        weights = weights + step / max(1.0, np.abs(design @ step).max() / LONGEST_STEP)
+        # No row's logarithm or logit moves by more than 1, or the step could overshoot.
+        weights = weights + step / max(1.0, np.abs(design @ step).max())
         if np.abs(step).max() < 1e-3:
             break
     return weights

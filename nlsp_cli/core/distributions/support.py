@@ -5,18 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions import Distribution
-from nlsp_cli.core.distributions.hurdle import Hurdle
+from nlsp_cli.core.distributions import Distribution, Hurdle
 from nlsp_cli.core.stored import stored
 
-FEWEST_TO_TELL = 30  # rows; fewer can look skewed, or pile up, by chance
-# Upper over lower half of the middle 80%: 1 for a normal, and 2.7 for an exponential.
-SKEWED = 1.9
-FEWEST_AT_BOUND = 5  # separate occasions
-# A tail that thins out evenly, from m of an inner value to n of the last, would hold n²/m of the
-# next. An end is a bound if this many are missing, with m the most among the last one's neighbours.
-MISSING_BEYOND, NEIGHBOURS = 10, 3
-MOST_STEPS = 60  # across the middle 80%; among more, half a step changes no chance by a point
+# A tail that thins out evenly, from m of its commonest value to n of its last, would hold about
+# n²/m of the next. An end is a bound if this many are missing. Derived: chance misses 10 in e⁻¹⁰.
+MISSING_BEYOND = 10
+MOST_STEPS = 60  # across the middle 80%. Derived: among more, rounding moves no chance by a point
 
 
 @stored("support", "low", "high", "whole")
@@ -27,34 +22,31 @@ class Support:
     whole: bool = False  # whether every value is a whole number
 
     @classmethod
-    def of(cls, targets: Array, occasions: Array, bounded: bool = True) -> "Support":
+    def of(cls, targets: Array, occasions: Array) -> "Support":
         """What targets (N,) show. Rows that share a number in `occasions` (N,) count once.
 
-        An end at which they pile up is a bound, as 100 is for humidity. So is 0 for amounts that
-        crowd towards it and trail off above, but not for temperatures that only come near it.
+        An end at which they pile up is a bound, as 100 is for humidity.
         """
         values, places = np.unique(targets, return_inverse=True)
         if len(values) == 1:  # such as a week without rain
-            return cls(float(values[0]), float(values[0])) if bounded else cls()
-        if len(targets) < FEWEST_TO_TELL:
-            return cls()
-        lower, upper = np.diff(np.quantile(targets, [0.1, 0.5, 0.9]))
-        repeated = 2 * len(values) <= len(targets)
-        whole = bool(repeated and lower + upper <= MOST_STEPS and not (values % 1).any())
-        if not bounded:
-            return cls(whole=whole)
-
-        def piles_up(inwards: Array) -> bool:
-            met = [len(np.unique(occasions[places == place])) for place in inwards]
-            return bool(met[0] >= FEWEST_AT_BOUND and met[0] ** 2 >= MISSING_BEYOND * max(met[1:]))
-
-        ends = np.arange(len(values))
-        low = 0.0 if 0 <= values[0] < upper > SKEWED * lower else -np.inf
-        return cls(
-            float(values[0]) if piles_up(ends[: NEIGHBOURS + 1]) else low,
-            float(values[-1]) if piles_up(ends[::-1][: NEIGHBOURS + 1]) else np.inf,
-            whole,
+            return cls(float(values[0]), float(values[0]))
+        met = np.bincount(np.unique(occasions * len(values) + places) % len(values))
+        ends = (met[0], met[1:].max()), (met[-1], met[:-1].max())
+        low, high = (last**2 >= MISSING_BEYOND * commonest for last, commonest in ends)
+        few = (
+            2 * len(values) <= len(targets)
+            and np.ptp(np.quantile(targets, [0.1, 0.9])) <= MOST_STEPS
         )
+        return cls(
+            float(values[0]) if low else -np.inf,
+            float(values[-1]) if high else np.inf,
+            bool(few and not (values % 1).any()),
+        )
+
+    def declared(self, bounds: tuple[float, float]) -> "Support":
+        """With the ends that are known in place of those that were inferred."""
+        low, high = np.where(np.isfinite(bounds), bounds, (self.low, self.high))
+        return Support(float(low), float(high), self.whole)
 
     def clip(self, values: Array) -> Array:
         return np.clip(values, self.low, self.high)
@@ -99,7 +91,7 @@ class Recorded(Distribution):
         chances = np.where(values < self.support.low, 0.0, self.latent.cdf(reached))
         return np.where(values >= self.support.high, 1.0, chances)
 
-    def quantile(self, probability: float) -> Array:
+    def quantile(self, probability: Array | float) -> Array:
         return self._recorded(self.latent.quantile(probability))
 
     def interval(self, level: float) -> tuple[Array, Array]:

@@ -20,7 +20,6 @@ from nlsp_cli.experiments.bnn import evidence_figures
 from nlsp_cli.experiments.bnn.penalty_check import PenaltyCheck
 from nlsp_cli.models.base import Fit, Fitted, Model
 from nlsp_cli.models.bayesian import BayesianFit, fit_bayesian
-from nlsp_cli.models.bayesian.fitted import BayesianAmounts
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.networks.trainer import check_size
 from nlsp_cli.outputs import assessment
@@ -138,7 +137,7 @@ def describe(study: BayesianStudy, params: Params) -> Result:
         warnings=stop_warnings(best.fit.trained),
     )
     has_signal = summary["effective_parameters"] >= NO_SIGNAL
-    if not has_signal and not isinstance(found.model, BayesianAmounts):
+    if not has_signal:
         details.answers.append(
             "The evidence finds no signal, so all rows get about one prediction."
         )
@@ -159,10 +158,7 @@ def describe(study: BayesianStudy, params: Params) -> Result:
 
 
 def _hyperparameters_in_words(size: Size) -> str:
-    found, model = size.summary, size.fit.model
-    opening = "The evidence"
-    if isinstance(model, BayesianAmounts):
-        opening = f"For {model.roots_phrase} above zero, the evidence"
+    found = size.summary
     noise = ": "
     if "beta" in found:
         usual = "typical " if size.fit.has_precisions else ""
@@ -171,7 +167,7 @@ def _hyperparameters_in_words(size: Size) -> str:
             f"{rounded(found['noise_sd'])}, and "
         )
     return (
-        f"{opening} sets α = {rounded(found['alpha'])}{noise}"
+        f"The evidence sets α = {rounded(found['alpha'])}{noise}"
         f"{rounded(found['effective_parameters'])} effective parameters among {found['weights']} "
         f"weights. The log evidence is {found['log_evidence']:,.1f}."
     )

@@ -13,7 +13,6 @@ from nlsp_cli.evaluation.accuracy import Accuracy
 from nlsp_cli.evaluation.cross_validation import ModelFits, validation_curve
 from nlsp_cli.models.base import Fit, Fitted, Model, decide
 from nlsp_cli.models.bayesian import BayesianEnsemble, BayesianFit
-from nlsp_cli.models.bayesian.fitted import BayesianAmounts
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.networks.trainer import NetworkFit, Trainer
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
@@ -64,8 +63,7 @@ class PenaltyCheck:
         hidden, members = fit.trainer.architecture.hidden, len(fit.trained.weights)
         validated = ModelFits.of(ValidatedPenalty(hidden, members), data, seed)
         # A penalty means the same on both sides only under the same likelihood and grouping.
-        censored = isinstance(fit.model, BayesianAmounts)
-        refitted = censored or fit.has_precisions or fit.trainer.problem.each_input
+        refitted = fit.has_precisions or fit.trainer.problem.each_input
         if refitted:
             tested = ModelFits.of(BayesianEnsemble(hidden, members, None), data, seed)
         penalties = tested.fit.trained.penalty if refitted else fit.evidence.penalty

@@ -1,12 +1,14 @@
 """Forecasts of a series from its own past and from other columns, verified at every lead."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import AfterValidator, Field
 
 from nlsp_cli.config.fields import Choice, Grid, Hidden, Lag, Members, Several, Text, Whole
-from nlsp_cli.config.uncertainty import Chances
+from nlsp_cli.config.uncertainty import Bounds, Chances, bounds_of
+from nlsp_cli.core.distributions.scale import POWERS
 from nlsp_cli.core.networks.architecture import Architecture
 from nlsp_cli.core.series.lags import most_lags
 from nlsp_cli.datasets.options import Gaps, RelationParams, SeriesParams
@@ -21,11 +23,12 @@ from nlsp_cli.forecasting import candidates
 from nlsp_cli.forecasting.candidates import FEWEST_REGRESSION_ROWS, Candidate, Settings
 from nlsp_cli.forecasting.ensemble import SavedForecaster
 from nlsp_cli.forecasting.forecasters import Training
-from nlsp_cli.forecasting.scales import SCALES, possible_scales
+from nlsp_cli.forecasting.scales import possible_scales
 from nlsp_cli.forecasting.station import Station, cycles_of, load_station
 from nlsp_cli.forecasting.study import Issued, OneStep, Study
 from nlsp_cli.forecasting.validation import choose, one_step_pairs
 from nlsp_cli.forecasting.verification import verify
+from nlsp_cli.models.calibration import require_within
 from nlsp_cli.models.networks.trainer import check_size
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs import lagged
@@ -66,6 +69,7 @@ class StudyParams(Chances, SeriesParams):
     )
     hidden: Hidden
     members: Members
+    bounds: Bounds = None
 
 
 class Params(StudyParams, RelationParams):
@@ -92,7 +96,8 @@ def run(params: Params) -> Result:
 
 
 def compute(station: Station, series: Series, params: StudyParams) -> Study:
-    history = station.history
+    history, bounds = station.history, bounds_of(params.bounds)
+    require_within(bounds, history.values)
     training, tested = Training(history.until(series.train_end)), history.until(series.test_end)
     _require_pairs(series, one_step_pairs(tested, 1))
     horizon = max(params.horizon, 1)
@@ -104,6 +109,9 @@ def compute(station: Station, series: Series, params: StudyParams) -> Study:
         if not all(stage.linear for stage in settings.stages.get(candidate.method, ())):
             check_size(Architecture(candidate.lags, params.hidden, linear=True))
     choice = choose(history, training, field, settings, horizon, params.choose == "best")
+    choice = replace(
+        choice, tested=choice.tested.within(bounds), refitted=choice.refitted.within(bounds)
+    )
 
     issued = None
     if params.horizon:
@@ -209,7 +217,7 @@ def _scales(training: Training, params: StudyParams, name: str) -> list[str]:
             )
     automatic = possible if params.models else candidates.usual_scales(training.history)
     wanted = {*params.transform, *(automatic if "auto" in params.transform else ())}
-    return [scale for scale in SCALES if scale in wanted]
+    return [scale for scale in POWERS if scale in wanted]
 
 
 def _require_rows(training: Training, lags: int, name: str) -> None:

@@ -4,9 +4,7 @@ import numpy as np
 
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.asked import by_threshold
-from nlsp_cli.evaluation.paired import FEWEST_UNITS
 from nlsp_cli.forecasting.verification import LeadScore, unbroken_leads
-from nlsp_cli.outputs.assessment.skill_phrases import DRIFTING
 from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Quantity, Rule
 from nlsp_cli.outputs.result import Columns, Result, table_of
 from nlsp_cli.phrases import counted, rounded
@@ -85,9 +83,8 @@ def _open(score: LeadScore) -> bool:
 def _verdict(scores: list[LeadScore], skilful: int, step: str) -> str:
     first, beyond = scores[0], [score for score in scores if score.lead > skilful]
     if not first.testable:
-        too_few = f"it holds only {counted(first.cases, 'forecast')}, too few to test"
-        reason = too_few if first.cases < FEWEST_UNITS else DRIFTING
-        return f"The test period can show no skill: {reason}."
+        held = counted(first.cases, "forecast")
+        return f"The test period can show no skill: it holds only {held}, too few to test."
     if not beyond:
         claim = "It has skill" if skilful == 1 else "It has skill at every lead up to"
         verdict = f"{claim} {_span(skilful, step)} ahead, beating both climatology and persistence."

@@ -9,28 +9,41 @@ import numpy as np
 
 from nlsp_cli.config.uncertainty import USUAL_LEVEL, DistributionName
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions.extent import Extent
+from nlsp_cli.core.dependence import design_effect
+from nlsp_cli.core.least_squares import least_squares, with_intercept
 from nlsp_cli.core.networks.evidence import Evidence
 from nlsp_cli.core.networks.likelihoods import Varying
-from nlsp_cli.core.series import redundancy
 from nlsp_cli.core.training import Trained
 from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample
-from nlsp_cli.models.bayesian import residuals
-from nlsp_cli.models.bayesian.error_bars import ErrorBars, evidence_of
-from nlsp_cli.models.bayesian.fitted import BayesianAmounts, BayesianClasses, BayesianNetworks
-from nlsp_cli.models.calibration import is_censored, require_possible, support_of
+from nlsp_cli.models.bayesian.posterior import (
+    FEW_MEMBERS,
+    BayesianClasses,
+    BayesianNetworks,
+    ErrorBars,
+    evidence_of,
+)
+from nlsp_cli.models.calibration import (
+    Calibrated,
+    fit_noise,
+    looking_forward,
+    require_possible,
+    with_noise,
+)
 from nlsp_cli.models.networks import NetworkMembersFit
 from nlsp_cli.models.networks.trainer import NetworkFit, Trainer
 
-RESUMED_STEPS = 12  # under new precisions, from weights that nearly fit them
+__all__ = ["BayesianEnsemble", "BayesianFit", "fit_bayesian", "fit_evidence"]
 
-Bayesian = BayesianNetworks | BayesianAmounts | BayesianClasses
+RESUMED_STEPS = 12  # a limit: the weights nearly fit the new precisions already
+# No row is taken to be quieter than this share of the mean noise variance, or a few quiet rows
+# would decide the fit. Tuned on the benchmarks' development tables.
+QUIETEST = 0.2
 
 
 @dataclass(frozen=True)
-class BayesianFit(Fit[Bayesian]):
-    """The fitted model, and its networks' training; with exact zeros, that of the amounts."""
+class BayesianFit(Fit[Calibrated | BayesianClasses]):
+    """The fitted model, and its networks' training."""
 
     trained: Trained
     trainer: Trainer
@@ -79,52 +92,60 @@ def fit_bayesian(
     sample, hidden, members: as in `fit_evidence`.
     ard: give each input a penalty of its own.
     level: the share of new observations that `interval` is to hold.
-    distribution: the noise. `auto` takes `censored` for exact zeros, and otherwise `varying` if
-        the residuals' size depends on the inputs.
+    distribution: the kind of noise. Unless it is `gaussian`, quiet rows weigh more in training.
     """
-    sample = _discounted(sample.checked())
+    sample = sample.checked()
     require_possible(distribution, sample)
-
-    def by_evidence(rows: Sample) -> tuple[Trainer, NetworkFit]:
-        trainer = Trainer(rows, hidden, ard=ard)
-        return trainer, trainer.fit_by_evidence(members, rng)
-
-    def of_values(rows: Sample) -> tuple[BayesianNetworks, Trained, Trainer]:
-        trainer, fit = by_evidence(rows)
-        precisions = None if distribution == "gaussian" else residuals.precisions_of(rows, fit, rng)
-        if precisions is not None:
-            trainer = trainer.under(Varying(), np.vstack([trainer.problem.observed, precisions]))
-            fit = trainer.resume(fit.trained, RESUMED_STEPS)
-        bars = ErrorBars.of(trainer, fit.trained, residuals.persistence(rows, fit))
-        noise = residuals.noise_of(rows, trainer, fit, bars, rng, distribution)
-        model = BayesianNetworks(fit.model, bars, noise, Extent.of(sample.inputs), level)
-        return model, fit.trained, trainer
-
+    trainer = Trainer(_discounted(sample), hidden, ard=ard)
+    fit = trainer.fit_by_evidence(members, rng)
     if sample.classes:
-        trainer, fit = by_evidence(sample)
         return BayesianFit(BayesianClasses(fit.model), members, fit.trained, trainer)
-    support, positive = support_of(sample, distribution), sample.targets > 0
-    if not (is_censored(sample, distribution) and positive.any()):
-        model, trained, trainer = of_values(sample)
-        return BayesianFit(replace(model, support=support), members, trained, trainer)
 
-    # The likelihood is a product: whether there is an amount, times how large it is if so.
-    whether = by_evidence(replace(sample, targets=positive.astype(int), classes=2))[1].model
-    power = residuals.power_for(sample[positive])
-    roots, trained, trainer = of_values(replace(sample, targets=sample.targets**power)[positive])
-    balance = residuals.balance_for(sample[positive], roots, power)
-    amounts = BayesianAmounts(whether, roots, power, balance, support)
-    return BayesianFit(amounts, 2 * members, trained, trainer)
+    freedom = max(trainer.rows - fit.trained.last_gamma.mean(), 1.0)
+    precisions = np.ones(len(sample))
+    if distribution != "gaussian":
+        precisions = _precisions(sample, fit.model.outputs(sample.inputs), freedom, rng)
+    if np.ptp(precisions):
+        trainer = trainer.under(Varying(), np.vstack([trainer.problem.observed, precisions]))
+        fit = trainer.resume(fit.trained, RESUMED_STEPS)
+    bars = ErrorBars.of(trainer, fit.trained)
+
+    # Fitting has shrunk the residuals, so they are restored to the noise's variance, 1/β.
+    residuals = sample.encoded - fit.model.outputs(sample.inputs)
+    variance = np.average(precisions * residuals[:, 0] ** 2, weights=sample.weights)
+    restored = sample.encoded - residuals * np.sqrt(bars.noise_variance.mean() / (variance or 1))
+    quick = BayesianEnsemble(hidden, min(members, FEW_MEMBERS), distribution=None)
+    noise = fit_noise(
+        sample, looking_forward(restored, quick, sample, rng), rng, distribution, freedom
+    )
+    model = with_noise(BayesianNetworks(fit.model, bars), noise, sample, distribution)
+    return BayesianFit(replace(model, level=level), members, fit.trained, trainer)
+
+
+def _precisions(sample: Sample, outputs: Array, freedom: float, rng: np.random.Generator) -> Array:
+    """1/variance of each row's noise, with a geometric mean of 1. outputs (N, 1) -> (N,)."""
+    log_width = fit_noise(sample, outputs, rng, "varying", freedom).log_width
+    if not len(log_width.columns):
+        return np.ones(len(sample))
+    log_widths = log_width.at(np.column_stack([outputs, sample.inputs]))
+    variances = np.exp(2 * (log_widths - log_widths.max()))
+    variances += QUIETEST * np.average(variances, weights=sample.weights)
+    return np.exp(np.average(np.log(variances), weights=sample.weights)) / variances
 
 
 def _discounted(sample: Sample) -> Sample:
-    """Rows that repeat their group's inputs and error count for less, or they pass for signal."""
-    if sample.groups is None:
+    """Rows that repeat their group's inputs and error count for less, or they pass for signal.
+
+    They count as they would for the slope that is best determined. The errors are a line's, as a
+    network's can hide what it has memorised.
+    """
+    inputs = sample.inputs[:, np.ptp(sample.inputs, axis=0) > 0]
+    if sample.unit_count == len(sample) or not inputs.size:
         return sample
-    each = [
-        redundancy.in_groups(sample.inputs, column, sample.units) for column in sample.encoded.T
-    ]
-    return replace(sample, weights=sample.counts / np.mean(each))
+    design, centred = with_intercept(inputs), inputs - inputs.mean(axis=0)
+    residuals = sample.encoded - design @ least_squares(design, sample.encoded)
+    effects = [[design_effect(e * x, sample.units) for x in centred.T] for e in residuals.T]
+    return replace(sample, weights=sample.counts / np.min(effects, axis=1).mean())
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import io
 import json
 import zipfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,9 +21,11 @@ from nlsp_cli.core.stored import KINDS, stored
 from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fitted
-from nlsp_cli.models.calibration import WithNoise
+from nlsp_cli.models.calibration import at_level
 from nlsp_cli.models.storage import format1, format2
 from nlsp_cli.models.storage.kinds import make
+
+__all__ = ["SavedModel", "load_model"]
 
 MODEL_FORMAT = 3
 
@@ -41,8 +43,7 @@ class SavedModel:
     level: float = USUAL_LEVEL  # of the run's intervals
 
     def __post_init__(self) -> None:
-        if isinstance(self.model, WithNoise):  # whose `interval` is then the run's
-            object.__setattr__(self, "model", replace(self.model, level=self.level))
+        object.__setattr__(self, "model", at_level(self.model, self.level))
 
     def to_bytes(self) -> bytes:
         """The file's content. A model that could not be loaded again is refused."""
@@ -66,13 +67,13 @@ def load_model(run: str | Path) -> SavedModel:
         )
     try:
         with np.load(path, allow_pickle=False) as archive:
-            version = archive["format_version"]
-            if version > MODEL_FORMAT:
+            if archive["format_version"] > MODEL_FORMAT:
                 raise InputError(f"{path} was saved by a newer nlsp. Upgrade to open it.")
-            description = json.loads(str(archive["description"]))
-            if version == 1:
-                return SavedModel(**format1.build(description["fields"], archive))
-            return _build(description, archive, format2.SUCCESSORS if version == 2 else {})
+            arrays = dict(archive)
+        version, description = arrays["format_version"], json.loads(str(arrays["description"]))
+        if version == 1:
+            return _build(description, arrays, {**format1.SUCCESSORS, "SavedModel": SavedModel})
+        return _build(description, arrays, format2.SUCCESSORS if version == 2 else {})
     except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
         raise InputError(f"{path} is damaged, or is not an nlsp model.") from None
 
@@ -80,7 +81,11 @@ def load_model(run: str | Path) -> SavedModel:
 def _describe(value: Any, arrays: dict[str, Array]) -> Any:
     """A value as JSON. Its arrays are added to `arrays`, and referred to by name."""
     if isinstance(value, np.ndarray | np.datetime64 | np.timedelta64) and value.dtype != object:
-        name = f"array_{len(arrays)}"
+        name = (
+            f"array_{len(arrays)}"
+            if value.size
+            else "_".join(map(str, ["empty", value.dtype.char, *value.shape]))
+        )
         arrays[name] = np.asarray(value)
         return {"array": name}
     if isinstance(value, np.generic):
@@ -115,5 +120,7 @@ def _build(
         return array if array.ndim else array[()]
     if "map" in description:
         return {key: build(item) for key, item in description["map"].items()}
+    if "class" in description:  # as format 1 had it
+        return successors[description["class"]](**build({"map": description["fields"]}))
     name, parts = description["kind"], build({"map": description["parts"]})
     return successors[name](**parts) if name in successors else make(name, **parts)

@@ -1,145 +1,110 @@
 """Models saved in format 1, which predict exactly as they did when they were saved.
 
-That format names classes and their fields. Parts that today's models still have become today's
-classes. The rest, such as the floor at zero, are kept here and nowhere else.
+That format names classes and their fields. Each becomes one of today's classes, or, where no model
+of today has its formula, a namespace of functions.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.boosting import Stumps
+from nlsp_cli.core.distributions.scale import LARGEST_LOG
 from nlsp_cli.core.least_squares import with_intercept
 from nlsp_cli.core.networks.architecture import Architecture, as_columns
+from nlsp_cli.core.networks.curvature import Covariance
 from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.datasets.selection import Predictor, Schema
 from nlsp_cli.models.arguments import checks_arguments
-from nlsp_cli.models.base import Fitted, row_blocks
+from nlsp_cli.models.base import Fitted, SeparateMembers
+from nlsp_cli.models.bayesian.posterior import BayesianNetworks, ErrorBars
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.linear import LinearModel
-
-LARGEST_FORECAST = 1e100
-
-
-@dataclass(frozen=True)
-class FlooredNetworks:
-    hidden: int
-    weights: Array  # (M, W)
-    input_scaler: Scaler
-    target_scaler: Scaler
-    floor: float
-
-    @property
-    def architecture(self) -> Architecture:
-        return Architecture(len(self.input_scaler.mean), self.hidden, len(self.target_scaler.mean))
-
-    def member_outputs(self, inputs: Array) -> Array:
-        columns = as_columns(self.input_scaler.apply(inputs), np.float64)
-        outputs = self.architecture.forward(self.weights.astype(float), columns)[1]
-        return np.maximum(self.target_scaler.undo(outputs.mT), self.floor)
+from nlsp_cli.models.networks.trainer import Networks
 
 
-@dataclass(frozen=True)
-class FlooredLines:
-    weights: Array  # (M, D + 1, K), the intercept first, on scaled inputs
-    input_scaler: Scaler
-    floor: float
+def _networks(
+    hidden: int, weights: Array, input_scaler: Scaler, target_scaler: Scaler, floor: float
+) -> Any:
+    """Each member was held above a floor, and classes had an output each, with no softmax."""
+    network = Architecture(len(input_scaler.mean), hidden, len(target_scaler.mean))
 
-    def member_outputs(self, inputs: Array) -> Array:
-        design = with_intercept(self.input_scaler.apply(inputs))
-        return np.maximum(design @ self.weights, self.floor)
+    def member_outputs(inputs: Array) -> Array:
+        columns = as_columns(input_scaler.apply(inputs), np.float64)
+        outputs = network.forward(weights.astype(float), columns)[1]
+        return np.maximum(target_scaler.undo(outputs.mT), floor)
+
+    plain = Networks(hidden, weights, input_scaler, target_scaler, linear=False, classes=0)
+    return SimpleNamespace(member_outputs=member_outputs, floor=floor, plain=plain)
 
 
-@dataclass(frozen=True)
-class WithErrorBars:
-    """Each member has the variance (1 + ‖Rᵀ∂y/∂w‖²)/β, and their spread comes on top."""
+def _lines(weights: Array, input_scaler: Scaler, floor: float) -> Any:
+    """weights (M, D + 1, K): the intercept first, on scaled inputs."""
 
-    committee: Ensemble[FlooredNetworks]
-    roots: Array  # R, (M, W, W)
-    noise_variance: Array  # 1/β, (M,)
-    reach: float  # standard deviations to each side
+    def member_outputs(inputs: Array) -> Array:
+        return np.maximum(with_intercept(input_scaler.apply(inputs)) @ weights, floor)
 
-    def outputs(self, inputs: Array) -> Array:
-        return self.committee.outputs(inputs)
+    return SimpleNamespace(member_outputs=member_outputs, floor=floor)
+
+
+def _with_error_bars(committee: Any, roots: Array, noise_variance: Array, reach: float) -> Any:
+    """`reach` standard deviations to each side, of the noise and the networks' own variance."""
+    bars = ErrorBars(committee.members.plain, Covariance(roots), noise_variance)
 
     @checks_arguments
-    def interval(self, inputs: Array, predictions: Array) -> tuple[Array, Array]:
-        networks = self.committee.members
-        blocks = row_blocks(len(inputs), networks.weights.size)
-        reach = self.reach * np.sqrt(np.concatenate([self._variance(inputs[b]) for b in blocks]))
-        return np.maximum(predictions - reach, networks.floor), predictions + reach
+    def interval(inputs: Array, predictions: Array) -> tuple[Array, Array]:
+        variance = noise_variance.mean() + BayesianNetworks(committee, bars).variance(inputs)
+        half = reach * np.sqrt(variance)
+        return np.maximum(predictions - half, committee.members.floor), predictions + half
 
-    def _variance(self, inputs: Array) -> Array:
-        networks = self.committee.members
-        columns = as_columns(networks.input_scaler.apply(inputs))
-        activity = networks.architecture.activity(networks.weights, columns)
-        spread = self.roots.mT @ networks.architecture.jacobian(networks.weights, columns, activity)
-        own = self.noise_variance[:, None] * (1 + np.einsum("mwn,mwn->mn", spread, spread))
-        return own.mean(axis=0) + networks.member_outputs(inputs)[..., 0].var(axis=0)
+    return SimpleNamespace(outputs=committee.outputs, interval=interval)
 
 
-@dataclass(frozen=True)
-class WithResidualBounds:
-    """Bounds are the prediction, plus a modelled error size times quantiles of residual / size."""
-
-    committee: Ensemble[FlooredNetworks | FlooredLines]
-    error_size: Ensemble[FlooredNetworks]
-    size_columns: Array
-    least_size: float
-    quantiles: dict[str, Array]  # `lower` and `upper`, at the predictions in `centres`
-
-    def outputs(self, inputs: Array) -> Array:
-        return self.committee.outputs(inputs)
+def _with_residual_bounds(
+    committee: Any, error_size: Fitted, size_columns: Array, least_size: float, quantiles: Any
+) -> Any:
+    """The prediction, plus a modelled size of error times quantiles of residual / size."""
 
     @checks_arguments
-    def interval(self, inputs: Array, predictions: Array) -> tuple[Array, Array]:
-        features = np.column_stack([predictions, inputs[:, self.size_columns]])
-        size = np.maximum(self.error_size.outputs(features)[:, 0], self.least_size)
-        lower, upper = (
-            np.interp(predictions, self.quantiles["centres"], self.quantiles[side])
-            for side in ("lower", "upper")
-        )
-        low = np.maximum(predictions + size * np.minimum(lower, 0), self.committee.members.floor)
+    def interval(inputs: Array, predictions: Array) -> tuple[Array, Array]:
+        features = np.column_stack([predictions, inputs[:, size_columns]])
+        size = np.maximum(error_size.outputs(features)[:, 0], least_size)
+        lower = np.interp(predictions, quantiles.centres, quantiles.lower)
+        upper = np.interp(predictions, quantiles.centres, quantiles.upper)
+        low = np.maximum(predictions + size * np.minimum(lower, 0), committee.members.floor)
         return low, predictions + size * np.maximum(upper, 0)
 
-
-@dataclass(frozen=True)
-class CorrectedAverage:
-    average: Ensemble[FlooredNetworks]
-    combiner: Ensemble[FlooredNetworks]
-
-    def outputs(self, inputs: Array) -> Array:
-        blocks = self.average.blocks(len(inputs))
-        opinions = np.concatenate([self.average.ballots(inputs[b])[..., 0].T for b in blocks])
-        corrected = opinions.mean(axis=1, keepdims=True) + self.combiner.outputs(opinions)
-        return np.maximum(corrected, self.average.members.floor)
+    return SimpleNamespace(outputs=committee.outputs, interval=interval)
 
 
-@dataclass(frozen=True)
-class WeightedSum:
-    models: tuple[Fitted, ...]
-    weights: Array
+def _stacked(average: Any, combiner: Fitted) -> Any:
+    def outputs(inputs: Array) -> Array:
+        blocks = average.blocks(len(inputs))
+        opinions = np.concatenate([average.ballots(inputs[rows])[..., 0].T for rows in blocks])
+        corrected = opinions.mean(axis=1, keepdims=True) + combiner.outputs(opinions)
+        return np.maximum(corrected, average.members.floor)
 
-    def outputs(self, inputs: Array) -> Array:
-        return np.tensordot(self.weights, [model.outputs(inputs) for model in self.models], 1)
+    return SimpleNamespace(outputs=outputs)
 
 
-@dataclass(frozen=True)
-class OneStepAhead:
+def _blend(models: tuple[Fitted, ...], weights: Array) -> Any:
+    """A weighted sum, whose weights need not add up to 1."""
+    members = SeparateMembers(models)
+    return SimpleNamespace(outputs=lambda x: np.tensordot(weights, members.member_outputs(x), 1))
+
+
+def _forecaster(model: Fitted, lags: int, transform: Any) -> Any:
     """A model of the latest `lags` values, perhaps of their square roots."""
 
-    model: Fitted
-    lags: int
-    transform: dict[str, Any]  # `square_root` and `floor`
+    def outputs(inputs: Array) -> Array:
+        past, on_roots = inputs[:, :lags], transform.square_root
+        made = model.outputs(np.sqrt(np.maximum(past, 0)) if on_roots else past)
+        return np.clip(made, transform.floor, np.exp(LARGEST_LOG)) ** (2 if on_roots else 1)
 
-    def outputs(self, inputs: Array) -> Array:
-        past, on_roots = inputs[:, : self.lags], self.transform["square_root"]
-        outputs = self.model.outputs(np.sqrt(np.maximum(past, 0)) if on_roots else past)
-        bounded = np.clip(outputs, self.transform["floor"], LARGEST_FORECAST)
-        return bounded**2 if on_roots else bounded
+    return SimpleNamespace(outputs=outputs)
 
 
 # Each class that a file can name, and what makes its successor from the fields in the file.
@@ -150,28 +115,13 @@ SUCCESSORS: dict[str, Callable[..., Any]] = {
     "Stumps": Stumps,
     "LinearModel": LinearModel,
     "Committee": lambda members, say, voting=False: Ensemble(members, say, voting),
-    "Networks": FlooredNetworks,
-    "LinearMembers": FlooredLines,
-    "BayesianNetworks": WithErrorBars,
-    "BaggedWithIntervals": WithResidualBounds,
-    "ResidualQuantiles": dict,
-    "Stacked": CorrectedAverage,
-    "Blend": WeightedSum,
-    "Forecaster": OneStepAhead,
-    "Transform": dict,
+    "Networks": _networks,
+    "LinearMembers": _lines,
+    "BayesianNetworks": _with_error_bars,
+    "BaggedWithIntervals": _with_residual_bounds,
+    "ResidualQuantiles": SimpleNamespace,
+    "Stacked": _stacked,
+    "Blend": _blend,
+    "Forecaster": _forecaster,
+    "Transform": SimpleNamespace,
 }
-
-
-def build(fields: dict[str, Any], archive: Mapping[str, Array]) -> dict[str, Any]:
-    """The values of some described fields."""
-
-    def value_of(description: Any) -> Any:
-        if isinstance(description, list):
-            return tuple(map(value_of, description))
-        if not isinstance(description, dict):
-            return description
-        if "array" in description:
-            return archive[description["array"]]
-        return SUCCESSORS[description["class"]](**build(description["fields"], archive))
-
-    return {name: value_of(description) for name, description in fields.items()}

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from nlsp_cli.core.distributions import Normal
+from nlsp_cli.core.distributions import LocationScale, Student
 from nlsp_cli.core.distributions.support import UNLIMITED, Support
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.models import registry
-from nlsp_cli.models.calibration import Calibrating, support_of
+from nlsp_cli.models.calibration import Calibrating
 
 
 def fitted(name, x, y, **more):
@@ -60,8 +60,8 @@ def test_temperatures_that_come_near_zero_and_a_last_plateau_show_no_bound():
     found = [Support.of(autumn, np.arange(90)) for autumn in autumns]
     assert sum(each != UNLIMITED for each in found) <= 2
     rising = np.minimum(np.linspace(5, 9, 100), 8.5)
-    assert support_of(Sample(rising[:, None], rising, ordered=True), "auto") == UNLIMITED
-    assert support_of(Sample(rising[:, None], rising), "auto").high == 8.5
+    assert fitted("linear", rising[:, None] ** 2, rising, ordered=True).support.high == np.inf
+    assert fitted("linear", rising[:, None] ** 2, rising).support.high == 8.5
 
 
 @pytest.mark.parametrize(("deviation", "tolerance"), [(0.7, 1e-6), (8.0, 0.02)])
@@ -69,7 +69,7 @@ def test_the_crps_of_whole_numbers_is_the_sum_over_them(deviation, tolerance):
     centres, observed = np.array([0.3, 2.0, 4.6]), np.array([1.0, 2.0, 3.0])
     steps = np.arange(-100, 100)[:, None]
     exact = ((stats.norm.cdf(steps + 0.5, centres, deviation) - (steps >= observed)) ** 2).sum(0)
-    rounded = Support(whole=True).confine(Normal(centres, deviation))
+    rounded = Support(whole=True).confine(LocationScale(centres, deviation, Student(np.inf)))
     assert rounded.crps(observed) == pytest.approx(exact, rel=tolerance)
 
 

@@ -12,16 +12,17 @@ from nlsp_cli.core.networks.evidence import Evidence, reestimate
 from nlsp_cli.core.networks.problem import Rows
 from nlsp_cli.core.stored import stored
 from nlsp_cli.core.training import Trained
+from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import row_blocks
+from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.networks.trainer import Networks, Trainer
 
-# Members differ in their outputs, and little in their error bars, which cost W² for each row.
-WITH_ERROR_BARS = 3
-MOST_TAKEN = 0.5  # the share of the rows that persistence may be taken to have used up
-FEWEST_PRODUCT_ROWS = 1024  # shorter blocks make the product JᵀJ slow
+# A limit. Members differ little in their error bars, which cost W² for each row.
+FEW_MEMBERS = 3
+PRODUCT_ROWS = 1024  # tuned for speed: shorter blocks make the product JᵀJ slow
 
 
-@stored("error-bars", "networks", "covariance", "noise_variance", "persistence", "freedom")
+@stored("error-bars", "networks", "covariance", "noise_variance")
 @dataclass(frozen=True)
 class ErrorBars:
     """How unsure a few members are of their own outputs, given the doubt about their weights."""
@@ -29,37 +30,65 @@ class ErrorBars:
     networks: Networks
     covariance: Covariance
     noise_variance: Array  # (M,), 1/β, in the user's units
-    persistence: float  # how many neighbouring rows count as one
-    freedom: float  # the rows that were left to estimate the noise
 
     @classmethod
-    def of(cls, trainer: Trainer, trained: Trained, persistence: float = 1.0) -> "ErrorBars":
-        """With errors that persist over τ rows, each parameter takes τ rows from the residuals."""
-        members = slice(0, min(WITH_ERROR_BARS, len(trained.weights)))
+    def of(cls, trainer: Trainer, trained: Trained) -> "ErrorBars":
+        members = slice(0, min(FEW_MEMBERS, len(trained.weights)))
         curvature, evidence = _weigh(trainer, trained, members)
         networks = replace(trainer.untrained, weights=trained.weights[members])
         covariance = curvature.covariance(trained.penalty[members][:, trainer.problem.groups])
-        noise = networks.target_scaler.scale[0] ** 2 / evidence.beta
-        rows, gamma = trainer.rows, float(evidence.gamma.sum(axis=1).mean())
-        persistence = max(min(persistence, MOST_TAKEN * rows / gamma), 1.0)
-        left, truly_left = (max(rows - each * gamma, 1.0) for each in (1, persistence))
-        return cls(networks, covariance, noise * left / truly_left, persistence, truly_left)
+        return cls(networks, covariance, networks.target_scaler.scale[0] ** 2 / evidence.beta)
 
     def variance(self, inputs: Array) -> Array:
-        """Of the output: each member's leverage times its 1/β, averaged. (N, D) -> (N,)."""
-        return self.noise_variance @ self.leverage(inputs) / len(self.noise_variance)
-
-    def leverage(self, inputs: Array) -> Array:
-        """τ jᵀ(JᵀJ + diag λ)⁻¹j, for j = ∂y/∂w and the persistence τ. (N, D) -> (M, N)."""
+        """The members' mean of jᵀ(JᵀJ + diag λ)⁻¹j / β, for j = ∂y/∂w. (N, D) -> (N,)."""
         network, weights = self.networks.architecture, self.networks.weights
 
         def of_block(block: slice) -> Array:
             columns = as_columns(self.networks.input_scaler.apply(inputs[block]))
             jacobian = network.jacobian(weights, columns, network.activity(weights, columns))
-            return self.covariance.along(jacobian).astype(float)
+            return self.noise_variance @ self.covariance.along(jacobian) / len(weights)
 
         blocks = list(row_blocks(len(inputs), weights.size))
-        return self.persistence * np.hstack(parallel.each(of_block, blocks, "Error bars"))
+        return np.concatenate(parallel.each(of_block, blocks, "Error bars"))
+
+
+@stored("bayesian-networks", "committee", "error_bars")
+@dataclass(frozen=True)
+class BayesianNetworks:
+    """The mean of the members' values."""
+
+    committee: Ensemble[Networks]
+    error_bars: ErrorBars
+
+    def outputs(self, inputs: Array) -> Array:
+        return self.committee.outputs(inputs)
+
+    def member_outputs(self, inputs: Array) -> Array:
+        return self.committee.members.member_outputs(inputs)
+
+    def variance(self, inputs: Array) -> Array:
+        """The members' own error bars, and their spread. (N, D) -> (N,)."""
+        blocks = self.committee.blocks(len(inputs))
+        spreads = [self.member_outputs(inputs[rows])[..., 0].var(axis=0) for rows in blocks]
+        return np.concatenate(spreads) + self.error_bars.variance(inputs)
+
+
+@stored("bayesian-classes", "committee")
+@dataclass(frozen=True)
+class BayesianClasses:
+    """The mean of the members' probabilities."""
+
+    committee: Ensemble[Networks]
+
+    def outputs(self, inputs: Array) -> Array:
+        return self.committee.outputs(inputs)
+
+    def member_outputs(self, inputs: Array) -> Array:
+        return self.committee.members.member_outputs(inputs)
+
+    @checks_arguments
+    def probabilities(self, inputs: Array) -> Array:
+        return self.outputs(inputs)
 
 
 def evidence_of(trainer: Trainer, trained: Trained) -> Evidence:
@@ -80,7 +109,7 @@ def _weigh(trainer: Trainer, trained: Trained, members: slice) -> tuple[Curvatur
     scale = np.sqrt(counts).astype(weights.dtype)
     curvature: Curvature | None = None
     deviance = np.zeros(len(weights))
-    length = problem.rows if problem.in_rows else FEWEST_PRODUCT_ROWS
+    length = problem.rows if problem.in_rows else PRODUCT_ROWS
     for first in range(0, problem.rows, length):
         block = slice(first, first + length)
         rows = Rows(problem.columns[:, block], problem.observed[:, block], scale[block])
