@@ -12,6 +12,7 @@ from nlsp_cli.core.averaging import ensemble_errors
 from nlsp_cli.core.boosting import StumpFinder
 from nlsp_cli.core.series import serial, time_averaging
 from nlsp_cli.core.simulation import LinearTruth
+from nlsp_cli.datasets.time.windows import Windows
 from nlsp_cli.models.base import Sample, predict
 from nlsp_cli.models.boosting import boost
 from nlsp_cli.models.boosting.stump import Stump
@@ -103,9 +104,8 @@ def test_percentiles_agree_with_numpy(pairs, percent):
     expected = [
         np.percentile(values[windows == w], percent) if w in windows else np.nan for w in range(5)
     ]
-    assert_allclose(
-        time_averaging.window_statistic(values, windows, 5, f"p{percent}"), expected, atol=1e-6
-    )
+    cut, present = Windows(windows, np.ones(5), np.arange(5)), np.ones(len(values), bool)
+    assert_allclose(cut.reduce(values[:, None], present, f"p{percent}")[:, 0], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize(

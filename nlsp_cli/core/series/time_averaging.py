@@ -1,4 +1,4 @@
-"""The notes' series y = x + x² + ε (eq. 10), and statistics over windows of any record."""
+"""The notes' series y = x + x² + ε (eq. 10), and what averaging does to it."""
 
 import numpy as np
 
@@ -36,31 +36,6 @@ def expected_r2(window: int, persistence: float, noise: float) -> tuple[float, f
     linear = with_mean.mean()
     total = linear + 2 * covariances(persistence**2).mean() + noise**2 / window
     return linear / total, (linear + 2 * (np.mean(with_mean**2) / linear) ** 2) / total
-
-
-def window_statistic(values: Array, window: Array, windows: int, statistic: str) -> Array:
-    """A statistic of each window's values; NaN in an empty window.
-
-    values (N,) without NaN, window numbers (N,) -> (windows,).
-    statistic: `mean`, `sum`, `min`, `max`, a percentile such as `p90`, or `above:X` or `below:X`,
-        the number of values strictly beyond X. Percentiles interpolate linearly between the sorted
-        values (Hyndman and Fan's type 7).
-    """
-    counts = np.bincount(window, minlength=windows)
-    result, filled = np.full(windows, np.nan), counts > 0
-    kind, _, threshold = statistic.partition(":")
-    if threshold:
-        values = values > float(threshold) if kind == "above" else values < float(threshold)
-    if threshold or kind in ("sum", "mean"):
-        sums = np.bincount(window, values, windows)
-        return np.divide(sums, counts if kind == "mean" else 1, out=result, where=filled)
-    percent = {"min": 0.0, "max": 100.0}[kind] if kind in ("min", "max") else float(kind[1:])
-    ranked = values[np.lexsort((values, window))]
-    starts = (np.cumsum(counts) - counts)[filled]
-    if len(ranked):
-        places = starts + percent / 100 * (counts[filled] - 1)
-        result[filled] = np.interp(places, np.arange(len(ranked)), ranked)
-    return result
 
 
 def skewness(values: Array) -> float:

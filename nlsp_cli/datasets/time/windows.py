@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.series.time_averaging import window_statistic
 from nlsp_cli.datasets.time.timeline import MONTHS_OF_30, SECONDS, YEAR_SECONDS, Calendar
 from nlsp_cli.errors import InputError
 
@@ -100,11 +100,18 @@ class Windows:
         return self.counts(present) >= np.maximum(share * self.full - 1e-9, 1)
 
     def reduce(self, values: Array, present: Array, statistic: str = "mean") -> Array:
-        """A statistic of each column over each window's present steps. (T, C) -> (windows, C)."""
-        number = self.number[present]
-        return np.column_stack(
-            [window_statistic(v[present], number, len(self), statistic) for v in values.T]
-        )
+        """A statistic of each column over each window's present steps, or NaN if it has none.
+
+        statistic: `mean`, `sum`, `min`, `max`, a percentile such as `p90`, or `above:X` or
+            `below:X`, the number of values strictly beyond X. (T, C) -> (windows, C).
+        """
+        kind, _, threshold = statistic.partition(":")
+        if threshold:
+            values = values > float(threshold) if kind == "above" else values < float(threshold)
+            kind = "sum"
+        groups = pd.DataFrame(values[present]).groupby(self.number[present])
+        reduced = groups.quantile(float(kind[1:]) / 100) if kind[0] == "p" else groups.agg(kind)
+        return np.array(reduced.reindex(range(len(self))), float)
 
 
 def _steps_before(calendar: Calendar, edges: Array) -> Array:
