@@ -16,9 +16,6 @@ from nlsp_cli.errors import InputError
 from nlsp_cli.reading.table import Column, Table
 from nlsp_cli.reading.values.dates import seconds_of
 
-# Steps that are not equally long are told apart only if one is this many times the other.
-COARSER = 1.5
-
 
 @dataclass(frozen=True)
 class Timed:
@@ -115,7 +112,7 @@ def join(table: Table, other: Table, prefix: str, months: Condition | None = Non
 def _is_finer(one: Timed, other: Timed) -> bool:
     if one.calendar is None or other.calendar is None:
         return False
-    return COARSER * one.calendar.step_seconds <= other.calendar.step_seconds
+    return round(other.calendar.step_seconds / one.calendar.step_seconds) > 1
 
 
 def _averaged(fine: Timed, coarse: Timed, months: Condition | None) -> Timed:

@@ -14,7 +14,6 @@ from nlsp_cli.reading.table import Column, Table
 
 # Skipped lines that might have been taken for rows, and so are mentioned in every run.
 NOTABLE_SKIPS = ("below the table", "summary", "header again", "comment")
-MOST_RANGES = 20
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def skipped_lines(table: Table) -> dict[str, dict[str, Any]]:
             breaks = np.diff(lines) != 1
             runs = zip(lines[np.r_[True, breaks]].tolist(), lines[np.r_[breaks, True]].tolist())
             ranges = (first if first == last else f"{first}-{last}" for first, last in runs)
-            account[reason] = {"count": len(lines), "lines": listed(ranges, MOST_RANGES)}
+            account[reason] = {"count": len(lines), "lines": listed(ranges)}
     return account
 
 

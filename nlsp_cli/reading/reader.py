@@ -18,7 +18,7 @@ from nlsp_cli.reading import reshape
 from nlsp_cli.reading.formats import archives, netcdf, parquet
 from nlsp_cli.reading.formats.archives import MOST_BYTES
 from nlsp_cli.reading.formats.delimited import read_text
-from nlsp_cli.reading.formats.frames import Cells
+from nlsp_cli.reading.formats.frames import RawTable
 from nlsp_cli.reading.formats.workbook import read_workbook
 from nlsp_cli.reading.options import Codes, Reading
 from nlsp_cli.reading.providers import Provider
@@ -84,10 +84,10 @@ def read_table(
     return shaped if grid is table else reshape.trimmed(shaped)
 
 
-def _open(data: str, options: Reading, settled: Settled) -> tuple[Cells, Provider]:
+def _open(data: str, options: Reading, settled: Settled) -> tuple[RawTable, Provider]:
     """The cells, with the file's checksum, and whose conventions they follow."""
     if data in LENT:
-        return _by_names(Cells.of_frame(LENT[data], data.strip("<>"), "pandas").summed())
+        return _by_names(RawTable.of_frame(LENT[data], data.strip("<>"), "pandas").summed())
     path = data_path(data)
     name = data.lower() if data.lower() in BUNDLED else path.name
     if netcdf.is_netcdf(path):  # which may be far larger than what is read of it
@@ -97,12 +97,13 @@ def _open(data: str, options: Reading, settled: Settled) -> tuple[Cells, Provide
     raw, name = archives.unpacked(raw, name, options.sheet)
     known = [*options.given_codes(), *settled.flags.given_codes()]
     marks = {cell for _, cell, _ in known}.union(*(c.codes for c in settled.columns.values()))
+    read = partial(read_text, marks=marks, as_written=partial(_as_written, options, settled))
     if raw.startswith(netcdf.SIGNATURES):
         cells, provider = _by_names(netcdf.read_netcdf(raw, name, options, settled))
     elif raw.startswith(parquet.SIGNATURE):
         cells, provider = _by_names(parquet.read_parquet(raw, name))
     elif raw.startswith(archives.WORKBOOK_SIGNATURES):
-        cells, provider = _by_names(read_workbook(raw, name, options, marks))
+        cells, provider = _by_names(read_workbook(raw, name, options, read))
     else:
         cells, provider = _from_text(raw, name, options, settled, marks)
     if name == data.lower() and name in BUNDLED:
@@ -112,14 +113,14 @@ def _open(data: str, options: Reading, settled: Settled) -> tuple[Cells, Provide
 
 def _from_text(
     raw: bytes, name: str, options: Reading, settled: Settled, marks: set[str]
-) -> tuple[Cells, Provider]:
+) -> tuple[RawTable, Provider]:
     raw, encoding = lines.to_utf8(raw, name, options.encoding or settled.flags.encoding)
     raw, provider = conventions.edited(raw, conventions.recognise(raw))
     if provider.month_a_line:
         return conventions.read_months(raw, name, provider), provider
     marks = marks.union(*provider.codes.values())
-    as_written = partial(_as_written, options=options, settled=settled)
-    cells = read_text(lines.Lines(raw), name, options, marks, as_written, provider.ragged)
+    as_written = partial(_as_written, options, settled)
+    cells = read_text(raw, name, options, marks, as_written, provider.ragged)
     table = replace(cells.table, layout=f"{encoding}, {cells.table.layout}")
     if encoding != "UTF-8":
         advice = "" if options.encoding else "; if its letters look wrong, give --encoding"
@@ -127,11 +128,11 @@ def _from_text(
     return replace(cells, table=table), provider
 
 
-def _by_names(cells: Cells) -> tuple[Cells, Provider]:
+def _by_names(cells: RawTable) -> tuple[RawTable, Provider]:
     return cells, conventions.recognise(",".join(c.name for c in cells.table.columns).encode())
 
 
-def _as_written(headings: list[str], options: Reading, settled: Settled) -> list[int]:
+def _as_written(options: Reading, settled: Settled, headings: list[str]) -> list[int]:
     """The columns that pandas must not make numbers of, by training's form or `--date-format`."""
     names = [folded(name) for name in options.names or headings]
     places = {name: place for place, name in enumerate(names)}
@@ -143,7 +144,7 @@ def _as_written(headings: list[str], options: Reading, settled: Settled) -> list
     return [places[name] for name in written if name in places]
 
 
-def _named(cells: Cells, provider: Provider, options: Reading, settled: Settled) -> Cells:
+def _named(cells: RawTable, provider: Provider, options: Reading, settled: Settled) -> RawTable:
     table, width = cells.table, len(cells.table.columns)
     if options.names and len(options.names) != width:
         raise InputError(f"--names: {table.name} has {width} columns, not {len(options.names)}.")
@@ -156,7 +157,7 @@ def _named(cells: Cells, provider: Provider, options: Reading, settled: Settled)
     return cells
 
 
-def _typed(cells: Cells, provider: Provider, options: Reading, settled: Settled) -> Table:
+def _typed(cells: RawTable, provider: Provider, options: Reading, settled: Settled) -> Table:
     table = cells.table
     reader = ColumnReader(table, options, cells.decimal)
     pairs = zip(_coded(table, provider, options, settled), cells.frame.items())

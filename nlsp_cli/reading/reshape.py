@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from nlsp_cli.core import Array
-from nlsp_cli.errors import InputError, listed
+from nlsp_cli.errors import listed
+from nlsp_cli.reading.formats.archives import limit_cells
 from nlsp_cli.reading.providers import FLAG
 from nlsp_cli.reading.table import Column, Table, folded
 from nlsp_cli.reading.text import cells
 
-MOST_SUMMARY_ROWS = 10
 TOTAL = r"((grand )?totals?|sum)\W?"
 STATISTICS: dict[str, Callable[[Array], float]] = {
     r"(grand )?totals?\b": np.sum,
@@ -24,10 +24,8 @@ STATISTICS: dict[str, Callable[[Array], float]] = {
     r"max(imum)?\W?$": np.max,
 }
 JANUARY = ("jan", "jan.", "january")
-MOST_ELEMENTS = 500
 ELEMENT, VALUE = "element|variable|parameter|datatype", "(data_)?value"
-ABOUT_VALUE = ".*(units?|flag|quality|attributes)"
-ROUNDING = 0.51  # of the last decimal: half of it, and a margin for floating point
+ABOUT_VALUE = ".*(units?|flag|quality|attributes)|value.+"
 
 
 def without_summaries(table: Table) -> Table:
@@ -35,7 +33,7 @@ def without_summaries(table: Table) -> Table:
     labels = next((column for column in table.columns if column.kind == "text"), None)
     numbers = [column.values for column in table.columns if column.kind == "number"]
     first = len(table)
-    for row in range(len(table) - 1, max(0, len(table) - MOST_SUMMARY_ROWS - 1), -1):
+    for row in range(len(table) - 1, 0, -1):
         if labels is None or np.count_nonzero(labels.values == labels.values[row]) != 1:
             break
         label = labels.levels[int(labels.values[row])].lower()
@@ -54,7 +52,7 @@ def _sums_up(columns: list[Array], row: int, statistic: Callable[[Array], float]
         above = values[:row][np.isfinite(values[:row])]
         if np.isfinite(values[row]) and len(above):
             decimals = len(f"{values[row]:.6f}".rstrip("0").partition(".")[2])
-            agree.append(abs(values[row] - statistic(above)) <= ROUNDING * 10.0**-decimals)
+            agree.append(np.isclose(values[row], statistic(above), atol=10.0**-decimals / 2))
     return 2 * sum(agree) > len(agree)
 
 
@@ -115,8 +113,6 @@ def by_element(table: Table, wanted: Collection[str]) -> Table:
     dated = any(c.kind == "date" or re.search("date|time", folded(c.name)) for c in table.columns)
     if not dated or folded(element.name) in map(folded, wanted) or not element.present.all():
         return table
-    if len(element.levels) > MOST_ELEMENTS:
-        raise InputError(f"{table.name} has over {MOST_ELEMENTS} elements in {element.name!r}.")
     others = [column for column in table.columns if column.name not in (element.name, value.name)]
     about = [c.name for c in others if c.aside == FLAG or re.fullmatch(ABOUT_VALUE, folded(c.name))]
     keys = [column for column in others if column.name not in about]
@@ -124,6 +120,7 @@ def by_element(table: Table, wanted: Collection[str]) -> Table:
     rows = frame.groupby(list(frame), sort=False, dropna=False).ngroup().to_numpy()
     if pd.Series(rows * len(element.levels) + element.values).duplicated().any():
         return table
+    limit_cells(len(element.levels) * (rows.max() + 1), table.name)
     grid = np.full((len(element.levels), rows.max() + 1), np.nan)
     grid[element.values.astype(int), rows] = value.values
     later = frame.duplicated().to_numpy()

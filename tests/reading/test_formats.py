@@ -239,3 +239,8 @@ def test_inspect_gives_the_flags_that_choose_a_station():
     axes = {"time": pd.date_range("2001", periods=3), "name": ("station", ["Ås", "De Bilt", "Bø"])}
     xr.Dataset({"t": values}, axes).to_netcdf("file.nc")
     assert "--where 'name=De Bilt'" in inspect("file.nc", Reading())["notes"][0]
+
+
+def test_parquet_dates_of_arrow_s_own_type(frame):
+    frame.astype({"time": "date32[pyarrow]"}).to_parquet("dates.parquet")
+    assert_array_equal(read_table("dates.parquet").columns[0].values.astype("M8[s]"), frame["time"])

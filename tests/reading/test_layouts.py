@@ -205,3 +205,17 @@ def test_a_grid_keeps_the_station_before_its_year(values):
     rows = (f"{site},2000,{','.join(str(site + m) for m in range(13))}\n" for site in (100, 200))
     found = values(f"STN,YYYY,{MONTHS},YEAR\n{''.join(rows)}", where="STN=200")
     assert (found["STN"], found["value"]) == ([200] * 12, list(range(200, 212)))
+
+
+def test_a_header_of_years_and_a_logger_s_three_lines(table):
+    years = table("1970,1971,1973\n0,2,53\n1,0,0\n4,4,9\n")
+    assert ([column.name for column in years.columns], len(years)) == (["1970", "1971", "1973"], 3)
+    assert not table("1970,1985\n1971,2040\n1972,1500\n").has_header
+    logged = table("TOA5,Site\nstep,AirT,RH,WD\nRN,,,Deg\n,Smp,Smp,WVc\n1,2.5,80,3\n2,1.5,75,4\n")
+    assert [column.name for column in logged.columns] == ["step", "AirT", "RH", "WD"]
+
+
+def test_prose_in_a_cell_changes_nothing(table):
+    reviews = ["I had 12 of them in 2 days", "Good", "Boxes of 6, 12 and 24", "One\rmore line"]
+    found = table({"review": reviews, "score": ["great", "other"] * 2})
+    assert ([column.name for column in found.columns], len(found)) == (["review", "score"], 4)

@@ -217,3 +217,13 @@ def test_days_without_a_year_are_not_read_as_years(record):
         record({"date": days, "y": range(50)})
     months = pd.date_range("2001-01-01", periods=50, freq="MS").strftime("%b-%y")
     assert record({"date": months, "y": range(50)}).calendar.step_name == "month"
+
+
+def test_a_date_of_birth_is_not_the_time(table):
+    columns = {"dob": DAYS - pd.Timedelta(days=9_000), "wed": DAYS[:20].repeat(2), "y": 0.5}
+    assert find_time(table(columns), Reading()).timeline.columns == ("wed",)
+
+
+def test_a_year_that_comes_first_is_known_by_the_order_of_the_rows(record):
+    days = pd.date_range("2021-04-08", periods=60)
+    assert_array_equal(record({"date": days.strftime("%y.%m.%d"), "y": 0.5}).calendar.times, days)

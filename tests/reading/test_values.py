@@ -62,6 +62,11 @@ def test_a_lone_frequent_minus_one_is_a_question(decimals, values, rng):
     assert min(values(columns, replace="-1:0")["x"]) == 0
 
 
+def test_minus_one_is_a_question_where_it_outnumbers_every_count(values, rng):
+    with pytest.raises(InputError, match="only negative"):
+        values(with_code(rng.integers(0, 20, 200), -1, 30))
+
+
 def test_ordinary_columns_are_read_as_they_are(table, rng):
     columns = {}
     for n in range(40):
@@ -87,8 +92,10 @@ def test_a_slip_is_named_and_no_result_rests_on_it(rows, write, rng):
     x = rng.normal(size=rows)
     y = x + 0.1 * rng.normal(size=rows)
     y[20] = 1234567
-    result = api.compute("ridge", data=write({"x": x, "y": y}), target="y")
-    assert "line 22, column 'y': 1234567" in result.source.warnings[0]
+    settings = {"data": write({"x": x, "y": y}), "target": "y"}
+    with pytest.raises(InputError, match=r"line 22, column 'y': 1234567.*`missing` 'y=1234567'"):
+        api.compute("ridge", **settings)
+    result = api.compute("ridge", **settings, missing="y=1234567")
     assert result.source.data["rows_dropped"] == 1
     assert max(result.tables["errors"]["test_error"]) < 3
 
@@ -190,7 +197,8 @@ def test_a_slipped_decimal_point_is_named(table, rng):
 def test_four_slips_do_not_hide_each_other(values, rng):
     x = rng.normal(10, 1, 60).round(1)
     x[[5, 15, 25, 35]] = [1234567, 223344, 998877, 554433]
-    assert values({"x": x})["x"].count(None) == 4
+    with pytest.raises(InputError, match=r"223344.*554433, 998877, 1234567"):
+        values({"x": x})
 
 
 def test_real_extremes_stay(table, rng):
@@ -202,9 +210,24 @@ def test_real_extremes_stay(table, rng):
     columns = {"flow": flow, "rain": rain} | {
         f"loss {n}": 1 + rng.pareto(1.5, 1_000) for n in range(100)
     }
+    columns["constants"] = 10.0 ** rng.uniform(-50, 50, 1_000)
     found = table(columns).columns
     assert not any(column.changes or column.fault for column in found)
-    assert "line 52" in found[0].warning
+    assert "line 53" in found[0].warning
+
+
+def test_an_infinity_is_named_with_a_flag_that_works(values):
+    with pytest.raises(InputError, match=r"line 3.*infinity.*`missing` 'x=inf'"):
+        values("x\n1\nInf\n2\n")
+    assert values("x\n1\nInf\n2\n", missing="x=inf")["x"] == [1, None, 2]
+
+
+def test_a_label_that_recurs_makes_categories_and_a_slip_does_not(table):
+    children, slipped = table(
+        {"children": ["0", "1", "2", "3+"] * 2, "x": [*"1234567", "1o"]}
+    ).columns
+    assert children.checked().levels == ("0", "1", "2", "3+")
+    assert "'1o' is not a number" in slipped.fault
 
 
 def test_a_word_in_a_mostly_empty_column_stops_nothing(write):
@@ -220,6 +243,6 @@ def test_a_point_that_grouped_digits_in_training_does_so_in_predict(write):
 
 def test_one_negative_number_is_a_question_in_rain_but_not_in_temperatures(values, rng):
     rain = (rng.exponential(5, 200) * (rng.random(200) < 0.5)).round(1)
-    with pytest.raises(InputError, match=r"line 7.*-9 is the only negative"):
+    with pytest.raises(InputError, match=r"line 7.*-9 .* is the only negative"):
         values(with_code(rain, -9, 1))
     assert min(values(with_code(np.abs(rng.normal(7, 3, 200)).round(1), -1, 1))["x"]) == -1

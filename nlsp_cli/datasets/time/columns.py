@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.time.timeline import Timeline, label
+from nlsp_cli.datasets.time.timeline import LOOSE_SLACK, Timeline, label
 from nlsp_cli.datasets.time.values import (
     DAY_OF_YEAR,
     QUARTER,
@@ -32,10 +32,10 @@ PART_NAMES = (
     r"minute|min|mm",
 )
 PART_RANGES = ((1000, 2200), (1, 12), (1, 31), (0, 24), (0, 59))
-MOSTLY_DATED = 0.8  # a column with fewer dates is of some event, and not the time
+BIRTH_NAMES = r"(.*[ _.])?(dob|born|birth(day|date)?)([ _.].*)?"  # which date a person, not a row
+MOSTLY_DATED = 0.8  # tuned on public tables: a column with fewer dates is of some event
 TIME_NAMES = rf"{PART_NAMES[0]}|time|date|decimal[ _]?(date|year)"
 DATE_NAMES = r"date(.?time)?|timestamp|time|datum"
-REGULAR_SHARE = 0.7  # of the steps between years; the rest are gaps in the record
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def _candidates(table: Table) -> list[list[Column]]:
     if not hour and (by_name := named(PART_NAMES[3])) and time_of_day(by_name) is not None:
         hour = by_name
     for column in table.columns:
-        if column.kind == "date" and (column.fault or _stated(column).mean() > MOSTLY_DATED):
+        if column.kind == "date" and _dates_rows(column):
             found += [[column], [column, hour]] if hour else [[column]]
 
     first = table.columns[0]
@@ -154,20 +154,21 @@ def _candidates(table: Table) -> list[list[Column]]:
     by_name = named(TIME_NAMES)
     if by_name and by_name.kind == "number" and are_years(by_name.values):
         found.append([by_name])
-    elif first.kind == "number" and len(table) > 2 and _run_like_years(first.values[first.present]):
+    elif first.kind == "number" and _run_like_years(first.values[first.present]):
         found.append([first])
     return found
 
 
-def _stated(dates: Column) -> Array:
-    return dates.present if dates.impossible is None else dates.present | dates.impossible
+def _dates_rows(dates: Column) -> bool:
+    stated = dates.present if dates.impossible is None else dates.present | dates.impossible
+    mostly = bool(dates.fault or stated.mean() > MOSTLY_DATED)
+    return mostly and not re.fullmatch(BIRTH_NAMES, folded(dates.name))
 
 
 def _run_like_years(values: Array) -> bool:
     """Under any name or none: recent years in order, a year, a quarter or a month apart."""
-    if len(values) < 3 or not (values.min() >= 1500 and values.max() <= 2101 and in_order(values)):
+    if len(values) < 3 or values.min() < 1500 or values.max() > 2101 or not in_order(values):
         return False
-    steps = np.abs(np.diff(values))
-    return any(
-        np.mean(np.isclose(steps, step, rtol=0.1)) > REGULAR_SHARE for step in (1, 1 / 4, 1 / 12)
+    return bool(
+        np.isclose(np.median(np.abs(np.diff(values))), (1, 1 / 4, 1 / 12), LOOSE_SLACK).any()
     )

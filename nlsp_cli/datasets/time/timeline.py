@@ -13,7 +13,7 @@ from nlsp_cli.errors import InputError
 from nlsp_cli.reading.table import Column
 from nlsp_cli.reading.values.dates import DAYS_360
 
-MOST_STEPS = 10_000_000
+MOST_STEPS = 10_000_000  # a limit
 SECONDS = {"week": 604_800, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 YEAR_SECONDS = 31_556_952  # on average
 MONTHS = {"year": 12, "quarter": 3, "month": 1}
@@ -21,7 +21,8 @@ EVERY_DAY = "1111111"  # from Monday
 # The dates that a climate model's calendar lacks, once its days are laid on real ones.
 NO_LEAP_DAY = ("02-29",)
 MONTHS_OF_30 = ("02-29", "05-31", "07-31", "08-31", "10-31", "12-31")
-STEP_SLACK, WEEK_SLACK = 0.02, 0.15  # a weekly reading may be a day late
+STEP_SLACK = 0.02  # a limit on how far a time may be off its step, as a share of the step
+LOOSE_SLACK = 0.15  # the same for a weekly reading that is a day late, or a rounded decimal year
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Calendar:
         step = _spacing(times)[0]
         multiples = np.diff(times) / step
         weekly = times.dtype == "datetime64[D]" and step >= np.timedelta64(7, "D")
-        slack = WEEK_SLACK if weekly else STEP_SLACK
+        slack = LOOSE_SLACK if weekly else STEP_SLACK
         uneven = (np.abs(multiples - np.round(multiples)) > slack) | (multiples < 0.5)
         if uneven.any():
             row = int(uneven.argmax()) + 1

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.time.timeline import Timeline
+from nlsp_cli.datasets.time.timeline import LOOSE_SLACK, SECONDS, YEAR_SECONDS, Timeline
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading.table import Column, Table, folded
 from nlsp_cli.reading.text import cells
@@ -17,8 +17,6 @@ DAY_OF_YEAR, QUARTER = r"doy|yday|jday|julian.*|day.?of.?year", r"quarter|qtr|q"
 YEAR = r"years?|yr|yyyy|yy|år|aar|jahr|jaar|ann[ée]e|año|anno|ano"
 # DJF to NDJ. Each stands for its middle month.
 SEASON_NAMES = tuple("djfmamjjasondj"[month : month + 3] for month in range(12))
-# Spacings in years, each a little under its step, since the file has rounded its fractions.
-NEARLY_A_MONTH, NEARLY_A_DAY, NEARLY_AN_HOUR = 0.07, 0.002, 1e-4
 
 
 def is_within(column: Column, low: int, high: int) -> bool:
@@ -138,7 +136,8 @@ def _from_years(years: Array) -> Array:
     whole, fraction = np.divmod(years, 1)
     distinct = np.unique(years[np.isfinite(years)])
     spacing = float(np.median(np.diff(distinct))) if len(distinct) > 1 else 1.0
-    if spacing > NEARLY_A_MONTH:
+    longest = spacing / (1 - LOOSE_SLACK)  # that the step can be, as the file rounds its fractions
+    if 12 * longest >= 1:
         months_each = min((1, 2, 3, 4, 6, 12), key=lambda months: abs(months - 12 * spacing))
         # The margin lets 1958.08, rounded down from the first of February, be February.
         month = np.minimum((12 * fraction + 0.1) // months_each * months_each, 12 - months_each)
@@ -146,5 +145,5 @@ def _from_years(years: Array) -> Array:
     start, end = (
         dates.from_parts([year, np.ones_like(year)]).values for year in (whole, whole + 1)
     )
-    unit = 86400 if spacing > NEARLY_A_DAY else 3600 if spacing > NEARLY_AN_HOUR else 1
+    unit = next((s for s in (SECONDS["day"], SECONDS["hour"]) if s <= longest * YEAR_SECONDS), 1)
     return start + (fraction * (end - start) / unit + 0.25) // 1 * unit

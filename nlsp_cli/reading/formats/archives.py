@@ -8,10 +8,12 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from nlsp_cli.errors import InputError
-from nlsp_cli.reading.formats.workbook import chosen
+import numpy as np
 
-MOST_BYTES = 1_000_000_000
+from nlsp_cli.errors import InputError, suggestion
+from nlsp_cli.reading.table import folded
+
+MOST_BYTES = 1_000_000_000  # a limit
 ZIP, EMPTY_ZIP = b"PK\x03\x04", b"PK\x05\x06"
 TAR, TAR_AT = (b"ustar\0", b"ustar  \0"), 257  # a tar's marks, and where they stand
 WORKBOOK_SIGNATURES = (ZIP, b"\xd0\xcf\x11\xe0")
@@ -24,6 +26,11 @@ DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.B
 def limit_size(size: int, name: str) -> None:
     if size > MOST_BYTES:
         raise InputError(f"{name} comes to more than the limit of {MOST_BYTES:,} bytes.")
+
+
+def limit_cells(count: int, name: str) -> None:
+    """Refuse more numbers than would fit in that limit."""
+    limit_size(count * np.dtype(float).itemsize, f"{name}, unpacked,")
 
 
 def read_file(path: Path, name: str) -> bytes:
@@ -73,3 +80,11 @@ def _from_zip(raw: bytes, name: str, member: str | None) -> tuple[bytes, str]:
             )
         with archive.open(inner) as stream:
             return stream.read(sizes[inner] + 1), name
+
+
+def chosen(titles: list[str], wanted: str, file: str) -> str:
+    """The title that `--sheet` gives, by name or by position from 1."""
+    known = {str(position): title for position, title in enumerate(titles, 1)}
+    if found := (known | {folded(title): title for title in titles}).get(folded(wanted)):
+        return found
+    raise InputError(f"--sheet: {file} has no sheet {wanted!r}. {suggestion(wanted, titles)}")

@@ -4,58 +4,77 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Collection
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError
-from nlsp_cli.reading.formats.frames import Cells
+from nlsp_cli.reading.formats.frames import RawTable, named_columns
 from nlsp_cli.reading.options import Reading
-from nlsp_cli.reading.table import EMPTY_ROWS
+from nlsp_cli.reading.table import EMPTY_ROWS, Table
 from nlsp_cli.reading.text import cells
-from nlsp_cli.reading.text.layout import Layout, find_layout
 from nlsp_cli.reading.text.lines import Lines
-from nlsp_cli.reading.text.page import is_remark
-from nlsp_cli.reading.text.shape import SEPARATORS
+from nlsp_cli.reading.text.page import Layout, Page, is_remark
+from nlsp_cli.reading.text.shape import SEPARATORS, learn_shape
 
-MOST_LINE_BYTES = 2_000_000
+MOST_LINE_BYTES = 2_000_000  # a limit
 COMMENT_LINE = re.compile(rb"^[ \t]*[#%].*$", re.MULTILINE)
-DOUBLE_SPACED = 0.55  # at most this share of such a file's lines have content
 # Before 3.1, pandas keeps 17 digits, leading zeros included: 0.000000000000000001234 becomes 0.
 PANDAS_VERSION = tuple(int(part) for part in pd.__version__.split(".")[:2])
 EXACT_NUMBERS = {"float_precision": "round_trip"} if PANDAS_VERSION < (3, 1) else {}
 
 
 def read_text(
-    lines: Lines,
+    text: bytes,
     name: str,
     options: Reading,
     marks: Collection[str],
     as_written: Callable[[list[str]], list[int]],
-    ragged: bool,
-) -> Cells:
+    ragged: bool = False,
+) -> RawTable:
     """`as_written` picks, by name, the columns that stay strings. `ragged` rows may be short."""
+    lines = Lines(text)
     if np.diff(lines.starts).max() > MOST_LINE_BYTES:
         raise InputError(f"{name} has a line past the limit of {MOST_LINE_BYTES:,} bytes.")
     separators = [options.separator] if options.separator else list(SEPARATORS)
     if options.decimal == "," and not options.separator and b'"' not in lines.data:
         separators.remove(",")
-    layout = find_layout(lines, separators, options.header_row, marks, name)
-    separator = layout.shape.separator
+    shape = learn_shape(lines, options.header_row or 0, separators, name)
+    layout, separator = Page(lines, shape, marks).layout(options.header_row, name), shape.separator
     if len(separators) > 1:
         _refuse_split_decimals(lines, layout, name)
-    examples = [cell for row in layout.shape.examples for cell in row]
+    examples = [cell for row in shape.examples for cell in row[: cells.SAMPLED]]
     decimal = options.decimal or cells.decimal_mark(examples)
     if not decimal and separator == ";" and any("," in c and cells.is_value(c) for c in examples):
         decimal = ","
 
     frame = _parse(lines, layout, decimal, as_written(layout.names), name)
     others = _other_lines(lines, layout, frame, ragged, name)
-    form = SEPARATORS.get(separator, repr(separator))
-    form += ", decimal commas" if decimal == "," else ""
-    return replace(Cells.laid_out(frame, layout, others, name, form), decimal=decimal)
+    numbers = np.arange(len(lines)) + 1
+    rows = numbers[layout.first : layout.end]
+    kept = ~np.isin(rows, np.concatenate(list(others.values())))
+    frame = frame if kept.all() else frame[kept]
+    filled = [place for place in frame if layout.names[place] or frame[place].notna().any()]
+    if not filled or not len(frame):
+        raise InputError(f"{name} has a header but no rows.")
+    inside = slice(filled[0], filled[-1] + 1)  # less any blank margins
+    columns = named_columns(layout.names[inside], layout.units[inside])
+
+    has_header = layout.header is not None
+    top = layout.first if layout.header is None else layout.header
+    skipped = {
+        "above the table": numbers[:top],
+        "header": numbers[top : layout.first],
+        "below the table": numbers[layout.end :],
+    }
+    form = (
+        f"{SEPARATORS.get(separator, repr(separator))}{', decimal commas' * (decimal == ',')}, "
+        f"{f'header on line {top + 1}' if has_header else 'no header'}, "
+        f"rows on lines {rows[0]:,} to {rows[-1]:,} of {len(lines):,}"
+    )
+    table = Table(name, columns, rows[kept], has_header, form, skipped | others)
+    return RawTable(frame.iloc[:, inside] if len(columns) < shape.width else frame, table, decimal)
 
 
 def _parse(
@@ -142,8 +161,8 @@ def _other_lines(
             found["comment"].append(number + 1)
         elif len(row) < shape.width and not (ragged or _is_unfinished_year(layout, number, row)):
             raise _wrong_length(lines, layout, number, name)
-    content = 1 - sum(map(len, found.values())) / (layout.end - layout.first)
-    if shape.width == 1 and content > DOUBLE_SPACED:
+    double_spaced = 2 * len(found["blank"]) + 1 >= layout.end - layout.first
+    if shape.width == 1 and not double_spaced:
         found["blank"] = []  # in a lone column, a blank line is a missing value
     return {reason: np.array(numbers, int) for reason, numbers in found.items()}
 

@@ -14,8 +14,8 @@ import pandas as pd
 
 from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError, listed
-from nlsp_cli.reading.formats.archives import limit_size
-from nlsp_cli.reading.formats.frames import Cells
+from nlsp_cli.reading.formats.archives import limit_cells
+from nlsp_cli.reading.formats.frames import RawTable
 from nlsp_cli.reading.formats.grid_points import Dataset, axis_named, nearest_points
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.settled import Settled
@@ -42,7 +42,7 @@ def is_netcdf(path: Path) -> bool:
         return False
 
 
-def read_netcdf(file: Path | bytes, name: str, options: Reading, settled: Settled) -> Cells:
+def read_netcdf(file: Path | bytes, name: str, options: Reading, settled: Settled) -> RawTable:
     """One row for each time, at each point that `--where` picks, and a column for each variable."""
     with _opened(file, name) as whole:
         along = _time_dimension(whole)
@@ -58,13 +58,13 @@ def read_netcdf(file: Path | bytes, name: str, options: Reading, settled: Settle
         contents = _contents(whole)
         if not series:
             raise _no_point(name, contents, points[0], along, wider)
-        limit_size(8 * len(points) * whole.sizes[along] * len(series), f"{name}, unpacked,")
+        limit_cells(len(points) * whole.sizes[along] * len(series), name)
         frames = [_frame(point, along, series, list(conditions)) for point in points]
         restamped = any(_stamped_at_ends(points[0], key) for key in points[0].coords)
         units = {key: str(whole[key].attrs.get("units", "")) for key in series}
 
     frame = pd.concat(frames, ignore_index=True)
-    cells = Cells.of_frame(frame, name, f"NetCDF, {_outline(contents)}", units)
+    cells = RawTable.of_frame(frame, name, f"NetCDF, {_outline(contents)}", units)
     columns = [
         replace(c, aside="identifier") if c.name in conditions else c for c in cells.table.columns
     ]
@@ -97,7 +97,7 @@ def _opened(file: Path | bytes, name: str) -> Iterator[Dataset]:
             if raw.data_model.startswith("NETCDF3") and size < _classic_size(raw):
                 raise OSError("it is cut short")
             for dimension in raw.dimensions.values():  # coordinates are loaded whole
-                limit_size(8 * dimension.size, f"{name}, unpacked,")
+                limit_cells(dimension.size, name)
             for variable in raw.variables.values() if raw.disk_format == "HDF5" else ():
                 variable.set_var_chunk_cache(CHUNK_CACHE_BYTES)
             store = xarray.backends.NetCDF4DataStore(raw)

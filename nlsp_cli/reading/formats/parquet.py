@@ -5,14 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from nlsp_cli.errors import InputError, listed
-from nlsp_cli.reading.formats.archives import limit_size
-from nlsp_cli.reading.formats.frames import Cells
+from nlsp_cli.reading.formats.archives import limit_cells, limit_size
+from nlsp_cli.reading.formats.frames import RawTable
 
 SIGNATURE = b"PAR1"
-BYTES_A_CELL = 8
 
 
-def read_parquet(raw: bytes, name: str) -> Cells:
+def read_parquet(raw: bytes, name: str) -> RawTable:
     try:
         import pyarrow
         from pyarrow.parquet import ParquetFile
@@ -24,7 +23,8 @@ def read_parquet(raw: bytes, name: str) -> Cells:
         flat = [field.name for field in schema if not field.type.num_fields]
         nested = [field.name for field in schema if field.type.num_fields]
         stored = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
-        limit_size(max(stored, about.num_rows * len(flat) * BYTES_A_CELL), f"{name}, unpacked,")
+        limit_size(stored, f"{name}, unpacked,")
+        limit_cells(about.num_rows * len(flat), name)
         # A text is stored once however many rows have it, so it is measured before it is repeated.
         file = ParquetFile(io.BytesIO(raw), read_dictionary=flat, page_checksum_verification=True)
         table = file.read(flat)
@@ -33,7 +33,7 @@ def read_parquet(raw: bytes, name: str) -> Cells:
         frame = table.to_pandas(date_as_object=False)
     except (pyarrow.ArrowException, OSError, ValueError):
         raise InputError(f"{name} is damaged: it cannot be opened as Parquet.") from None
-    cells = Cells.of_frame(frame, name, "Parquet")
+    cells = RawTable.of_frame(frame, name, "Parquet")
     if unread := nested + binary:
         note = f"Not read, as they hold lists, records or bytes: {listed(unread)}."
         cells = replace(cells, table=cells.table.noting(note))

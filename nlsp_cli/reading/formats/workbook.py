@@ -1,104 +1,69 @@
-"""The cells of an xlsx, xls or ods workbook."""
+"""The sheets of an xlsx, xls or ods workbook, each read as the text that it would be saved as."""
 
+import csv
 import io
-from collections.abc import Collection
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from nlsp_cli.errors import InputError, suggestion
-from nlsp_cli.reading.formats.frames import Cells
+from nlsp_cli.errors import InputError
+from nlsp_cli.reading.formats.archives import chosen
+from nlsp_cli.reading.formats.frames import RawTable
 from nlsp_cli.reading.options import Reading
-from nlsp_cli.reading.table import EMPTY_ROWS, folded
 from nlsp_cli.reading.text import cells
-from nlsp_cli.reading.text.layout import find_layout
-from nlsp_cli.reading.text.page import is_remark
 
-MOST_WORKBOOK_BYTES = 200_000_000
 OPEN_DOCUMENT = b"mimetype"  # opens an ods file, whose merged cells the library cannot list
 
 
-@dataclass(frozen=True)
-class Sheet:
-    """Rows of cells, each of which can be seen as a line of text to find the layout."""
+def read_workbook(
+    raw: bytes, name: str, options: Reading, read_text: Callable[[bytes, str, Reading], RawTable]
+) -> RawTable:
+    """The sheet that `--sheet` names, or else the one with the longest table of numbers."""
+    failure, found = InputError(f"{name} has no sheet with a table of numbers."), []
+    for title, rows in _sheets(raw, name, options.sheet).items():
+        words = [cell for row in rows for cell in row if isinstance(cell, str)]
+        # Numbers among text are written with the decimal mark that the text has.
+        mark = options.decimal or cells.decimal_mark(words)
+        if not mark and not any("," in word and cells.is_value(word) for word in words):
+            mark = "."
+        texts = [[_as_text(cell, mark or ".") for cell in row] for row in rows]
+        if not options.sheet and not any(cells.is_value(cell) for row in texts for cell in row):
+            continue
+        stream = io.StringIO()
+        csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(texts)
+        flags = options.model_copy(update={"separator": "\t", "decimal": mark})
+        try:
+            sheet = read_text(stream.getvalue().encode(), f"{name}, sheet {title!r}", flags)
+            found.append(replace(sheet, decimal=mark))
+        except InputError as error:
+            failure = error
+    if not found:
+        raise failure
+    sheet = max(found, key=lambda each: len(each.table))
+    choice = f" (the longest of {len(found)}; see --sheet)" if len(found) > 1 else ""
+    layout = sheet.table.layout.replace("tabs", "workbook")
+    return replace(sheet, table=replace(sheet.table, name=sheet.table.name + choice, layout=layout))
 
-    rows: list[list[Any]]
 
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, number: int) -> str:
-        return "\t".join(as_text(cell).replace('"', "'") for cell in self.rows[number])
-
-
-def as_text(cell: object, mark: str = ".") -> str:
+def _as_text(cell: object, mark: str) -> str:
     if isinstance(cell, float):
         return str(cell).removesuffix(".0").replace(".", mark)
     return " ".join(str(cell).split())
 
 
-def read_workbook(raw: bytes, name: str, options: Reading, marks: Collection[str]) -> Cells:
-    """The sheet that `--sheet` names, or else the one with the longest table of numbers."""
-    failure, found = InputError(f"{name} has no sheet with a table of numbers."), []
-    for title, sheet in _sheets(raw, name, options.sheet).items():
-        try:
-            layout = find_layout(sheet, ["\t"], options.header_row, marks, name)
-            if options.sheet or layout.shape.value_columns:
-                found.append((title, sheet, layout))
-        except InputError as error:
-            failure = error
-    if not found:
-        raise failure
-    title, sheet, layout = max(found, key=lambda each: each[2].end - each[2].first)
-    name += f", sheet {title!r}"
-    if len(found) > 1:
-        name += f" (the longest of {len(found)}; see --sheet)"
-
-    numbers = np.arange(layout.first, layout.end)
-    frame = pd.DataFrame(sheet.rows[layout.first : layout.end], dtype=object)
-    frame = frame.mask(frame.isin(cells.MISSING))
-    empty = frame.isna().all(axis=1).to_numpy() & (layout.shape.width > 1)
-    remarks = np.array([is_remark(sheet[number], layout.shape) for number in numbers.tolist()])
-    frame = frame.iloc[:, : layout.shape.width]
-    frame.loc[remarks] = None
-    for place, column in frame.items():
-        if words := [cell for cell in column if isinstance(cell, str)]:
-            # Numbers among text become text too, with the decimal mark that the text has.
-            mark = options.decimal or cells.decimal_mark(words) or "."
-            frame[place] = column.map(partial(as_text, mark=mark), na_action="ignore")
-    others = {EMPTY_ROWS: numbers[empty] + 1, "comment": numbers[remarks] + 1}
-    return Cells.laid_out(frame, layout, others, name, "workbook")
-
-
-def _sheets(raw: bytes, name: str, wanted: str | None) -> dict[str, Sheet]:
+def _sheets(raw: bytes, name: str, wanted: str | None) -> dict[str, list[list[Any]]]:
     from python_calamine import CalamineError, load_workbook
 
-    if len(raw) > MOST_WORKBOOK_BYTES:
-        raise InputError(
-            f"{name} is past the limit of {MOST_WORKBOOK_BYTES:,} bytes for a workbook."
-        )
     sheets = {}
     try:
         book = load_workbook(io.BytesIO(raw))
         for title in [chosen(book.sheet_names, wanted, name)] if wanted else book.sheet_names:
             sheet = book.get_sheet_by_name(title, load_merged_cells=OPEN_DOCUMENT not in raw[:100])
-            rows = sheet.to_python(skip_empty_area=False) or [[""]]
+            rows = sheets[title] = sheet.to_python(skip_empty_area=False) or [[""]]
             # A merged cell holds for each of its rows. Across columns, it is a title.
             for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
                 for row in rows[top + 1 : bottom + 1] if left < len(rows[0]) else ():
                     row[left] = rows[top][left]
-            sheets[title] = Sheet(rows)
     except CalamineError:
         raise InputError(f"{name} is damaged, or is not a workbook that can be opened.") from None
     return sheets
-
-
-def chosen(titles: list[str], wanted: str, file: str) -> str:
-    """The title that `--sheet` gives, by name or by position from 1."""
-    known = {str(position): title for position, title in enumerate(titles, 1)}
-    if found := (known | {folded(title): title for title in titles}).get(folded(wanted)):
-        return found
-    raise InputError(f"--sheet: {file} has no sheet {wanted!r}. {suggestion(wanted, titles)}")

@@ -13,7 +13,7 @@ MISSING_AMONG_VALUES = frozenset(
     | {"none", "nat", "n.a.", "missing", "-", "--", "---", "–", "—", ".", "..", "?"}
     | {"***", "****", "*****"}
 )
-ENOUGH_VOTES = 1_000
+SAMPLED = 200  # lines or cells, evenly spread: enough to tell what the rest are like
 COMMENT_MARKS = ("#", "%")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 SUMMARY = re.compile(
@@ -114,7 +114,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         and NUMBER.fullmatch(cell.replace(" ", ""))
     )
     votes = Counter[str]()
-    for cell in islice(telling, ENOUGH_VOTES):
+    for cell in islice(telling, SAMPLED):
         other, last = sorted(".,", key=cell.rfind)
         votes[last if cell.count(last) == 1 else other] += 1  # a mark that recurs groups digits
     return max(".,", key=votes.__getitem__) if votes else None

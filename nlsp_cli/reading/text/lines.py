@@ -34,8 +34,10 @@ def to_utf8(raw: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
     if not encoding or b"\0" in data:
         raise InputError(f"{name} is binary, or text in another encoding. If so, give --encoding.")
     if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data.removeprefix(BOM_UTF8).removesuffix(DOS_END), encoding
+        data = data.replace(b"\r\n", b"\n")
+    if b"\r" in data:  # which ends an old Mac's lines, and in any other file is in a cell's text
+        data = data.replace(b"\r", b"\n" if data.count(b"\r") > data.count(b"\n") else b" ")
+    return data.removeprefix(BOM_UTF8).replace(DOS_END, b""), encoding
 
 
 class Lines:

@@ -7,27 +7,58 @@ that is plainly something else. A doubtful line stays in the table, where it rai
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import filterfalse, takewhile
 
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading.text import cells
 from nlsp_cli.reading.text.cells import is_comment, is_label, is_text, is_value
-from nlsp_cli.reading.text.shape import Numbered, Shape
+from nlsp_cli.reading.text.lines import Lines
+from nlsp_cli.reading.text.shape import RowShape
 
-MOST_LINES_ABOVE = 10_000
-MOST_METADATA_LINES = 20
-MOST_UNIT_LINES = 2
+MOST_LINES_ABOVE = 10_000  # a limit
+MOST_UNIT_LINES = 2  # as in a logger's file: the units, and how each value was sampled
 CENSORED = re.compile(r"[<>≤≥~]=? ?[-.\d].*|.*\?|ND|n\.d\.|BDL|LOD|[Tt]race")
-SHORT_MARK = re.compile(r"[A-Za-z]{1,2}|\d+\+")
-NAMED_SHARE = 0.6  # of the columns in use, that a header must name
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Lines count from 0. The rows are among those from `first` up to, but not with, `end`."""
+
+    shape: RowShape
+    header: int | None
+    names: list[str]  # blank without a header
+    units: list[str]
+    first: int
+    end: int
 
 
 @dataclass(frozen=True)
 class Page:
     """A file's lines, each judged against the shape of the rows."""
 
-    lines: Numbered
-    shape: Shape
-    marks: Collection[str]
+    lines: Lines
+    shape: RowShape
+    marks: Collection[str]  # words that stand for numbers
+
+    def layout(self, header_row: int | None, name: str) -> Layout:
+        """`header_row` counts from 1, with 0 for none."""
+        header: int | None
+        if header_row:
+            header, first = header_row - 1, self._first_below(header_row - 1)
+        else:
+            header, first = self._start(name)
+        header, blank = None if header_row == 0 else header, [""] * self.shape.width
+        names = blank if header is None else self.names(header)
+        if not names:
+            raise InputError(f"--header-row {header_row} does not name {len(blank)} columns.")
+        between = map(self.names, range(first if header is None else header + 1, first))
+        units = [unit.strip("()[]-") for unit in next(filter(cells.are_units, between), blank)]
+        end = len(self.lines)
+        while end > first and (self._is_filler(end - 1) or not self._is_row(end - 1)):
+            end -= 1
+        if end <= first:
+            raise InputError(f"{name} has a header but no rows.")
+        return Layout(self.shape, header, names, units, first, end)
 
     def row(self, number: int) -> list[str]:
         return cells.split(self.lines[number], self.shape.separator)
@@ -49,7 +80,7 @@ class Page:
                 return ["", *row]  # R leaves its row names without a heading
         return row[: shape.width] if shape.fits(row) else []
 
-    def start(self, name: str) -> tuple[int | None, int]:
+    def _start(self, name: str) -> tuple[int | None, int]:
         """The header's line, if there is one, and the first row's."""
         first = self._anchor()
         if first is None:
@@ -58,15 +89,16 @@ class Page:
             return first, first + 1
         for number in reversed(range(first)):
             if not self._is_filler(number):
-                if not self._is_row(number):
+                named = self._is_heading(number) or self._is_units(number)
+                if named or not self._is_row(number):
                     break
                 first = number
         header = self._header_above(first)
         if header is None and self._names_with_numbers(first):
-            return first, self.first_below(first, unit_lines=0)
+            return first, self._first_below(first, unit_lines=0)
         return header, first
 
-    def first_below(self, header: int, unit_lines: int = MOST_UNIT_LINES) -> int:
+    def _first_below(self, header: int, unit_lines: int = MOST_UNIT_LINES) -> int:
         """The first row under a header, past blank lines, comments and lines of units."""
         for number in range(header + 1, len(self.lines)):
             row = self.row(number)
@@ -75,52 +107,32 @@ class Page:
                 return number
         return len(self.lines)
 
-    def end(self, first: int) -> int:
-        """One past the last row."""
-        end = len(self.lines)
-        while end > first and (self._is_filler(end - 1) or self._is_footnote(end - 1)):
-            end -= 1
-        return end
-
     def _anchor(self) -> int | None:
         """The first clean row, unless it is in a short block of metadata above the real header."""
         searched = range(min(len(self.lines), MOST_LINES_ABOVE))
         first = next(filter(self._is_clean, searched), None)
         if first is None or not self.shape.value_columns:
             return first
-        for number in searched[first + 2 : first + MOST_METADATA_LINES]:
-            set_apart = self._is_filler(number - 1) and not self._is_filler(number)
-            much_follows = len(self.lines) - number > 2 * (number - first)
-            if set_apart and much_follows and self._is_heading(number):
-                repeated = any(self.lines[above] == self.lines[number] for above in range(first))
-                below = next(filter(self._is_clean, searched[number + 1 : number + 4]), None)
-                return first if repeated or below is None else below
+        gap = next(filter(self._is_filler, searched[first : first + cells.SAMPLED]), first)
+        header = next(filterfalse(self._is_filler, searched[gap:]), first)
+        much_follows = len(self.lines) - header > 2 * (header - first)
+        if much_follows and self._is_heading(header):
+            repeated = any(self.lines[above] == self.lines[header] for above in range(first))
+            return first if repeated else next(filter(self._is_clean, searched[header:]), first)
         return first
 
     def _header_above(self, first: int) -> int | None:
-        """The nearest line of names; or the one over it, if the nearest holds units."""
-        header, comments = None, 0
-        for number in reversed(range(first)):
-            line = self.lines[number]
-            if not line.strip(f' \t"#%-=_+{self.shape.separator}'):
-                if header is not None and not self._is_units(header):
-                    break
-            elif is_comment(line):
-                comments += 1  # further up, a comment is prose that may fit by chance
-                wanted = header is None or self._is_units(header)
-                if comments <= MOST_UNIT_LINES and wanted and self._is_heading(number):
-                    header = number
-            elif header is None or self._is_units(header):
-                title = self._is_title(number, first) and self._is_filler(number + 1)
-                nearest = header is None and not title
-                if self._is_heading(number) and (nearest or self._heads(number, header)):
-                    header = number
-                elif header is not None or not cells.are_units(self.row(number)):
-                    break
-            else:  # a comment under a plain header is a remark
-                remark = is_comment(self.lines[header]) and self.shape.separator != " "
-                return number if remark and self._heads(number, header) else header
-        return header
+        """The nearest line of names, past any units. It may be a comment."""
+        rule = f' \t"#%-=_+{self.shape.separator}'
+        above = [n for n in reversed(range(first)) if self.lines[n].strip(rule)]
+        plain = [n for n in above if not is_comment(self.lines[n])]
+        headings = []
+        # A comment under a plain header is a remark. But between spaces, any prose may fit.
+        for numbers in (above, plain) if self.shape.separator == " " else (plain, above):
+            nearest = numbers[: MOST_UNIT_LINES + 1]
+            block = takewhile(lambda n: self._is_heading(n) or self._is_units(n), nearest)
+            headings += [n for n in block if self._is_heading(n) and not self._is_title(n, first)]
+        return min(headings, key=self._is_units, default=None)
 
     def _is_filler(self, number: int) -> bool:
         """Blank lines, comments and rules."""
@@ -142,112 +154,68 @@ class Page:
         return all(word in self.marks or CENSORED.fullmatch(word) for word in self.shape.words(row))
 
     def _is_units(self, number: int) -> bool:
-        return cells.are_units(self.names(number))
+        row = self.names(number) or self.row(number)
+        return cells.are_units(row) and not (self.shape.count_values(row) or self._only_marks(row))
 
     def _is_heading(self, number: int) -> bool:
-        """Whether a line has words over most columns, and more words than numbers."""
+        """Whether a line names most columns, each in a word of its own that no row has."""
         shape, names = self.shape, self.names(number)
-        if not names or is_label(names[0]) or self._only_marks(names):
+        if not names or is_label(names[0]) or self._only_marks(names) or self._is_familiar(names):
             return False
         used = [c for c in range(shape.width) if any(example[c] for example in shape.examples)]
-        unnamed = [column for column in used if not names[column]]
-        named = len(used) - len(unnamed)
-        enough = unnamed in ([], used[:1]) or named >= max(2, NAMED_SHARE * len(used))
-        return enough and len(shape.words(names)) > shape.count_values(names)
+        unnamed, words = [column for column in used if not names[column]], shape.words(names)
+        enough = unnamed in ([], used[:1]) or 2 * len(unnamed) < len(used)
+        one_word = len(set(words)) == 1 < len(words)  # `off,off`
+        return enough and not one_word and len(words) > shape.count_values(names)
 
-    def _is_title(self, number: int, below: int) -> bool:
-        """Whether a line is a sentence: with spaces after its commas, unlike a line below."""
+    def _is_title(self, number: int, first: int) -> bool:
+        """Whether a line further up is a sentence: with spaces after its commas, unlike a row."""
         spaced = f"{self.shape.separator} "
-        worded = any(" " in cell for cell in self.row(number))
-        return worded and spaced in self.lines[number] and spaced not in self.lines[below]
-
-    def _heads(self, number: int, below: int | None) -> bool:
-        """Whether a line is a heading as wide as the table, for the line `below`."""
-        full = self.shape.fits(self.row(number)) and self._is_heading(number)
-        return full and below is not None and not self._is_title(number, below)
-
-    def _is_row(self, number: int) -> bool:
-        """Whether a line just above the rows is one of them, with gaps or faults."""
-        shape, row = self.shape, self.row(number)
-        if shape.fits(row) and self._only_marks(row) and not is_label(row[0]):
-            return any(shape.entries(row)) or self._is_hollow(number) or not self._is_prose(number)
-        if not self._is_heading(number):
-            return not self._is_prose(number)
-        # Mostly words: a row such as `2020-01-01,off,off`, or `Oslo,off` under a heading.
-        has_values = shape.fits(row) and shape.count_values(row) > 0
-        one_word = len(set(shape.words(row))) == 1 < shape.width and not self._is_units(number)
-        above = next((n for n in reversed(range(number)) if not self._is_filler(n)), None)
-        headed = above is not None and self._heads(above, number)
-        like_a_row = one_word or (0 not in shape.value_columns and self._is_familiar(row))
-        return has_values or (like_a_row and headed and all(row[: shape.width]))
+        worded = number + 1 < first and any(" " in name for name in self.names(number))
+        return worded and spaced in self.lines[number] and spaced not in self.lines[first]
 
     def _is_familiar(self, row: list[str]) -> bool:
-        return any(example[0] == row[0] for example in self.shape.examples)
+        """Whether a line has a text that a row has in the same column."""
+        pairs = (pair for example in self.shape.examples for pair in zip(example, row))
+        return any(theirs == own and is_text(own) for theirs, own in pairs)
 
-    def _is_prose(self, number: int) -> bool:
-        """Whether a line at the table's edge is a sentence or metadata."""
-        shape, row = self.shape, self.row(number)
-        lead = next((column for column, cell in enumerate(row) if cell), None)
-        if lead is None or is_label(row[lead]):
-            return True
-        if not is_text(row[lead]):
-            return False
-        whole = shape.fits(row) and all(shape.entries(row))
-        if lead in shape.value_columns:
-            words = shape.words(row)
-            marks = self._only_marks(row) or len(set(words)) == 1 < len(words)  # `off,off,3`
-            few_values = 2 * shape.count_values(row) < len(shape.value_columns)
-            return not (shape.fits(row) and marks) and (few_values or not whole)
-        labelled = ": " in row[lead] and bool(shape.value_columns)
-        return (labelled or not whole or shape.separator == " ") and not shape.count_values(row)
-
-    def _is_footnote(self, number: int) -> bool:
+    def _is_row(self, number: int) -> bool:
+        """Whether a line at the table's edge is a row, if a faulty one, and not a note."""
         shape, row = self.shape, self.row(number)
         lead = next((column for column, cell in enumerate(row) if cell), 0)
-        if cells.SUMMARY.fullmatch(row[lead]) and (
-            lead in shape.value_columns or not shape.fits(row)
-        ):
-            return True
-        return self._is_prose(number) and not (self._is_hollow(number) or self._is_marked(number))
-
-    def _is_marked(self, number: int) -> bool:
-        """Whether a line right under the rows is one with a word for its number, as in `T,Oslo`."""
-        shape, row = self.shape, self.row(number)
-        if not shape.fits(row) or not all(row[: shape.width]) or self._is_filler(number - 1):
+        in_values, fits = lead in shape.value_columns, shape.fits(row)
+        if is_label(row[lead]) or (cells.SUMMARY.fullmatch(row[lead]) and (in_values or not fits)):
             return False
-        familiar = any(a == b for example in shape.examples for a, b in zip(example, row))
-        return not is_label(row[0]) and (familiar or bool(SHORT_MARK.fullmatch(row[0])))
-
-    def _is_hollow(self, number: int) -> bool:
-        """Whether a line is a row without values, such as `Oslo,,` under `Bergen,1,2`."""
-        shape, row = self.shape, self.row(number)
-        longest = max(len(example[0].split()) for example in shape.examples)
-        named = 0 not in shape.value_columns and 0 < len(row[0].split()) <= longest
-        follows = self._is_familiar(row) or (number > 0 and any(self.row(number - 1)))
-        return named and follows and shape.fits(row) and not (shape.words(row) or is_label(row[0]))
+        if not is_text(row[lead]) or (fits and self._is_familiar(row)):
+            return True
+        if not fits:
+            return not in_values and shape.count_values(row) > 0
+        if shape.count_values(row):
+            return not in_values or len(set(shape.words(row))) <= shape.count_values(row)
+        # With no value at all, it must open no more wordily than a row, as in `Oslo,,` or `T,Oslo`.
+        longest = max(len(example[lead].split()) for example in shape.examples)
+        brief = len(row[lead].split()) <= longest or not shape.value_columns
+        return brief and (all(row[: shape.width]) or not in_values)
 
     def _names_with_numbers(self, number: int) -> bool:
-        """Whether a top line is a header such as `date,850,500` or `0,1,2`."""
+        """Whether a top line is a header such as `date,850,500`, `0,1,2` or `1990,2000`."""
         shape, top = self.shape, self.row(number)
         entries, words = list(filter(None, shape.entries(top))), shape.words(top)
-        if not shape.fits(top) or len(set(entries)) < len(entries):
+        numbers = [int(cell) for cell in entries if cell.isdecimal() and len(cell) < 10]
+        if not shape.fits(top) or len({*numbers, *words}) < len(entries):
             return False
         if not self._only_marks(top):
-            whole = all(cell.isdecimal() for cell in entries if cell not in words)
-            return is_text(top[0]) and (whole or self._is_heading(number))
-        numbers = [int(cell) for cell in entries if cell.isdecimal() and len(cell) < 10]
-        others = [example for example in shape.examples if example != top]
-        if len(numbers) < max(2, len(entries)) or numbers != sorted(numbers) or not others:
+            return is_text(top[0])
+        others = [shape.entries(example) for example in shape.examples if example != top]
+        if len(numbers) < 2 or numbers != sorted(numbers) or not others:
             return False
-        counting = numbers == list(range(len(numbers)))
-        if all(any("." in row[c] for row in others) for c in shape.value_columns if top[c]):
-            return counting or 1800 <= numbers[0] < numbers[-1] <= 2200
-        # Among whole numbers, 0,1,2 is a header only where the rows are far larger.
-        large = [len(example[shape.value_columns[-1]]) > 1 for example in others]
-        return counting and (not top[0] or (len(numbers) > 2 and 2 * sum(large) > len(large)))
+        if 1800 <= numbers[0] < numbers[-1] <= 2200:
+            return not all(re.fullmatch(r"[12]\d{3}", row[0]) for row in others)
+        decimals = all(any("." in cell for cell in column) for column in zip(*others))
+        return numbers == list(range(len(numbers))) and (decimals or len(numbers) > 2 or not top[0])
 
 
-def is_remark(line: str, shape: Shape) -> bool:
+def is_remark(line: str, shape: RowShape) -> bool:
     """Whether a line is a comment. `#N/A` or `#12` can also open a row of the right length."""
     if not is_comment(line):
         return False

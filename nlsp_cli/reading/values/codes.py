@@ -1,4 +1,4 @@
-"""Numbers that are not measurements: codes for missing values, and slips of the hand."""
+"""Numbers that may not be measurements. Only a declared or customary code is ever changed."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -8,26 +8,19 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.errors import listed
 from nlsp_cli.reading.table import Column, Table
+from nlsp_cli.reading.text.cells import SAMPLED
 from nlsp_cli.reading.values import dates
 
-# Squares of squares of these still fit in a float.
-SMALLEST_COLUMN, LARGEST_NUMBER = 1e-60, 1e60
+LARGEST_NUMBER = 1e60  # a limit: its fourth power, and that of its inverse, still fit in a float
 NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 7) for part in range(4)]
 CUSTOMARY = {*NINES, *(-code for code in NINES), -9.9, -9.99, -9.999, 32767.0, -32767.0, -32768.0}
-ALSO_MEASURED = {99.0, 99.9, -99.0, -9.9, -9.99}  # one of these alone proves little
-FILL_SIZE = 1e19  # NetCDF and its kin fill gaps with 1e20, 9.97e36 and the like
-# A customary code is missing at this many times the reach of the other values. The nearest case
-# is 999 among wind directions. From the second ratio on, it is a question.
-CODE_RATIO, DOUBTFUL_RATIO = 2.5, 1.5
-FREQUENT = 3
-DRY_SHARE = 0.25  # of exact zeros: the column is an amount, in which one negative value is odd
-# Distances beyond the other values, in units of their range, to be left out and to be named.
-STRAY, FAR = 10, 3
-LARGEST_EVENT = 100
-MOST_STRAYS = 5
-MOST_ALLOWANCE = 100
-SAMPLED = 1_000
-FEWEST_DISTINCT = 10  # with fewer, a column holds levels and has no range to speak of
+FILL_VALUES = {1e20, 1e21, 1e30, 9.99e33, 1e35, 1e36, 9.97e36, 1e37, 1.7e38, 3.4e38}  # to 3 digits
+ALSO_MEASURED = {99.0, 99.9, -9.9, -9.99}  # one of these alone proves little
+CODE_RATIO = 2.5  # derived from the nearest case of a code, 999 among wind directions up to 360
+FREQUENT = 3  # the fewest equal values that are no coincidence
+# Tuned on 8,000 columns of public tables. Most far values are real, and most strays are slips.
+FAR, STRAY = 7, 10
+MOST_STRAYS = 5  # distinct values; more are a population of their own
 
 
 def decoded(column: Column, table: Table, trained: tuple[float, ...], known: bool) -> Column:
@@ -37,165 +30,123 @@ def decoded(column: Column, table: Table, trained: tuple[float, ...], known: boo
     """
     if column.kind != "number":
         return column
-    kept = set()  # numbers that the user has vouched for
+    kept = []  # numbers that the user has vouched for
     for cell, number in column.codes.items():
         with suppress(ValueError):  # words were dealt with when the column was typed
             code = float(cell.replace(",", "."))
-            kept.add(number)
+            kept += [] if number is None else [number]
             if code != number:
                 column = column.changed(column.values == code, cell, number)
-    while found := _customary_code(column.values, ends := _ends(column), trained, kept, known):
-        code, sure = found
-        if not sure:
+    ends = float(np.fmin.reduce(column.values)), float(np.fmax.reduce(column.values))
+    for code in (end for end in ends if _is_customary(end) and end not in kept):
+        rows = column.values == code
+        count = int(rows.sum())
+        if known and count < FREQUENT and -99 <= code <= 999:
+            continue
+        akin = [each for each in CUSTOMARY if abs(each / code - 1) < 0.02]  # -99.9 beside -99.99
+        others = np.isfinite(column.values) & ~rows & ~np.isin(column.values.round(3), akin)
+        rest = np.r_[column.values[others], trained]
+        if _is_code(code, count, rest):
+            column = replace(column, codes=column.codes | {repr(code): None})
+            return decoded(column.changed(rows, f"{code:.9g}", None), table, trained, known)
+        if count >= FREQUENT and len(rest) and np.abs(rest - code).min() > np.abs(rest).max() / 2:
             return _asked(column, table, code, "lies apart from the other values")
-        column = column.changed(column.values == code, f"{code:.9g}", None)
-        column = replace(column, codes=column.codes | {repr(code): None})
 
-    values, (low, high) = column.values, ends
+    (low, high), largest = ends, max(ends, key=abs)
     if np.isnan(low):
         return column if column.fault else replace(column, kind="empty")
-    largest = max(high, -low)
-    if largest > LARGEST_NUMBER or 0 < largest < SMALLEST_COLUMN:
-        at = table.place(int(np.argmax(np.abs(values) == largest)), column.name)
-        problem = (
-            f"the column's largest size, {largest:g}, is outside the limits of {SMALLEST_COLUMN:g} "
-            f"to {LARGEST_NUMBER:g}. Mend it, change its units, or give --missing."
-        )
-        values = np.where(np.abs(values) > LARGEST_NUMBER, np.nan, values)
-        return replace(column, values=values, fault=f"{at}: {problem}")
+    if largest and not 1 / LARGEST_NUMBER <= abs(largest) <= LARGEST_NUMBER:
+        why = f"is outside the limits of {1 / LARGEST_NUMBER:g} to {LARGEST_NUMBER:g}"
+        why = "is an infinity" if np.isinf(largest) else f"{why} for a column's largest size"
+        values = np.where(np.abs(column.values) > LARGEST_NUMBER, np.nan, column.values)
+        return replace(_asked(column, table, largest, why, may_be_real=False), values=values)
     if column.fault:
         return column
-    if days := dates.from_digits(values, low, high, column.name):
+    if days := dates.from_digits(column.values, low, high, column.name):
         return replace(days, name=column.name, codes=column.codes, aside=column.aside)
-    if low not in kept and min(trained, default=0) >= 0 and _is_negative_code(values, low):
+    if low not in kept and min(trained, default=0) >= 0 and _is_negative_code(column.values, low):
         return _asked(column, table, low, "is the only negative value")
-    # The middle of a sample lies well inside the other values, and spares most columns the search.
-    sample = np.sort(values[:: len(values) // SAMPLED + 1])
-    sample = sample[~np.isnan(sample)]
-    for ordered in (sample, np.unique(sample)):  # a frequent code can reach the middle of the first
-        middle = ordered[len(ordered) // 5 : len(ordered) - len(ordered) // 5]
-        if not len(middle) or max(middle[0] - low, high - middle[-1]) > FAR * np.ptp(middle):
-            return _without_strays(column, table, kept, trained)
-    return column
+    return _with_strays_named(column, table, ends, kept, trained)
 
 
-def _ends(column: Column) -> tuple[float, float]:
-    return float(np.fmin.reduce(column.values)), float(np.fmax.reduce(column.values))
+def _is_customary(number: float) -> bool:
+    # Single precision writes -99.9 as -99.900002.
+    return round(number, 3) in CUSTOMARY or float(f"{abs(number):.3g}") in FILL_VALUES
 
 
-def _customary_code(
-    values: Array,
-    ends: tuple[float, float],
-    trained: tuple[float, ...],
-    kept: set[float | None],
-    known: bool,
-) -> tuple[float, bool] | None:
-    """A code such as -999 far outside the rest of its column, and whether that is beyond doubt."""
-    for extreme, side in zip(ends, (-1, 1)):
-        code = round(extreme, 3)  # single precision writes -99.9 as -99.900002
-        filler = FILL_SIZE < abs(code) < np.inf
-        if not (code in CUSTOMARY or filler) or code * side < 0 or extreme in kept:
-            continue
-        # -99.9 and -99.99 may both be in use.
-        akin = np.isin(values.round(3), [c for c in CUSTOMARY if abs(c / code - 1) < 0.02])
-        rest = np.r_[values[np.isfinite(values) & ~akin & (values != extreme)], trained]
-        if not len(rest):
-            if (side < 0 and not filler) or code >= 999.9 or code == 99.99:
-                return extreme, True
-            continue
-        count, nearest = np.count_nonzero(values == extreme), float((side * rest).max())
-        ratio = abs(code) / max(nearest if side < 0 else np.abs(rest).max(), SMALLEST_COLUMN)
-        apart = abs(code) - nearest > 2 * rest.std()
-        if known and code in (*ALSO_MEASURED, 999) and count < FREQUENT:
-            continue
-        amount = code == 999 and np.median(rest) < nearest / 5  # as of rain, in tenths
-        if filler:
-            sure = ratio > 1e8 and rest.any()
-        elif (code in ALSO_MEASURED or amount) and count == 1:
-            sure = ratio > 2 * CODE_RATIO and (apart or code == -99)
-        else:
-            sure = ratio > CODE_RATIO or (code < -99 and (ratio > 2 or apart))
-        isolated = abs(code) - nearest > np.ptp(rest) / 2 and (code % 1 or ratio > DOUBTFUL_RATIO)
-        if sure or (count >= FREQUENT and isolated and not filler):
-            return extreme, bool(sure)
-    return None
+def _is_code(code: float, count: int, rest: Array) -> bool:
+    """Whether a customary code lies so far beyond the `rest` that it cannot be one of them."""
+    if not len(rest):
+        return code not in (99, 99.9, 999)
+    reach = -rest.min() if code < 0 else np.abs(rest).max()
+    apart = abs(code) - reach > 2 * rest.std()
+    amount = code == 999 and np.median(rest) < reach / 5  # as of rain, in tenths
+    if count == 1 and (amount or round(code, 3) in ALSO_MEASURED):
+        return bool(apart and abs(code) > 2 * CODE_RATIO * reach)
+    return bool(abs(code) > CODE_RATIO * reach or (code < -99 and apart))
 
 
 def _is_negative_code(values: Array, low: float) -> bool:
     """Whether the least value is a negative whole number that is no tail of the others."""
-    if low >= 0 or low % 1:
+    if low >= 0 or low % 1 or ((values > low) & (values < 0)).any():
         return False
-    count, rest = np.count_nonzero(values == low), values[values > low]
-    if (rest < 0).any() or len(np.unique(rest)) < FEWEST_DISTINCT:
+    levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    if len(levels) <= 2 * MOST_STRAYS:
         return False
-    if count < FREQUENT and np.mean(rest == 0) < DRY_SHARE:
-        return False
-    if low != -1 or np.mean(rest % 1 != 0) > 0.6:
-        return True
     # Whole degrees in a mild winter thin out through 0 to -1. An amount piles up at 0 instead.
-    usual = np.count_nonzero((rest > 0) & (rest <= 3)) / 3
-    piled_up = max(count, np.count_nonzero(rest == 0)) > 2 * usual + 3 * np.sqrt(usual + 1)
-    return bool(piled_up or not (rest <= 2).any())
+    commonest = counts[levels > 0].max()
+    steps_down = low == -1 and levels[1] <= 2 and not (levels % 1).any()
+    thins_out = steps_down and counts[0] <= commonest
+    piled_up = counts[levels <= 0].max() >= FREQUENT * commonest
+    return bool(piled_up or (counts[0] >= FREQUENT and not thins_out))
 
 
-def _asked(column: Column, table: Table, code: float, why: str) -> Column:
-    rows, written = column.values == code, f"{code:.12g}"
-    entry = f"{column.name}={written}"
-    return replace(
-        column,
-        fault=f"{table.place(int(rows.argmax()), column.name)}: {written} {why} ({rows.sum():,}×). "
-        f"If it means missing, give --missing {entry!r}; if it is a trace, --replace "
-        f"{entry + ':0'!r}; if it is a measurement, --replace {f'{entry}:{written}'!r}.",
-    )
-
-
-def _without_strays(
-    column: Column, table: Table, kept: set[float | None], trained: tuple[float, ...]
+def _asked(
+    column: Column, table: Table, value: float, why: str, may_be_real: bool = True
 ) -> Column:
-    """Name the few values that lie far from all the others, and leave out the farthest."""
-    low, high, distance = _bulk(column.values[column.present], trained)
-    vouched = np.isin(column.values, [number for number in kept if number is not None])
-    outside = ((column.values < low) | (column.values > high)) & ~vouched
-    rows, far = np.flatnonzero(outside), column.values[outside]
-    if not len(rows):
+    rows, written = column.values == value, repr(float(value)).removesuffix(".0")
+    entry = f"{column.name}={written}"
+    fault = (
+        f"{table.place(int(rows.argmax()), column.name)}: {written} ({rows.sum():,}×) {why}. "
+        f"If it means missing, give --missing {entry!r}; if it stands for a number such as 0, "
+        f"--replace {entry + ':0'!r}"
+    )
+    keep = f"; if it is a measurement, --replace {f'{entry}:{written}'!r}" if may_be_real else ""
+    return replace(column, fault=f"{fault}{keep}.")
+
+
+def _with_strays_named(
+    column: Column,
+    table: Table,
+    ends: tuple[float, float],
+    kept: list[float],
+    trained: tuple[float, ...],
+) -> Column:
+    """With a warning on a value far from all the others, or a question on one much farther.
+
+    The distinct values have distances d₁ ≤ d₂ ≤ … from their median. One of the last is far if
+    its jump dₖ / dₖ₋₁ passes both FAR and the tail's own growth, dₖ₋₁ / median(d). It is a stray
+    if the jump is STRAY times that growth. So a long tail has no strays.
+    """
+    values = column.values
+    sample = np.unique(np.r_[values[:: len(values) // SAMPLED + 1], trained])
+    sample = sample[np.isfinite(sample)]
+    if len(sample) < FREQUENT:
         return column
-    numbers, counts = np.unique(far, return_counts=True)
-    if distance > STRAY and counts.max() >= FREQUENT:
-        return _asked(column, table, numbers[counts.argmax()], "lies far from the other values")
-    places = (f"{table.place(row, column.name)}: {n:.12g}" for row, n in zip(rows.tolist(), far))
-    warning = f"{listed(places, 2 * MOST_STRAYS)} is far from all the other values"
-    warning, entry = f"{warning} ({low:g} to {high:g})", f"{column.name}={far[0]:.12g}"
-    # Different values in neighbouring rows are an event, such as a flood and its ebb.
-    event = ((np.diff(rows) == 1) & (np.diff(far) != 0)).any() and distance < LARGEST_EVENT
-    if distance <= STRAY or event:
-        return replace(column, warning=f"{warning}. If it is a slip, give --missing {entry!r}.")
-    warning += f", and is left out. --replace {f'{entry}:{far[0]:.12g}'!r} keeps it."
-    return replace(column.changed(outside, "a stray value", None), warning=warning)
-
-
-def _bulk(values: Array, trained: tuple[float, ...]) -> tuple[float, float, float]:
-    """The least and the greatest of all but a few far values, and how far off those are."""
-    distinct = np.unique(values)
-    # Among many distinct values, a code counts once however often it is written.
-    ordered = distinct if len(distinct) >= 2 * FEWEST_DISTINCT else np.sort(values)
-    most = min(MOST_STRAYS, len(values) // FEWEST_DISTINCT)
-    cuts = []
-    for below, above in np.ndindex(most + 1, most + 1):
-        low, high = min([ordered[below], *trained]), max([ordered[-above - 1], *trained])
-        gaps = [low - ordered[below - 1]] if below else []
-        gaps += [ordered[-above] - high] if above else []
-        if gaps and high > low:
-            rest = distinct[distinct.searchsorted(low) : distinct.searchsorted(high, "right")]
-            cuts.append((low, high, min(gaps) / (high - low) / _allowance(rest)))
-    far = [cut for cut in cuts if cut[2] > STRAY] or [cut for cut in cuts if cut[2] > FAR]
-    return min(far, key=lambda cut: cut[1] - cut[0], default=(-np.inf, np.inf, 0))
-
-
-def _allowance(distinct: Array) -> float:
-    """How many times farther a value must lie from a few levels, or from a long tail."""
-    if len(distinct) <= FEWEST_DISTINCT:
-        return MOST_ALLOWANCE
-    lower, upper = distinct[len(distinct) // 10], distinct[-1 - len(distinct) // 10]
-    skew = upper / lower / 9 if distinct[0] >= 0 < lower else 1  # 1 for evenly spread amounts
-    tail = ((distinct[-1] - distinct[0]) / (upper - lower) / 3) ** 4  # under 1 for a normal one
-    return float(np.clip(max(skew, tail), 1, MOST_ALLOWANCE))
+    usual = np.sort(np.abs(sample - (centre := np.median(sample))))
+    count = min(MOST_STRAYS, max(1, len(usual) // MOST_STRAYS)) + 1
+    if np.abs(ends - centre).max() <= FAR * usual[-count]:  # which spares most columns the search
+        return column
+    distances = np.abs(values - centre)
+    outer = np.unique(np.r_[usual[-count:], distances[distances > usual[-count]]])[-count:]
+    # A few levels, such as doses, have no tail to measure.
+    growth = outer[:-1] / np.median(usual) if len(usual) >= 2 * MOST_STRAYS else STRAY**2
+    jumps = outer[1:] / outer[:-1]
+    low, high = trained or (np.inf, -np.inf)
+    for is_stray, least in ((True, STRAY * growth), (False, np.maximum(growth, FAR))):
+        beyond = values[distances >= outer[1:][jumps > least].min(initial=np.inf)]
+        if far := [value for value in np.setdiff1d(beyond, kept) if not low <= value <= high]:
+            rest = f", but for {listed(f'{value:.12g}' for value in far[1:])}" if far[1:] else ""
+            asked = _asked(column, table, far[0], f"lies far from all the other values{rest}")
+            return asked if is_stray else replace(column, warning=asked.fault)
+    return column

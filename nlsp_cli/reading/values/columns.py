@@ -13,11 +13,11 @@ from nlsp_cli.reading.settled import SettledColumn
 from nlsp_cli.reading.table import Column, Table
 from nlsp_cli.reading.text import cells
 from nlsp_cli.reading.values import dates
-from nlsp_cli.reading.values.dates import Doubt
+from nlsp_cli.reading.values.dates import UnclearCell
 
-SAMPLED_CELLS = 200
-MOST_MARKS = 2
-SINGLE_DIGITS = 7  # that single precision can hold
+SINGLE_DIGITS = np.finfo(np.float32).precision + 1  # that single precision mostly holds
+MOST_MARKS = 2  # a limit on the different words in a column of mostly words that is numeric
+LABEL = r"\d+[A-Za-z+]"  # as in family 136A, or 3+ children
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class ColumnReader:
         """`blank` has the name, unit and codes. `before` is what the column was in training."""
         if series.dtype == object:
             series = series.infer_objects()
+        if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.kind == "M":
+            series = pd.to_datetime(series.astype(object))
         if isinstance(series.dtype, pd.PeriodDtype):
             series = series.dt.to_timestamp()
         if series.dtype.kind in "iuf":
@@ -59,13 +61,13 @@ class ColumnReader:
         coded = strings.isin(blank.codes)
         unmarked = strings.mask(coded | strings.str.lower().isin(cells.MISSING_AMONG_VALUES))
         filled = places[unmarked.notna().to_numpy()[places]]
-        sample = unmarked[filled[:: max(1, len(filled) // SAMPLED_CELLS)]].tolist()
+        sample = unmarked[filled[:: max(1, len(filled) // cells.SAMPLED)]].tolist()
         try:
             if categories or (not sample and len(distinct) > 1 and not coded.any()):
                 typed = None
             else:
                 typed = self._values(unmarked, sample, before)
-        except Doubt as doubt:
+        except UnclearCell as doubt:
             place, advice = doubt.args
             at = self.table.place(int(np.argmax(places == place)), blank.name)
             kind = "date" if dates.look_like_dates(sample, self.options.date_format) else "number"
@@ -82,6 +84,11 @@ class ColumnReader:
         if column.impossible is not None:
             unread &= ~column.impossible  # whether that is a fault depends on the rest of the row
         if unread.any():
+            # A slip does not recur. Whole numbers beside a label that does are labels too.
+            odd, counts = np.unique(places[unread], return_counts=True)
+            labels = strings[odd].str.fullmatch(LABEL).all() and counts.min() > 1
+            if labels and not np.nansum(column.values % 1) and before.kind != "number":
+                return self._from_strings(blank, series, before, categories=True)
             row = int(unread.argmax())
             column = replace(
                 column, fault=self._fault(blank.name, column, row, strings[places[row]])
@@ -115,7 +122,10 @@ class ColumnReader:
     def _fault(self, name: str, column: Column, row: int, cell: str) -> str:
         cell = cell[:60]
         if column.kind == "date":
-            problem = "is not a date in the form of the others. Mend it, or see --date-format."
+            problem = (
+                "is not a date in the form of the others. Mend it, or give --date-format, or "
+                f"--missing {cell!r}."
+            )
         else:
             problem = (
                 f"is not a number. If it means missing, give --missing {cell!r}; if it stands for "
@@ -129,12 +139,14 @@ def _numbers(strings: pd.Series, mark: str | None) -> Column:
     bare = strings.map(_ungrouped, na_action="ignore").astype("str")
     bare = bare.str.replace(r"[$€£]| ?%$", "", regex=True).str.strip()
     if (packed := bare.str.fullmatch(r"[-+]?0\d\d+,\d", na=False)).any():
-        raise Doubt(packed.argmax(), "looks like a value and its quality code, as in NOAA's ISD.")
+        raise UnclearCell(
+            packed.argmax(), "looks like a value and its quality code, as in NOAA's ISD."
+        )
     if mark is None and (with_comma := bare.str.fullmatch(r"[-+]?\d+,\d+", na=False)).any():
         mark = cells.decimal_mark(bare[with_comma])
         if mark is None:
             advice = "may have a decimal or a thousands comma. Give --decimal , or --decimal ."
-            raise Doubt(with_comma.argmax(), advice)
+            raise UnclearCell(with_comma.argmax(), advice)
     point, group = (",", ".") if mark == "," else (".", ",")
     grouped = bare.str.fullmatch(rf"[-+]?\d{{1,3}}([{group}]\d{{3}})+([{point}]\d*)?", na=False)
     bare = bare.mask(grouped, bare.str.replace(group, ""))

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 
 from nlsp_cli.errors import InputError
-from nlsp_cli.reading.formats.frames import Cells
+from nlsp_cli.reading.formats.frames import RawTable
 from nlsp_cli.reading.options import Codes
 from nlsp_cli.reading.providers import FLAG, PROVIDERS, Provider
 from nlsp_cli.reading.table import Column, Table
 
-TOP_BYTES, TOP_LINES = 50_000, 200  # KNMI lists all its stations and columns above the header
+TOP_BYTES = 20_000  # a limit: KNMI lists all its stations and columns above the header
 ANY_FLAG = re.compile(r"(.+)[ _.](qc|qa|flag|quality)", re.IGNORECASE)  # beside its own column
 UNKNOWN = Provider("", "")
 
 
 def recognise(data: bytes) -> Provider:
     """From a file's text, or from its column names as one line."""
-    lines = data[:TOP_BYTES].decode(errors="ignore").split("\n")[:TOP_LINES]
+    lines = data[:TOP_BYTES].decode(errors="ignore").split("\n")
     top = "\n".join(filter(None, (re.sub(r'[\s,;|"#]+', " ", line).strip() for line in lines)))
     return next((p for p in PROVIDERS if re.search(p.signature, top, re.MULTILINE)), UNKNOWN)
 
@@ -37,7 +37,7 @@ def edited(data: bytes, provider: Provider) -> tuple[bytes, Provider]:
     return data, provider
 
 
-def read_months(data: bytes, name: str, provider: Provider) -> Cells:
+def read_months(data: bytes, name: str, provider: Provider) -> RawTable:
     """GHCN's `.dly`, whose lines hold a month each, as a row for each day that has a value."""
     rows, numbers, lines = [], [], data.decode().splitlines()
     for number, line in enumerate(lines, 1):
@@ -52,7 +52,7 @@ def read_months(data: bytes, name: str, provider: Provider) -> Cells:
     frame = pd.DataFrame(rows, index=numbers, columns=provider.names[:7]).sort_values(
         ["ID", "DATE"]
     )
-    found = Cells.of_frame(frame, name, "a month on each line")
+    found = RawTable.of_frame(frame, name, "a month on each line")
     unused = np.setdiff1d(np.arange(len(lines)) + 1, numbers)
     table = replace(found.table, lines=frame.index.to_numpy(), skipped={"no values": unused})
     return replace(found, table=table)

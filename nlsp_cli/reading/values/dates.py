@@ -16,7 +16,7 @@ DAY_FORMS = (
     *(f"%Y{mark}%m{mark}%d" for mark in "-/."),
     *(f"%d{mark}%m{mark}{year}" for mark in "/-." for year in ("%Y", "%y")),
     *(f"%m{mark}%d{mark}{year}" for mark in "/-" for year in ("%Y", "%y")),
-    *("%m.%d.%Y", "%y-%m-%d", "%y/%m/%d", "%Y-%m", "%Y/%m", "%YM%m", "%m/%Y", "%m-%Y"),
+    *("%m.%d.%Y", "%y-%m-%d", "%y/%m/%d", "%y.%m.%d", "%Y-%m", "%Y/%m", "%YM%m", "%m/%Y", "%m-%Y"),
     *(
         form.replace("%b", month)
         for month in ("%b", "%B")
@@ -31,14 +31,14 @@ CLOCK_FORMS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 ZONE = r"(:\d\d(?:\.\d+)?) ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
 ISO_DAY, SPAN = r"\d{4}-\d\d-\d\d", r"(\d{4})[-/](\d\d)"
 LATE_DAY = r"(?<![\d:])(29|30|31)(?![\d:])"
-SPREADSHEET_1970 = 25_569
+SPREADSHEET_EPOCH = np.datetime64("1899-12-30")
 LAST_SHORT_YEAR = 2039  # a record that ends in '39 is of this century, and one in '40 of the last
 DAYS_360 = "360-day"  # the `form` of dates from a climate model with twelve months of 30 days
 SPREADSHEET_DAYS = (1e4, 8e4)  # 1927 to 2119
 UNIX_SECONDS = (1e8, 5e9)  # 1973 to 2128
 
 
-class Doubt(Exception):
+class UnclearCell(Exception):
     """Cells that can be read two ways, or in none: the place of one, and what to say of it."""
 
 
@@ -140,22 +140,24 @@ def _best_form(strings: pd.Series, example: str, given: str | None) -> tuple[str
     probe = present.iloc[:: max(1, len(present) // 20)]
     fits = {f: _seconds(strings, f) for f in forms if np.isfinite(_seconds(probe, f)).any()}
     if not fits:
-        raise Doubt(present.index[0], "is in no known form. Give --date-format, such as %d/%m/%Y.")
+        raise UnclearCell(
+            present.index[0], "is in no known form. Give --date-format, such as %d/%m/%Y."
+        )
     most = max(np.isfinite(values).sum() for values in fits.values())
     fits = {form: values for form, values in fits.items() if np.isfinite(values).sum() == most}
-    if any(form.startswith("%d.") for form in fits):  # by custom, dots put the day first
-        fits = {form: values for form, values in fits.items() if not form.startswith("%m.")}
     if any(form.startswith("%y") for form in fits):
         # Mistaking the year for the day throws a record out of order once a month has passed.
         fits = {f: v for f, v in fits.items() if in_order(v)} or fits
+    # By custom, dots put the day first.
+    fits = {form: values for form, values in fits.items() if form.startswith("%d.")} or fits
     (form, values), *rivals = fits.items()
     if form.lower() == "%b-%y" and _run_within_months(values):
         advice = "may be a day, not a year. Write the year in full, or give --date-format '%b-%y'."
-        raise Doubt(present.index[0], advice)
+        raise UnclearCell(present.index[0], advice)
     for rival, other in rivals:
         if (differ := np.isfinite(values) & (other != values)).any():
             advice = f"can be read two ways. Give --date-format '{form}' or '{rival}'."
-            raise Doubt(differ.argmax(), advice)
+            raise UnclearCell(differ.argmax(), advice)
     return form, values
 
 
@@ -178,7 +180,7 @@ def full_years(short: Array) -> Array:
     else:  # a century or more, so only the order of the rows can tell
         years[known] = np.unwrap(short[known], period=100)
         if not in_order(years):
-            raise Doubt(known.argmax(), "may be of either century. Write the years in full.")
+            raise UnclearCell(known.argmax(), "may be of either century. Write the years in full.")
     last = np.nanmax(years)
     century = 2000 if last % 100 + 2000 <= LAST_SHORT_YEAR or np.nanmin(years) < 0 else 1900
     return years - last + last % 100 + century
@@ -188,7 +190,7 @@ def from_digits(numbers: Array, low: float, high: float, name: str) -> Column | 
     """Numbers such as 20200131 if every one is a date; a spreadsheet's days; Unix seconds."""
     in_days = SPREADSHEET_DAYS[0] < low <= high < SPREADSHEET_DAYS[1]
     if in_days and re.fullmatch("(?i)date ?(time)?|datum|timestamp", name):
-        return Column("", "date", np.round((numbers - SPREADSHEET_1970) * DAY))
+        return Column("", "date", np.round(numbers * DAY) + seconds_of(np.array(SPREADSHEET_EPOCH)))
     to_the_hour = 1900_00_00_00 < low < 2100_00_00_00  # YYYYMMDDhh
     unix = UNIX_SECONDS[0] < low <= high < UNIX_SECONDS[1] and not to_the_hour
     if unix and re.fullmatch(r"(?i)(unix|epoch)\W?\w*|time(stamp)?", name):
