@@ -127,7 +127,7 @@ def fit_cycles(
         # The cycle may show in its first harmonic alone, or only in all of them together.
         size = np.maximum(np.cumsum(sizes[first:end])[[0, -1]], 1)
         strength = np.cumsum(strengths[first:end])[[0, -1]]
-        if fdtrc(size, freedom, strength / size).min() < CHANCE / 2:
+        if fdtrc(size, freedom, strength / size).min() < CHANCE:
             shown[period] = slice(first, end)
         else:
             kept[first:end] = 0

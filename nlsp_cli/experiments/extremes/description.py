@@ -153,8 +153,9 @@ def _panel(indices: Indices, series: list[Index], kind: str) -> Plot:
     for index in series:
         colour = statistics.index(index.statistic)
         marks.append(Line(x, index.values, index.statistic, colour, width=1.2))
-        if yearly:
-            marks.append(Points(x, index.values, "", colour, size=3))
+        # Markers for months would run together, but a value between two gaps has no line.
+        marked = yearly | np.isnan(np.roll(index.values, 1)) & np.isnan(np.roll(index.values, -1))
+        marks.append(Points(x[marked], index.values[marked], "", colour, size=3))
         if index.clear:
             known = np.isfinite(index.values)
             centred = years[known] - years[known].mean()
