@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks import competitions
 from nlsp_cli import api
 from nlsp_cli.core import Array
-from nlsp_cli.core.series.seasons import TimeTerms, harmonics_of
+from nlsp_cli.core.series.cycles import harmonics_of
 from nlsp_cli.reading.reader import data_path
 
 FREQUENCIES = {1: "YS", 4: "QS", 12: "MS"}
@@ -59,13 +59,11 @@ def race_catboost(path: str, target: str, horizon: int = 7) -> pd.DataFrame:
     table = table[["error", "coverage"]].assign(seconds=seconds / horizon)
 
     frame = pd.read_csv(path, index_col="date", parse_dates=True).select_dtypes("number").ffill()
-    split, terms = (
-        len(frame) * 4 // 5,
-        TimeTerms.of(frame.index.to_numpy()).at(frame.index.to_numpy()),
-    )
+    split, phases = len(frame) * 4 // 5, frame.index.day_of_year.to_numpy() / 365.25
+    terms = np.column_stack([np.ones(len(frame)), harmonics_of(phases, 3)])
     anomalies = frame - terms @ np.linalg.lstsq(terms[:split], frame[:split])[0]
     spell = anomalies[target].rolling(10).mean()
-    season = harmonics_of(frame.index.day_of_year.to_numpy() / 365.25, 1)
+    season = harmonics_of(phases, 1)
     inputs = np.column_stack([anomalies, anomalies.shift(), spell, season])
     for lead in table.index:
         outcomes = anomalies[target].to_numpy()[lead:]

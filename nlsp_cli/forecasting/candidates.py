@@ -10,7 +10,6 @@ from itertools import product
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions.scale import Scale
 from nlsp_cli.core.series.lags import aic_order, most_lags
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import suggestion
@@ -20,18 +19,17 @@ from nlsp_cli.forecasting.forecasters import (
     OnScale,
     Persistence,
     Smoothing,
-    Training,
 )
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lag_inputs import LagInputs
-from nlsp_cli.forecasting.lag_regression import LagRegression, Stage
+from nlsp_cli.forecasting.lag_regression import FEWEST_REGRESSION_ROWS, LagRegression, Stage
 from nlsp_cli.forecasting.scales import distinct_scales
 from nlsp_cli.models import registry
 from nlsp_cli.models.base import Fit, Fitted, Model
 from nlsp_cli.models.networks.trainer import LIGHT_PENALTY, Trainer
 from nlsp_cli.models.penalised import Ridge
 
-WITHOUT_LAGS: dict[str, Callable[[Training], Forecaster]] = {
+WITHOUT_LAGS: dict[str, Callable[[History], Forecaster]] = {
     "persistence": Persistence.fit,
     "climatology": Climatology.fit,
     "smoothing": Smoothing.fit,
@@ -43,14 +41,12 @@ OWN_REGRESSIONS = ("differenced", "seasonal", "hybrid", "ard")  # beside the mod
 # Most methods rest on the same fixed cycles, and would outvote the two whose season may change.
 PRIORS = {"winters": 2.0, "seasonal": 2.0}
 
-FEWEST_REGRESSION_ROWS = 12
-ROWS_FOR_EACH_LAG = 4
-MOST_SEASONAL_LAGS = 60
-LAGS_FOR_PREDICTORS = 8  # a predictor may act with a delay that the series' own memory hides
-# The usual field. Regressions need a few dozen values. Networks need a hundred, and thirty laps
-# of the shortest cycle. A long record has no use for smoothing, which regressions can imitate.
-VALUES_FOR_REGRESSION, VALUES_FOR_NETWORKS, LAPS_FOR_NETWORKS, LONG_RECORD = 24, 100, 30, 2_000
-NETWORK_LAGS = 2
+MOST_SEASONAL_LAGS = 60  # a limit: the weeks of a year, but not its days
+# Tuned on stations: a predictor may act with a delay that the series' own memory hides.
+LAGS_FOR_PREDICTORS = 8
+# The usual field, tuned on M1 and Tourism. Regressions need a few dozen values, and networks a
+# hundred. A long record has no use for smoothing, which regressions can imitate.
+VALUES_FOR_REGRESSION, VALUES_FOR_NETWORKS, LONG_RECORD = 24, 100, 2_000
 
 
 @dataclass(frozen=True)
@@ -112,30 +108,27 @@ class Candidate:
         parts = (self.method, self.lags or None, None if self.scale == "none" else self.scale)
         return "-".join(str(part) for part in parts if part)
 
-    def fit(self, training: Training, settings: Settings) -> OnScale:
+    def fit(self, training: History, settings: Settings) -> OnScale:
         """A regression is fitted at the first lead only."""
-        scale, training = self._rows(training)
+        scale, scaled = self._rows(training).on(self.scale)
         if not self.lags:
-            return OnScale(scale, WITHOUT_LAGS[self.method](training))
-        inputs = LagInputs.of(
-            training, self.lags, changes=self.method in ("differenced", "seasonal")
-        )
+            return OnScale(scale, WITHOUT_LAGS[self.method](scaled))
+        changes = self.method in ("differenced", "seasonal")
+        inputs = LagInputs.of(scaled, self._rows(training).predictor_climates, self.lags, changes)
         stages, seed = settings.stages[self.method], self._seed(settings)
-        return OnScale(scale, LagRegression.fit(training, inputs, stages, seed))
+        return OnScale(scale, LagRegression.fit(scaled, inputs, stages, seed))
 
-    def extend(self, fit: OnScale, training: Training, settings: Settings, leads: int) -> OnScale:
+    def extend(self, fit: OnScale, training: History, settings: Settings, leads: int) -> OnScale:
         """Its `fit` to these rows, with a regression of its own at each of the first `leads`."""
         if leads == 1 or not isinstance(fit.forecaster, LagRegression):
             return fit
         stages, seed = settings.stages[self.method], self._seed(settings)
-        longer = fit.forecaster.extended(self._rows(training)[1], stages, leads, seed)
-        return OnScale(fit.scale, longer)
+        scale, scaled = self._rows(training).on(self.scale)
+        return OnScale(scale, fit.forecaster.extended(scaled, stages, leads, seed))
 
-    def _rows(self, training: Training) -> tuple[Scale, Training]:
-        """On its scale. `seasonal` is told of no cycle, and finds the season in its lags."""
-        if self.method == "seasonal":
-            training = Training(replace(training.history, periods=()))
-        return training.on(self.scale)
+    def _rows(self, training: History) -> History:
+        """`seasonal` is told of no cycle, and finds the season in its lags."""
+        return replace(training, periods=()) if self.method == "seasonal" else training
 
     def _seed(self, settings: Settings) -> list[int]:
         """By name, so that its fit does not depend on the rest of the field."""
@@ -175,11 +168,10 @@ def priors_of(field: Sequence[Candidate]) -> Array:
 
 
 def usual_field(
-    training: Training, lags: Sequence[int] | None, scales: Sequence[str]
+    training: History, lags: Sequence[int] | None, scales: Sequence[str]
 ) -> list[Candidate]:
     """The candidates that a record of this length can bear, with these lags or suitable ones."""
-    history = training.history
-    count = len(history.present)
+    count = len(training.present)
     methods = ["persistence", "climatology"]
     if count < LONG_RECORD:
         methods += ["smoothing", "theta", "damped"]
@@ -197,9 +189,9 @@ def usual_field(
             else each
             for each in field
         ]
-    if count >= max(VALUES_FOR_NETWORKS, LAPS_FOR_NETWORKS * min(history.periods, default=0)):
-        networks = ["bnn", "ard"] if history.predictors.size and count >= LONG_RECORD else ["bnn"]
-        field += field_of(networks, orders[:1] if lags else _nearest(orders), scales[:1])
+    if count >= VALUES_FOR_NETWORKS:
+        networks = ["bnn", "ard"] if training.predictors.size and count >= LONG_RECORD else ["bnn"]
+        field += field_of(networks, orders[:1], scales[:1])
     return field
 
 
@@ -209,14 +201,13 @@ def usual_scales(history: History) -> list[str]:
     return list(dict.fromkeys([scales[0], scales[-1]]))
 
 
-def suitable_lags(training: Training) -> list[int]:
+def suitable_lags(training: History) -> list[int]:
     """A short memory, the order that AIC picks, and one that reaches past the shortest cycle.
 
     There are none if the record is too short or too broken for a regression.
     """
-    history, anomalies = training.history, training.anomalies
-    count = len(history.present)
-    most = most_lags(anomalies, max(FEWEST_REGRESSION_ROWS, count // 4), ROWS_FOR_EACH_LAG)
+    anomalies, count = training.anomalies, len(training.present)
+    most = most_lags(anomalies, max(FEWEST_REGRESSION_ROWS, count // 4))
     if not most:
         return []
     season = round(min(training.climate.periods, default=0))
@@ -225,10 +216,6 @@ def suitable_lags(training: Training) -> list[int]:
         anomalies, range(1, min(most, max(int(10 * np.log10(count)), season + 2)) + 1)
     )
     wanted = {2, order, season + 1 if season else order}
-    if history.predictors.size and max(wanted) < LAGS_FOR_PREDICTORS:
+    if training.predictors.size and max(wanted) < LAGS_FOR_PREDICTORS:
         wanted.add(LAGS_FOR_PREDICTORS)
     return sorted({min(most, lags) for lags in wanted})
-
-
-def _nearest(orders: Sequence[int]) -> list[int]:
-    return sorted(orders, key=lambda order: abs(order - NETWORK_LAGS))[:1]

@@ -14,7 +14,7 @@ from nlsp_cli.core.distributions.support import MISSING_BEYOND, UNLIMITED, Suppo
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.forecasting.candidates import Candidate, priors_of
 from nlsp_cli.forecasting.ensemble import Combination, ForecastEnsemble, noise_features
-from nlsp_cli.forecasting.forecasters import OnScale, Training
+from nlsp_cli.forecasting.forecasters import OnScale
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lead_errors import RUNAWAY, variances_by_lead, weights_by_lead
 from nlsp_cli.forecasting.scales import distinct_scales
@@ -56,7 +56,7 @@ class Backtest:
 
 
 def combine(
-    training: Training,
+    training: History,
     field: list[Candidate],
     backtest: Backtest,
     weights: Array,
@@ -70,7 +70,7 @@ def combine(
     members, floor = np.flatnonzero(weights.any(axis=1)).tolist(), _floor(training)
     ranked = np.argsort(backtest.mean_squares[:, 0], kind="stable").tolist()
     plain = [n for n in ranked if field[n].scale == "none"]
-    values = training.history.values
+    values = training.values
     may_cross = np.nanmin(values) >= 0 and not _rests_at_zero(values)
     standby = plain[:1] if may_cross else []
     needed = sorted({*members, *standby})
@@ -84,7 +84,7 @@ def combine(
 
 
 def _outlook(
-    training: Training,
+    training: History,
     fits: dict[int, OnScale],
     backtest: Backtest,
     weights: Array,
@@ -92,7 +92,7 @@ def _outlook(
 ) -> tuple[ForecastEnsemble, float]:
     """With its mean square error one step ahead. `fits` are the members, by place in the field."""
     members = list(fits)
-    history, leads, observed = training.history, backtest.leads, backtest.observed
+    history, leads, observed = training, backtest.leads, backtest.observed
     reaches = RUNAWAY * np.sqrt(backtest.mean_squares.min(axis=0))
     combination = Combination(
         tuple(fits.values()), leads, weights[members], reaches, floor, len(history.present)
@@ -150,12 +150,12 @@ def _rests_at_zero(values: Array) -> bool:
     return bool(np.count_nonzero(values == 0) > 1)
 
 
-def _floor(training: Training) -> float | None:
+def _floor(training: History) -> float | None:
     """Zero for a series that is never negative, unless it is falling straight towards it.
 
     A quantity that cannot be negative touches zero more than once, or slows as it nears it.
     """
-    values = training.history.values
+    values = training.values
     if np.nanmin(values) < 0:
         return None
     if training.climate.slope >= 0 or _rests_at_zero(values):

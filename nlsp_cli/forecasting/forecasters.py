@@ -3,7 +3,7 @@
 A forecast is issued at an origin, a place in a history, and reads nothing after that place.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -30,42 +30,6 @@ class Forecaster(Protocol):
 
     def variances(self, leads: Array) -> Array:
         """Those of its errors, if the model were right. (L,) -> (L,)."""
-
-
-@dataclass(frozen=True)
-class Training:
-    """The rows that forecasters are fitted to, with what they all share, found only once."""
-
-    history: History
-    _scaled: dict[str, tuple[Scale, "Training"]] = field(default_factory=dict)
-    _raw: "Training | None" = None
-
-    def on(self, name: str) -> tuple[Scale, "Training"]:
-        """The named scale, and these rows with the series on it."""
-        if name not in self._scaled:
-            scale = Scale.of(name, self.history.values)
-            scaled = replace(self.history, values=scale.apply(self.history.values))
-            self._scaled[name] = scale, self if name == "none" else Training(scaled, _raw=self)
-        return self._scaled[name]
-
-    @cached_property
-    def steps(self) -> Array:
-        return self.history.first_step + np.arange(len(self.history))
-
-    @cached_property
-    def climate(self) -> Climate:
-        return Climate.of(self.history.values, self.history.first_step, self.history.periods)
-
-    @cached_property
-    def anomalies(self) -> Array:
-        return self.history.values - self.climate.at(self.steps)
-
-    @cached_property
-    def predictor_climates(self) -> tuple[Climate, ...]:
-        if self._raw:
-            return self._raw.predictor_climates
-        first_step, periods = self.history.first_step, self.history.periods
-        return tuple(Climate.of(each, first_step, periods) for each in self.history.predictors.T)
 
 
 @stored("on-scale", "scale", "forecaster")
@@ -98,7 +62,7 @@ class Climatology:
     variance: float
 
     @classmethod
-    def fit(cls, training: Training) -> "Climatology":
+    def fit(cls, training: History) -> "Climatology":
         return cls(training.climate, float(np.nanmean(training.anomalies**2)))
 
     @property
@@ -120,9 +84,8 @@ class Persistence:
     variance: float  # of one step's change
 
     @classmethod
-    def fit(cls, training: Training) -> "Persistence":
-        history = training.history
-        return cls(float(np.mean(np.diff(history.values[history.present]) ** 2)))
+    def fit(cls, training: History) -> "Persistence":
+        return cls(float(np.mean(np.diff(training.values[training.present]) ** 2)))
 
     @property
     def follows_dates(self) -> bool:
@@ -143,7 +106,7 @@ class DampedPersistence:
     kept whole, or any forecaster that repeats the last value would seem to have skill.
     """
 
-    training: Training
+    training: History
 
     @cached_property
     def wanders(self) -> bool:
@@ -171,7 +134,7 @@ class Smoothing:
     @classmethod
     def fit(
         cls,
-        training: Training,
+        training: History,
         drift_share: float = 1.0,
         damped: bool = False,
         own_season: bool = False,
@@ -183,7 +146,7 @@ class Smoothing:
         forecasts. The cycles then serve only for a phase that has had no value yet.
         """
         cycles = training.climate.without_trend()
-        rest, places = training.history.values - cycles.at(training.steps), training.history.present
+        rest, places = training.values - cycles.at(training.steps), training.present
         times = places - places.mean()
         slope = float(times @ rest[places] / (times @ times))
         period = next((int(period) for period in cycles.periods if period % 1 == 0), 1)
@@ -195,7 +158,7 @@ class Smoothing:
         return self.cycles.varies
 
     def forecast(self, history: History, origins: Array, leads: Array) -> Array:
-        rest = history.values - self.cycles.at(history.first_step + np.arange(len(history)))
+        rest = history.values - self.cycles.at(history.steps)
         expected = self.cycles.at(history.first_step + origins[:, None] + leads)
         return expected + self.smoother.forecast(rest, origins, leads)
 

@@ -1,12 +1,15 @@
 """A series beside the columns that may help to forecast it, each known by the end of its step."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.distributions.scale import Scale
+from nlsp_cli.core.series.climate import Climate
 
-PARTS_OF_A_CYCLE = 24  # at most: the hours of a day, or the half months of a year
+PARTS_OF_A_CYCLE = 24  # a limit: the hours of a day, or the half months of a year
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,36 @@ class History:
     def last_step(self) -> int:
         """The number of the last step that has a value."""
         return self.first_step + int(self.present[-1])
+
+    @property
+    def steps(self) -> Array:
+        """Each row's number. (T,)."""
+        return self.first_step + np.arange(len(self))
+
+    @cached_property
+    def climate(self) -> Climate:
+        return Climate.of(self.values, self.first_step, self.periods)
+
+    @cached_property
+    def predictor_climates(self) -> tuple[Climate, ...]:
+        return tuple(Climate.of(each, self.first_step, self.periods) for each in self.predictors.T)
+
+    @cached_property
+    def anomalies(self) -> Array:
+        return self.values - self.climate.at(self.steps)
+
+    def on(self, name: str) -> tuple[Scale, "History"]:
+        """The named scale, and these rows with the series on it."""
+        if name not in self._scaled:
+            scale = Scale.of(name, self.values)
+            scaled = self if name == "none" else replace(self, values=scale.apply(self.values))
+            self._scaled[name] = scale, scaled
+        return self._scaled[name]
+
+    @cached_property
+    def _scaled(self) -> dict[str, tuple[Scale, "History"]]:
+        """Kept, so that the forecasters on one scale share its climate."""
+        return {}
 
     def until(self, end: int) -> "History":
         return replace(self, values=self.values[:end], predictors=self.predictors[:end])

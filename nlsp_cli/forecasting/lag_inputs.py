@@ -9,16 +9,17 @@ from nlsp_cli.core.series.climate import Climate, memory
 from nlsp_cli.core.series.cycles import harmonics_of
 from nlsp_cli.core.stored import stored
 from nlsp_cli.forecasting.autoregression import bridged, recent, recent_mean
-from nlsp_cli.forecasting.forecasters import Training
 from nlsp_cli.forecasting.history import History
 
-# Only so many predictors are used, and only so many of their lags, that each input has this many
-# rows. Beyond a dozen columns, a station's measurements repeat each other.
+# Limits. Only so many predictors are used, and so many of their lags, that each input has this
+# many rows. Beyond a dozen columns, a station's measurements repeat each other.
 ROWS_PER_INPUT, MOST_PREDICTORS = 15, 12
-LATEST = 2  # the steps of a predictor that a nonlinear model sees: its value and its tendency
+LATEST = (
+    2  # derived: the steps of a predictor that a nonlinear model sees: its value and its tendency
+)
 SPELLS = (10, 60)  # steps in the series' running means, which remember more than the lags do
-ROWS_FOR_CONTEXT = 400  # with fewer, the means and the season cost more than they give
-# A predictor is held within this many standard deviations, so that a typing slip does little harm.
+ROWS_FOR_CONTEXT = 400  # tuned on stations: with fewer, the means and the season do not pay
+# A limit on a predictor, in standard deviations, so that a typing slip does little harm.
 PREDICTOR_REACH = 8.0
 
 
@@ -40,10 +41,14 @@ class LagInputs:
     context: bool  # whether it sees the means and the season
 
     @classmethod
-    def of(cls, training: Training, lags: int, changes: bool) -> "LagInputs":
-        """With as many predictors as the rows can bear. d lags hold d - 1 changes."""
-        history, rows = training.history, len(training.history.present)
-        climates = (training.climate, *training.predictor_climates)
+    def of(
+        cls, history: History, others: tuple[Climate, ...], lags: int, changes: bool
+    ) -> "LagInputs":
+        """With as many predictors as the rows can bear. d lags hold d - 1 changes.
+
+        others: the predictors' climates.
+        """
+        rows, climates = len(history.present), (history.climate, *others)
         if changes:
             lags, climates = max(lags - 1, 1), tuple(each.without_trend() for each in climates)
         count = len(climates)
@@ -53,7 +58,7 @@ class LagInputs:
         every = cls(lags, changes, np.arange(count - 1), climates, memories, unlimited, lags, False)
         context = rows >= ROWS_FOR_CONTEXT and not changes
         if count == 1:
-            return replace(every, context=context and bool(training.climate.periods))
+            return replace(every, context=context and bool(history.climate.periods))
 
         series = every.series(history)
         columns = _most_telling(series, lags, min(MOST_PREDICTORS, rows // ROWS_PER_INPUT))
@@ -112,8 +117,7 @@ def _with_tendency(past: Array) -> Array:
 
 
 def _anomalies(history: History, columns: Array, climates: tuple[Climate, ...]) -> Array:
-    steps = history.first_step + np.arange(len(history))
-    expected = np.column_stack([climate.at(steps) for climate in climates])
+    expected = np.column_stack([climate.at(history.steps) for climate in climates])
     return np.column_stack([history.values, history.predictors[:, columns]]) - expected
 
 

@@ -11,14 +11,13 @@ from nlsp_cli.core.series.cycles import carried_over
 from nlsp_cli.core.stored import stored
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.forecasting.autoregression import Autoregression
-from nlsp_cli.forecasting.forecasters import Training
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lag_inputs import LagInputs
 from nlsp_cli.models.base import Fitted, Model, row_blocks
 
-FEWEST_ROWS = 5
-MOST_ROWS = 50_000  # the latest
-STEPS_PER_OWN_LEAD = 8  # a lead has a regression of its own only if the record is this many of it
+FEWEST_REGRESSION_ROWS = 12  # a limit
+MOST_ROWS = 50_000  # a limit: the latest are used
+STEPS_PER_OWN_LEAD = 8  # a limit: a lead has its own regression only in a record this many long
 
 
 @dataclass(frozen=True)
@@ -63,10 +62,10 @@ class LagRegression:
 
     @classmethod
     def fit(
-        cls, training: Training, inputs: LagInputs, stages: Sequence[Stage], seed: list[int]
+        cls, training: History, inputs: LagInputs, stages: Sequence[Stage], seed: list[int]
     ) -> "LagRegression":
         """The first lead, and the continuation."""
-        rows = _Rows.of(training.history, inputs, stages)
+        rows = _Rows.of(training, inputs, stages)
         targets = rows.targets(1)
         first, predicted = rows.fit(targets, np.zeros(len(targets)), 1, seed)
         known = np.isfinite(targets)
@@ -77,14 +76,14 @@ class LagRegression:
         return cls(inputs, linear, (first,), onward, float(np.mean(misses**2)))
 
     def extended(
-        self, training: Training, stages: Sequence[Stage], leads: int, seed: list[int]
+        self, training: History, stages: Sequence[Stage], leads: int, seed: list[int]
     ) -> "LagRegression":
         """With a fit for each further lead up to `leads`, as far as the rows allow."""
-        rows = _Rows.of(training.history, self.inputs, stages)
+        rows = _Rows.of(training, self.inputs, stages)
         own, predicted = list(self.leads), _chained(self.leads, rows.designs)[:, -1]
         for lead in range(len(own) + 1, min(leads, len(rows.origins) // STEPS_PER_OWN_LEAD) + 1):
             targets = rows.targets(lead)
-            if np.isfinite(targets).sum() < FEWEST_ROWS:
+            if np.isfinite(targets).sum() < FEWEST_REGRESSION_ROWS:
                 break
             fitted, predicted = rows.fit(targets, predicted, lead, seed)
             own.append(fitted)

@@ -11,6 +11,7 @@ from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.options import RelationParams, SeriesParams
 from nlsp_cli.datasets.selection import Predictor, Schema
 from nlsp_cli.datasets.sources import open_data
+from nlsp_cli.datasets.time.lagged import MOST_LAGGED_VALUES
 from nlsp_cli.datasets.time.record import Record, Series, series_column, series_of
 from nlsp_cli.datasets.time.timeline import Calendar, label
 from nlsp_cli.errors import InputError, limit_work, listed
@@ -18,8 +19,6 @@ from nlsp_cli.forecasting.history import History
 from nlsp_cli.phrases import counted
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import Column, Table
-
-MOST_PREDICTOR_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Station:
         """With the columns that the schema names."""
         table, calendar = record.table, record.calendar
         width = sum(len(predictor.terms) for predictor in schema.predictors)
-        limit_work(width * len(calendar), MOST_PREDICTOR_CELLS, "Steps × --predictors")
+        limit_work(width * len(calendar), MOST_LAGGED_VALUES, "Steps × --predictors")
         target = selection.matching(table, schema.target, "--data")
         values = without_rounding(record.on_calendar(target, "--data"))
         blocks = [_as_known(record, predictor) for predictor in schema.predictors]

@@ -8,19 +8,19 @@ import numpy as np
 
 from nlsp_cli import parallel
 from nlsp_cli.core import Array
-from nlsp_cli.forecasting.candidates import LONG_RECORD, Candidate, Settings
+from nlsp_cli.forecasting.candidates import Candidate, Settings
 from nlsp_cli.forecasting.combining import Backtest, combine
 from nlsp_cli.forecasting.ensemble import ForecastEnsemble
-from nlsp_cli.forecasting.forecasters import OnScale, Training
+from nlsp_cli.forecasting.forecasters import OnScale
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lag_regression import LagRegression
 
 # Validated whatever the horizon, so that a saved run can forecast further than it was asked to.
 LEADS = np.r_[1:13, 15, 18, 21, 24, 30, 45, 60, 90, 120, 180, 250, 365, 500, 700, 1_000]
-STRETCHES, STRETCHES_OF_LONG_RECORD = 3, 2  # in a long one, a fit goes stale slowly
-FEWEST_FITTED = 3  # values
-MOST_ORIGINS = 3_000  # in each stretch
-# A regression for each lead is costly, so only the leaders at one step have them, and only so far.
+STRETCHES = 2  # tuned on M1, Tourism and stations: a third fit gains nothing
+FEWEST_FITTED = 3  # a limit, in values
+MOST_ORIGINS = 3_000  # a limit, in each stretch
+# Limits. A regression for each lead is costly, so only the leaders at one step have them.
 LEADERS, MOST_OWN_LEADS = 3, 12
 
 
@@ -38,7 +38,7 @@ class Choice:
 
 def choose(
     history: History,
-    training: Training,
+    training: History,
     field: list[Candidate],
     settings: Settings,
     horizon: int,
@@ -50,35 +50,37 @@ def choose(
     only_best: take the best candidate one step ahead, instead of a weighted average.
     """
     backtest, fits, own_leads = _backtest(history, training, field, settings, horizon)
-    validation = backtest.until(len(training.history))
+    validation = backtest.until(len(training))
     weights = validation.weights(field, only_best)
     tested, error = combine(
         training, field, validation, weights, lambda places: [fits[n] for n in places]
     )
 
-    whole, everything = Training(history), backtest.until(len(history))
+    everything = backtest.until(len(history))
 
     def refit(n: int) -> OnScale:
-        return field[n].extend(field[n].fit(whole, settings), whole, settings, own_leads.get(n, 1))
+        return field[n].extend(
+            field[n].fit(history, settings), history, settings, own_leads.get(n, 1)
+        )
 
     def refits(places: list[int]) -> list[OnScale]:
         return parallel.each(refit, places, "Refitting")
 
     last_weights = everything.weights(field, only_best)
-    refitted = combine(whole, field, everything, last_weights, refits)[0]
+    refitted = combine(history, field, everything, last_weights, refits)[0]
     return Choice(fits, validation.mean_squares[:, 0], weights[:, 0], error, tested, refitted)
 
 
 def _backtest(
-    history: History, training: Training, field: list[Candidate], settings: Settings, horizon: int
+    history: History, training: History, field: list[Candidate], settings: Settings, horizon: int
 ) -> tuple[Backtest, list[OnScale], dict[int, int]]:
     """Forecasts of the later half of the training period, and of all that follows it.
 
     With them come the fits to the whole training period, and the leaders' numbers of own leads.
     """
-    train_end = len(training.history)
-    ends = [*_validation_ends(training.history, max(each.lags for each in field)), train_end]
-    trainings = [*(Training(history.until(end)) for end in ends[:-1]), training]
+    train_end = len(training)
+    ends = [*_validation_ends(training, max(each.lags for each in field)), train_end]
+    trainings = [*(history.until(end) for end in ends[:-1]), training]
     origins = [_origins(history, *edges) for edges in pairwise([*ends, len(history)])]
     leads = LEADS[len(history) - ends[0] >= LEADS]
     fits: dict[tuple[int, int], OnScale] = {}  # by candidate and stretch
@@ -114,9 +116,8 @@ def one_step_pairs(history: History, lags: int) -> Array:
 def _validation_ends(history: History, lags: int) -> list[int]:
     """Where the fits end that forecast the later half of the training period, in stretches."""
     origins = one_step_pairs(history, lags + 1)
-    count = STRETCHES_OF_LONG_RECORD if len(origins) >= LONG_RECORD else STRETCHES
     first = min(max(len(origins) // 2, FEWEST_FITTED - 1), len(origins) - 1)
-    places = np.linspace(first, len(origins), count + 1)[:-1].astype(int)
+    places = np.linspace(first, len(origins), STRETCHES + 1)[:-1].astype(int)
     return (np.unique(origins[places]) + 1).tolist()
 
 

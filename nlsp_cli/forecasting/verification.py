@@ -8,7 +8,7 @@ from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.baselines import skill
 from nlsp_cli.evaluation.paired import LossDifference, PairedTest
 from nlsp_cli.forecasting.ensemble import ForecastEnsemble, Forecasts
-from nlsp_cli.forecasting.forecasters import Climatology, DampedPersistence, Training
+from nlsp_cli.forecasting.forecasters import Climatology, DampedPersistence
 from nlsp_cli.forecasting.history import History
 
 ROUNDING = 1e-12  # of the variance: a loss below it is none, or one exact fit would beat another
@@ -73,7 +73,7 @@ class LeadScore:
 def verify(
     outlook: ForecastEnsemble,
     history: History,
-    training: Training,
+    training: History,
     horizon: int,
     level: float,
     thresholds: tuple[float, ...],
@@ -86,11 +86,11 @@ def verify(
     thresholds: values whose chances of being passed are scored too.
     """
     present = history.present
-    origins = present[present >= training.history.present[-1]][:-1]
+    origins = present[present >= training.present[-1]][:-1]
     leads = np.arange(1, min(horizon, present[-1] - origins[0]) + 1)
     baselines = Climatology.fit(training), DampedPersistence(training)
     usual_chances = {threshold: _usual_chance(training, threshold) for threshold in thresholds}
-    rounding = ROUNDING * np.nanvar(training.history.values)
+    rounding = ROUNDING * np.nanvar(training.values)
 
     def score(lead: int, made: Forecasts) -> LeadScore | None:
         one = np.array([lead])
@@ -138,8 +138,7 @@ def unbroken_leads(leads: list[LeadScore], passes: list[bool]) -> int:
     return leads[count - 1].lead if count else 0
 
 
-def _usual_chance(training: Training, threshold: float) -> Climatology:
-    history = training.history
+def _usual_chance(history: History, threshold: float) -> Climatology:
     passed = np.where(np.isnan(history.values), np.nan, history.values > threshold)
     events = History(passed, history.predictors[:, :0], history.first_step, history.periods)
-    return Climatology.fit(Training(events))
+    return Climatology.fit(events)

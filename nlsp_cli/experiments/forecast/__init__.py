@@ -20,9 +20,10 @@ from nlsp_cli.experiments.forecast.forecast_choice import add_choice
 from nlsp_cli.experiments.forecast.forecast_skill import add_skill, quoted_leads
 from nlsp_cli.experiments.forecast.outlook import add_forecast, distribution_columns
 from nlsp_cli.forecasting import candidates
-from nlsp_cli.forecasting.candidates import FEWEST_REGRESSION_ROWS, Candidate, Settings
+from nlsp_cli.forecasting.candidates import Candidate, Settings
 from nlsp_cli.forecasting.ensemble import SavedForecaster
-from nlsp_cli.forecasting.forecasters import Training
+from nlsp_cli.forecasting.history import History
+from nlsp_cli.forecasting.lag_regression import FEWEST_REGRESSION_ROWS
 from nlsp_cli.forecasting.scales import possible_scales
 from nlsp_cli.forecasting.station import Station, cycles_of, load_station
 from nlsp_cli.forecasting.study import Issued, OneStep, Study
@@ -98,7 +99,7 @@ def run(params: Params) -> Result:
 def compute(station: Station, series: Series, params: StudyParams) -> Study:
     history, bounds = station.history, bounds_of(params.bounds)
     require_within(bounds, history.values)
-    training, tested = Training(history.until(series.train_end)), history.until(series.test_end)
+    training, tested = history.until(series.train_end), history.until(series.test_end)
     _require_pairs(series, one_step_pairs(tested, 1))
     horizon = max(params.horizon, 1)
     test_steps = series.test_end - series.train_end
@@ -194,7 +195,7 @@ def _require_pairs(series: Series, origins: np.ndarray) -> None:
         )
 
 
-def _field(training: Training, params: StudyParams, name: str) -> list[Candidate]:
+def _field(training: History, params: StudyParams, name: str) -> list[Candidate]:
     scales = _scales(training, params, name)
     if not params.models:
         _require_rows(training, max(params.lags or [0]), name)
@@ -207,25 +208,25 @@ def _field(training: Training, params: StudyParams, name: str) -> list[Candidate
     return field
 
 
-def _scales(training: Training, params: StudyParams, name: str) -> list[str]:
-    possible = possible_scales(training.history.values)
+def _scales(training: History, params: StudyParams, name: str) -> list[str]:
+    possible = possible_scales(training.values)
     for scale in params.transform:
         if scale not in (*possible, "auto"):
             holds = "zeros" if "sqrt" in possible else "negative values"
             raise InputError(
                 f"--transform {scale}: {name!r} has {holds}. Use --transform {possible[-1]}."
             )
-    automatic = possible if params.models else candidates.usual_scales(training.history)
+    automatic = possible if params.models else candidates.usual_scales(training)
     wanted = {*params.transform, *(automatic if "auto" in params.transform else ())}
     return [scale for scale in POWERS if scale in wanted]
 
 
-def _require_rows(training: Training, lags: int, name: str) -> None:
-    most = most_lags(training.history.values, FEWEST_REGRESSION_ROWS)
+def _require_rows(training: History, lags: int, name: str) -> None:
+    most = most_lags(training.values, FEWEST_REGRESSION_ROWS)
     if lags > most:
         remedy = f"Use --lags {most} or fewer" if most else "Leave out --models and --lags"
         raise InputError(
             f"{name!r} is too short for a regression on {counted(lags, 'lag')}, which must leave "
             f"{FEWEST_REGRESSION_ROWS} training values with an unbroken past. {remedy}."
         )
-    limit_work(len(training.history) * lags, MOST_LAGGED_VALUES, "Values × --lags")
+    limit_work(len(training) * lags, MOST_LAGGED_VALUES, "Values × --lags")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.series.seasons import YEAR
+from nlsp_cli.core.series.cycles import YEAR
 from nlsp_cli.datasets.time.record import SHEET_YEARS, Series
 from nlsp_cli.errors import listed
 from nlsp_cli.forecasting.station import cycles_of
