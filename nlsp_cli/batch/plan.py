@@ -57,10 +57,10 @@ def read_batch(section: Section, flags: Layer) -> Batch:
     """
     has_runs = "runs" in section
     entries = _entries(section) if has_runs else [section]
-    top = resolve.from_section(section, skip=("runs", "title"))
-    if not has_runs:
-        top = {key: given for key, given in top.items() if key in resolve.fields_of(Common)}
-    options = resolve.check(Common, top | flags)
+    top = resolve.from_section(section, skip=("runs", "title")) if has_runs else {}
+    others = ["format"] if has_runs else section.keys() - resolve.fields_of(Common).keys()
+    shared = resolve.from_section(section, skip=("runs", "title", *others))
+    options = resolve.check(Common, shared | flags)
     sweeps = [_sweep(entry) for entry in entries]
     total = sum(math.prod(map(len, sweep.values())) for sweep in sweeps)
     if total > MOST_RUNS:
@@ -81,12 +81,15 @@ def read_batch(section: Section, flags: Layer) -> Batch:
             jobs += _jobs(entry, number, [top, own], sweep, flags)
         except InputError as error:
             raise InputError(f"Entry {number}: {error.with_flags}") from None
-        saved.append(_saved_entry(entry, top | own | flags, sweep))
+        if not has_runs:
+            own.pop("format", None)  # which is saved at the top
+        saved.append(_saved_entry(entry, shared | own | flags, sweep))
     name, count = Counter(job.name.lower() for job in jobs).most_common(1)[0]
     if count > 1:
         raise InputError(f"{section.path}: two entries have the name {name!r}.")
     title = _title(section) if has_runs else None
-    return Batch(jobs, options, title, {"title": title, "runs": saved})
+    version = int(section.get("format") or resolve.CONFIG_FORMAT)
+    return Batch(jobs, options, title, {"format": version, "title": title, "runs": saved})
 
 
 def _entries(section: Section) -> list[Section]:

@@ -28,6 +28,15 @@ def saved_plan(folder: Path) -> Path:
     return folder / PLAN
 
 
+def plan_for(folder: Path, edited: Path | None) -> yaml_file.Section:
+    """The batch's own plan or an edited one, in the format that the batch began with."""
+    saved = yaml_file.read(saved_plan(folder))
+    plan = yaml_file.read(edited) if edited else saved
+    plan.setdefault("format", saved.get("format", "1"))  # the first format was not written down
+    plan.lines.setdefault("format", 1)
+    return plan
+
+
 def reopen(folder: Path, wanted: dict[str, str], plan: bytes) -> Reopened:
     """Make the folder ready for `plan`, whose runs have the names and fingerprints in `wanted`."""
     kept: dict[str, Summary] = {}

@@ -119,7 +119,7 @@ def run_file(
         raise InputError("Name a config or a batch file, or give --resume FOLDER.")
     if title and not report:
         raise InputError("--title names a report. Give --report FOLDER as well.")
-    section = yaml_file.read(file or resuming.saved_plan(resume or Path()))
+    section = resuming.plan_for(resume, file) if resume else yaml_file.read(file or Path())
     if plan.is_batch(section) or resume or scheduler or report:
         _run_batch(plan.read_batch(section, overrides), resume, scheduler, report, title)
     else:

@@ -38,28 +38,28 @@ def _say(text: str, style: str = "", stderr: bool = False) -> None:
 
 
 def _show_table(shown: dict[str, Any]) -> None:
-    """As many of the columns as fit, so that no number is cut short."""
+    """As many of the columns as fit, so that no number is cut short. Blank ones are left out."""
     from rich import box
     from rich.table import Table
     from rich.text import Text
 
     console, used = _console(), 0
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
-    for place, name in enumerate(shown["columns"]):
-        cells = [row[place] for row in shown["rows"]]
+    columns: list[list[Text]] = []
+    for name, *cells in zip(shown["columns"], *shown["rows"]):
+        if not any(cells):
+            continue
         used += min(40, max(map(len, [name, *cells]))) + 2
-        if used > console.width - 1 and place > 1:
+        if used > console.width - 1 and len(columns) > 1:
             break
-        wordy = any(cell[:1].isalpha() for cell in cells)
-        side: Any = "left" if wordy else "right"
+        side: Any = "left" if any(cell[:1].isalpha() for cell in cells) else "right"
         table.add_column(Text(printable(name)), justify=side, max_width=40, overflow="fold")
-    for number, row in zip(shown["shown"], shown["rows"]):
-        style = "bold cyan" if number in shown["marked"] else None
-        table.add_row(*(Text(printable(cell)) for cell in row[: len(table.columns)]), style=style)
+        columns.append([Text(printable(cell)) for cell in cells])
+    for number, *row in zip(shown["shown"], *columns):
+        table.add_row(*row, style="bold cyan" if number in shown["marked"] else None)
     console.print(table)
-    sizes = ((len(table.rows), "length", "rows"), (len(table.columns), "width", "columns"))
-    if cut := [f"{n} of the {shown[all_]:,} {noun}" for n, all_, noun in sizes if n < shown[all_]]:
-        _say(f"{' and '.join(cut)} of {shown['name']}", "dim")
+    if shown["length"] > len(shown["rows"]):
+        _say(f"{len(shown['rows'])} of the {shown['length']:,} rows of {shown['name']}", "dim")
         print()
 
 
@@ -86,12 +86,10 @@ def show_inspection(found: dict[str, Any]) -> None:
         _say(sentence)
     if skipped := [f"{each['lines']} ({why})" for why, each in found["skipped_lines"].items()]:
         _say(f"Lines that are not rows: {'; '.join(skipped)}.")
-    keys = ["name", "kind", "missing", "min", "max", "mean"]
-    if any(column["unit"] for column in found["columns"]):
-        keys.append("unit")
+    keys = ["name", "kind", "missing", "min", "max", "mean", "unit"]
     count = len(found["columns"])
     table = {"#": range(1, count + 1)} | {key: [c[key] for c in found["columns"]] for key in keys}
-    _show_table({"name": "--json", **preview(table, most_rows=count)})
+    _show_table(preview(table, most_rows=count))
     for column in found["columns"]:
         if column["note"]:
             _say(f"{column['name']}: {column['note']}")

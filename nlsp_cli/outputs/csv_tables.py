@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from nlsp_cli.outputs.result import Columns
 
-PREVIEW_ROWS, PREVIEW_COLUMNS = 14, 8
+PREVIEW_ROWS, PREVIEW_COLUMNS = 14, 9  # limits: what fits a terminal
 WHOLE_ROWS = 40  # a table up to this long is shown whole: it fits a screen and a printed page
 NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?$)[-+=@\t\r]")

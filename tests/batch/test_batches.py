@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
+import yaml
 
 from nlsp_cli import runner
 from nlsp_cli.batch import cluster
@@ -257,6 +258,18 @@ def test_a_batch_stored_by_version_0_1_resumes():
     assert outcome.table["test_error"] == pytest.approx(
         pd.read_csv(stored / "results.csv").test_error.tolist()
     )
+
+
+@pytest.mark.parametrize(("heading", "fraction"), [("", 0.2), ("format: 2\n", None)])
+@pytest.mark.parametrize("named", [[], ["edited.yaml"]])
+def test_a_batch_resumes_in_the_format_that_it_began_with(heading, fraction, named, nlsp, write):
+    write("{experiment: ridge, no_figures: true}", "edited.yaml")
+    write(heading + "runs: [{experiment: ridge, no_figures: true}]", "batch/batch.yaml")
+    for reused in (0, 1):
+        summary = json.loads(nlsp("run", *named, "--resume", "batch", "--json").stdout)
+        assert summary["findings"]["reused"] == reused
+    config = yaml.safe_load(Path("batch/01_ridge/config.yaml").read_text())
+    assert config["test_fraction"] == fraction
 
 
 def test_a_failed_run_is_marked_in_the_report_and_the_others_answer(nlsp, write):

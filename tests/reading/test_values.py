@@ -72,6 +72,7 @@ def test_ordinary_columns_are_read_as_they_are(table, rng):
     for n in range(40):
         columns[f"mild winter {n}"] = rng.normal(5, 3, 120).round().clip(-1)
         columns[f"rain {n}"] = (rng.gamma(0.6, 8, 120) * (rng.random(120) < 0.4)).round(1)
+        columns[f"°F {n}"] = np.r_[-4, -4, -4, 2, 5, 7, 11, 12, rng.integers(15, 60, 112)]
         columns[f"design {n}"] = rng.integers(-1, 2, 120)
     for column in table(columns).columns:
         assert not column.fault, column.fault

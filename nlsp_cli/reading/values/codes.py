@@ -93,10 +93,10 @@ def _is_negative_code(values: Array, low: float) -> bool:
     levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     if len(levels) <= 2 * MOST_STRAYS:
         return False
-    # Whole degrees in a mild winter thin out through 0 to -1. An amount piles up at 0 instead.
+    # Whole degrees in a mild winter thin out below 0. An amount piles up at 0 instead.
     commonest = counts[levels > 0].max()
-    steps_down = low == -1 and levels[1] <= 2 and not (levels % 1).any()
-    thins_out = steps_down and counts[0] <= commonest
+    in_tail = levels[1] - low <= levels[1 + MOST_STRAYS] - levels[1]
+    thins_out = in_tail and counts[0] <= commonest and not (levels % 1).any()
     piled_up = counts[levels <= 0].max() >= FREQUENT * commonest
     return bool(piled_up or (counts[0] >= FREQUENT and not thins_out))
 

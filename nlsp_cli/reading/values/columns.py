@@ -17,7 +17,7 @@ from nlsp_cli.reading.values.dates import UnclearCell
 
 SINGLE_DIGITS = np.finfo(np.float32).precision + 1  # that single precision mostly holds
 MOST_MARKS = 2  # a limit on the different words in a column of mostly words that is numeric
-LABEL = r"\d+[A-Za-z+]"  # as in family 136A, or 3+ children
+LABEL = r"\d+[A-Za-z+]|[A-Za-z]\d+"  # as in family 136A, 3+ children or station c168
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class ColumnReader:
         if unread.any():
             # A slip does not recur. Whole numbers beside a label that does are labels too.
             odd, counts = np.unique(places[unread], return_counts=True)
-            labels = strings[odd].str.fullmatch(LABEL).all() and counts.min() > 1
+            labels = strings[odd].str.fullmatch(LABEL).all() and counts.max() > 1
             if labels and not np.nansum(column.values % 1) and before.kind != "number":
                 return self._from_strings(blank, series, before, categories=True)
             row = int(unread.argmax())
