@@ -12,7 +12,7 @@ from nlsp_cli.core.dependence import design_effect, line_residuals
 from nlsp_cli.datasets.gaps import Filling
 from nlsp_cli.errors import InputError, limit_work
 
-ROW_ARRAYS = ("inputs", "targets", "weights", "groups", "times")
+ROW_ARRAYS = ("inputs", "targets", "weights", "groups", "times", "places")
 MOST_REPEATED_CELLS = 100_000_000  # 800 MB of inputs
 FEWEST_ZEROS = (3, 8)  # that show a bound: in a short record, and in a long one
 
@@ -31,6 +31,7 @@ class Sample:
     times (N,): each row's datetime64, for the season and the trend.
     filling: how the gaps in the inputs were filled, so that each fold can fill them afresh.
     bounds: the least and the greatest value that the target can take, if they are known.
+    places (N, 2): each row's coordinates, if nearby rows are alike.
     """
 
     inputs: Array
@@ -43,6 +44,7 @@ class Sample:
     times: Array | None = None
     filling: Filling | None = None
     bounds: tuple[float, float] = (-np.inf, np.inf)
+    places: Array | None = None
 
     def __post_init__(self) -> None:
         for name, values in self._row_arrays().items():  # a list or a DataFrame will do
@@ -62,7 +64,9 @@ class Sample:
         inputs = checked_numbers(self.inputs, "inputs", dimensions=2)
         targets = checked_numbers(self.targets, "targets", dimensions=1)
         for name, values in self._row_arrays().items():
-            if values.shape[:1] != targets.shape or (name != "inputs" and values.ndim != 1):
+            if values.shape[:1] != targets.shape or (
+                name not in ("inputs", "places") and values.ndim != 1
+            ):
                 raise InputError(
                     f"{weights_name if name == 'weights' else name} has the shape {values.shape}, "
                     f"and there are {len(targets):,} targets."

@@ -108,10 +108,11 @@ class PairedTest:
     groups: Array | None = None  # (N,): rows that share a number are taken together
     weights: Array | None = None  # (N,): how much each row counts in the mean
     overlap: int = 1  # rows known to share their errors, such as a forecast's lead
+    places: Array | None = None  # (N, 2): coordinates, if nearby rows are alike
 
     @classmethod
     def of(cls, sample: Sample) -> "PairedTest":
-        return cls(sample.ordered, sample.groups, sample.weights)
+        return cls(sample.ordered, sample.groups, sample.weights, places=sample.places)
 
     @classmethod
     def joined(cls, samples: Sequence[Sample]) -> "PairedTest":
@@ -149,10 +150,10 @@ class PairedTest:
     ) -> Verdict:
         """Skill needs a lower mean square than the baseline's, and evidence that it is no chance.
 
-        In time, the evidence is the paired test on what is new in each error, since unrelated
-        series share slow swings. On other rows it may also be that the model's departures from
-        the baseline foretell the baseline's errors. That test (Clark and West 2007) does not
-        charge the model for what it costs to estimate, and so has nearly the F test's power.
+        The evidence is the paired test, or that the model's departures from the baseline foretell
+        the baseline's errors. That test (Clark and West 2007) does not charge the model for what
+        it costs to estimate, and so has nearly the F test's power. In time or on a map, tests are
+        made on what is new in each error, since unrelated series and fields share slow swings.
 
         errors, baseline: (N, K), observed less predicted; for classes, one-hot less probability.
         level, tests: as in `test`.
@@ -162,13 +163,10 @@ class PairedTest:
         skill = float(1 - own.mean() / usual.mean()) if usual.any() else np.nan
         if not np.isfinite(interval.se):
             return Verdict("not shown", skill, interval)
-        if self.ordered:
-            new, usually_new = map(_squares, self._whitened(errors, baseline))
-            shown = self.test(new, usually_new, level, tests).better
-        else:
-            shown = self.test(own, usual, level, tests).better or self._foretells(
-                baseline - errors, baseline, 1 - (1 - level) / tests
-            )
+        new, usually_new = self._whitened(errors, baseline)
+        shown = self.test(_squares(new), _squares(usually_new), level, tests).better
+        if not shown and self.places is None:  # on a map, a mere smooth surface would pass it
+            shown = self._foretells(usually_new - new, usually_new, 1 - (1 - level) / tests)
         if shown and skill > 0:
             return Verdict("yes", skill, replace(interval, low=max(interval.low, 0.0)))
         units = None if self.groups is None else self._group_numbers
@@ -232,11 +230,21 @@ class PairedTest:
         return contiguous_folds(len(series), min(blocks, len(series) // self.overlap))[unit]
 
     def _whitened(self, errors: Array, baseline: Array) -> list[Array]:
-        """Each e(t) - ρ·e(t - 1), about the level of its fifth of the record. (N, K) each.
+        """What is new in each error, beside its neighbour's. (N, K) each.
 
-        ρ is the lag-one correlation of the baseline's errors. Rows that share a time have their
-        mean as e(t - 1).
+        On a map, that is its difference from the nearest row's. In time it is e(t) - ρ·e(t - 1),
+        about the level of its fifth of the record. ρ is the lag-one correlation of the baseline's
+        errors, and rows that share a time have their mean as e(t - 1).
         """
+        if self.places is not None:
+            from scipy.spatial import KDTree  # slow to import, and seldom needed
+
+            near = KDTree(self.places).query(self.places, 2)[1]
+            # Among rows in one place, a row need not be its own nearest.
+            other = np.where(near[:, 0] == np.arange(len(near)), near[:, 1], near[:, 0])
+            return [each - each[other] for each in (errors, baseline)]
+        if not self.ordered:
+            return [errors, baseline]
         time = np.arange(len(errors)) if self.groups is None else self._group_numbers
         count = time.max() + 1
         # Each level is a mean of at least two times, or nothing would be left.

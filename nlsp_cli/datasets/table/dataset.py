@@ -134,7 +134,10 @@ def load(
     if fill:
         roles = roles.with_values_in(split.training)
     schema = _schema(table, roles, split, fill)
-    train = _part(table, schema, split.training, roles.timeline, split.group_of_row, split.ordered)
+    places = split.groups.places if split.groups else None
+    train = _part(
+        table, schema, split.training, roles.timeline, split.group_of_row, split.ordered, places
+    )
     units = train.sample.unit_count - (split.folds is not None)
     if split.groups and units < min(fewest, FEWEST_ROWS):
         raise InputError(
@@ -150,7 +153,9 @@ def load(
     train = replace(train, sample=sample)
     other = open_like(params.test_data, params, schema) if params.test_data else fresh
     if other is None:
-        test = _part(table, schema, split.held, roles.timeline, split.group_of_row, split.ordered)
+        test = _part(
+            table, schema, split.held, roles.timeline, split.group_of_row, split.ordered, places
+        )
     else:
         test = _other_part(other, schema, roles, split)
 
@@ -237,6 +242,7 @@ def _part(
     timeline: Timeline | None,
     group_of_row: Array | None,
     ordered: bool,
+    places: Array | None = None,
 ) -> Part:
     """Those of the rows that have a known target and every input."""
     target = selection.matching(table, schema.target, "--test-data")
@@ -256,5 +262,6 @@ def _part(
         ordered,
         groups=None if group_of_row is None else group_of_row[rows],
         times=None if times is None or np.isnan(times).any() else times,
+        places=None if places is None else places[rows],
     )
     return Part(sample, rows + 1, table.lines[rows], times)

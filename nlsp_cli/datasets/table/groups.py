@@ -54,6 +54,7 @@ class Groups:
     numbers: Array  # (N,), for the rows that they were found in
     column: str | None = None  # where another file's rows would name their groups
     measured: bool = False
+    places: Array | None = None  # (N, 2), over all the table's rows
 
     @classmethod
     def by_column(cls, column: Column, rows: Array, measured: bool = False) -> "Groups":
@@ -153,13 +154,13 @@ class GroupFinder:
         axes = coordinates(self.roles.free(self.table))
         if not axes or not all(axis.present[self.rows].any() for axis in axes):
             return []
-        places = np.column_stack([_filled(axis.values[self.rows]) for axis in axes])
-        numbers = self._blocks(lambda count: neighbourhoods(places, count))
+        places = np.column_stack([_filled(axis.values) for axis in axes])
+        numbers = self._blocks(lambda count: neighbourhoods(places[self.rows], count))
         if numbers is None:
             return []
         north, east = (axis.name for axis in axes)
         shared = f"lie near each other in {north} and {east}"
-        return [Groups("place", f"{north},{east}", shared, numbers, measured=True)]
+        return [Groups("place", f"{north},{east}", shared, numbers, measured=True, places=places)]
 
     def _stretches(self) -> Groups | None:
         """Runs of the file's rows, unless it was sorted by the target."""

@@ -46,7 +46,10 @@ class Effects:
 def measure_effects(
     sample: Sample, members: Members, counts: Array, block_length: int, level: float, seed: int = 0
 ) -> Effects:
-    """Test the effects by their scatter over the members of a bagged ensemble.
+    """The mean effects over the members of a bagged ensemble, with the jackknife's intervals.
+
+    The members' own scatter would not do. It holds the luck of each one's training, which their
+    mean does not, and on few blocks it misses some of the luck of the rows.
 
     Parameters:
         members: two or more, fitted to bootstrap samples of `sample`.
@@ -59,26 +62,26 @@ def measure_effects(
     varies = ~is_constant(sample.inputs)
     spread = scaler.scale * varies
     design, free = _design(terms, sample.inputs, scaler)
-    blocks, outputs = sample.unit_count / block_length, sample.classes or 1
-    effects = np.zeros((len(counts), outputs, len(free)))
-    half_width = np.full(effects.shape[1:], np.nan)
-
-    rng = np.random.default_rng(seed)
-    if design.shape[1] > DRAWN_SHARE * len(sample):  # no member's rows can fix so many slopes
-        effects = _mean_slopes(sample, members, counts, rng)
-    elif free.any():
-        lines = _Lines.of(sample, members, counts, design)
-        own = slice(terms.shape[1], None)
-        scaled = (lines.targets - lines.trust[:, None] * lines.outputs)[:, own].mT
-        if lines.trust.any():
-            slopes = _mean_slopes(sample, members, counts, rng) * scaler.scale
-            scaled = scaled + lines.trust[..., None] * slopes[..., free]
+    outputs, rng = sample.classes or 1, np.random.default_rng(seed)
+    slopes = _Slopes.of(sample, members, counts, rng)
+    effects, half_width = slopes.of_members, np.full((outputs, len(free)), np.nan)
+    # No member's rows can fix more slopes than that.
+    if free.any() and design.shape[1] <= DRAWN_SHARE * len(sample):
+        lines, scale = _Lines.of(sample, members, counts, design), scaler.scale[free]
+        straight = (lines.targets - lines.trust[:, None] * lines.outputs)[:, terms.shape[1] :].mT
+        own = straight / scale + lines.trust[..., None] * slopes.of_members[..., free]
+        effects = np.zeros_like(effects)
+        effects[..., free] = own
+        trust = lines.trust.mean(axis=0)
+        rest = sample.encoded - trust * lines.mean_outputs
+        pulls, blocks = _pulls(sample, design, rest)
+        pulls = (
+            pulls[..., terms.shape[1] :] / scale + trust[:, None] * slopes.pulls(blocks)[..., free]
+        )
+        variance = pulls.var(axis=0) * (len(pulls) - 1) + own.var(axis=0, ddof=1) / len(own)
         tests = int(free.sum()) * (outputs if outputs > 2 else 1)  # two classes mirror each other
-        rest = sample.encoded - lines.trust.mean(axis=0) * lines.mean_outputs
-        scaled_half_width = _half_widths(sample, scaled, design, rest, 1 - (1 - level) / tests)
-        effects[..., free] = scaled / scaler.scale[free]
-        half_width[:, free] = scaled_half_width / scaler.scale[free]
-
+        freedom = equal_units(np.bincount(blocks)) - 1
+        half_width[:, free] = np.sqrt(variance) * t_multiplier(1 - (1 - level) / tests, freedom)
     mean = effects.mean(axis=0)
     # An exact fit leaves effects of rounding size, with intervals narrower still.
     visible = (mean * spread) ** 2 > NEGLIGIBLE * sample.encoded.var()
@@ -92,7 +95,7 @@ def measure_effects(
         spread,
         follows_time,
         _allowed_for(sample) if terms.shape[1] > 1 else (),
-        blocks,
+        sample.unit_count / block_length,
         level,
     )
 
@@ -173,24 +176,39 @@ def _gram(design: Array, counts: Array) -> Array:
     return gram
 
 
-def _mean_slopes(
-    sample: Sample, members: Members, counts: Array, rng: np.random.Generator
-) -> Array:
-    """Each member's slopes, by differences, averaged over the rows that it drew. -> (M, K, D)."""
-    width = sample.inputs.shape[1]
-    rows = some_rows(len(sample), max(FEWEST_ROWS, MOST_QUERIES // width), rng)
-    inputs, weights = sample.inputs[rows], counts[:, rows].astype(float)
-    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
-    steps = np.column_stack([_steps(column, rng) for column in inputs.T])
-    slopes = np.zeros((len(counts), sample.classes or 1, width))
-    for block in row_blocks(len(rows), TYPICAL_HIDDEN * len(counts)):
-        unmoved = members.member_outputs(inputs[block])
-        for column in range(width):
-            moved = inputs[block].copy()
-            moved[:, column] += steps[block, column]
-            rises = members.member_outputs(moved) - unmoved
-            slopes[..., column] += np.vecmat(weights[:, block] / steps[block, column], rises)
-    return slopes
+@dataclass(frozen=True)
+class _Slopes:
+    """The members' slopes, by differences, at some of the rows."""
+
+    of_members: Array  # (M, K, D), averaged over the rows that each drew
+    of_rows: Array  # (R, K, D), averaged over the members
+    rows: Array  # (R,)
+
+    @classmethod
+    def of(
+        cls, sample: Sample, members: Members, counts: Array, rng: np.random.Generator
+    ) -> "_Slopes":
+        width, outputs = sample.inputs.shape[1], sample.classes or 1
+        rows = some_rows(len(sample), max(FEWEST_ROWS, MOST_QUERIES // width), rng)
+        inputs, weights = sample.inputs[rows], counts[:, rows].astype(float)
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
+        steps = np.column_stack([_steps(column, rng) for column in inputs.T])
+        of_members, of_rows = (np.zeros((len(each), outputs, width)) for each in (counts, rows))
+        for block in row_blocks(len(rows), TYPICAL_HIDDEN * len(counts)):
+            unmoved = members.member_outputs(inputs[block])
+            for column in range(width):
+                moved = inputs[block].copy()
+                moved[:, column] += steps[block, column]
+                slopes = (members.member_outputs(moved) - unmoved) / steps[block, column, None]
+                of_members[..., column] += np.vecmat(weights[:, block], slopes)
+                of_rows[block, :, column] = slopes.mean(axis=0)
+        return cls(of_members, of_rows, rows)
+
+    def pulls(self, blocks: Array) -> Array:
+        """How far each block of the sample's rows (N,) moves the mean slope. -> (B, K, D)."""
+        own = blocks[self.rows] == np.arange(blocks.max() + 1)[:, None]
+        sums = np.tensordot(own, self.of_rows - self.of_rows.mean(axis=0), 1)
+        return np.asarray(sums / np.maximum(np.sum(~own, axis=1), 1)[:, None, None])
 
 
 def _steps(values: Array, rng: np.random.Generator) -> Array:
@@ -202,33 +220,16 @@ def _steps(values: Array, rng: np.random.Generator) -> Array:
     return np.where(outside, -steps, steps)
 
 
-def _half_widths(sample: Sample, effects: Array, design: Array, rest: Array, level: float) -> Array:
-    """Student's t times the members' SD. (M, K, D) -> (K, D).
+def _pulls(sample: Sample, design: Array, targets: Array) -> tuple[Array, Array]:
+    """How far each block b of rows moves least-squares weights: (XᵀX - X_bᵀX_b)⁻¹ X_bᵀr_b.
 
-    A bootstrap of few or serially correlated blocks understates the SD. There it is at least that
-    of the jackknife, for the regression of `rest` (N, K) on the design (N, P).
+    design (N, P), targets (N, K) -> the pulls (B, K, P), and each row's block (N,).
     """
-    members, count = len(effects), effects.shape[2]
-    variance = effects.var(axis=0, ddof=1) * (1 + 1 / members)
-    units = sample.units
-    if sample.ordered or sample.unit_count <= min(MOST_BLOCKS, len(sample) - 1):
-        terms, inputs = design[:, :-count], design[:, -count:]
-        anomalies = rest - terms @ least_squares(terms, rest)
-        residuals = anomalies - inputs @ least_squares(inputs, anomalies)
-        units = PairedTest.of(sample).units(residuals[:, 0])
-        variance = np.maximum(variance, _jackknife_variance(inputs, residuals, units))
-    freedom = 1 / (1 / (members - 1) + 1 / max(equal_units(np.bincount(units)) - 1, 1))
-    return np.sqrt(variance) * t_multiplier(level, freedom)
-
-
-def _jackknife_variance(inputs: Array, residuals: Array, units: Array) -> Array:
-    """Of least-squares slopes. Leaving out the unit u moves them by (XᵀX - XᵤᵀXᵤ)⁻¹ Xᵤᵀrᵤ.
-
-    (N, D), (N, K), (N,) -> (K, D).
-    """
-    gram, pulls = inputs.T @ inputs, []
-    for unit in range(units.max() + 1):
-        own = inputs[units == unit]
+    residuals = targets - design @ least_squares(design, targets)
+    blocks = PairedTest.of(sample).units(residuals[:, 0]) % MOST_BLOCKS
+    gram, pulls = design.T @ design, []
+    for block in range(blocks.max() + 1):
+        own = design[blocks == block]
         inverse = np.linalg.pinv(gram - own.T @ own, NEGLIGIBLE, hermitian=True)
-        pulls.append(residuals[units == unit].T @ own @ inverse)
-    return np.asarray(np.var(pulls, axis=0) * (len(pulls) - 1))
+        pulls.append(residuals[blocks == block].T @ own @ inverse)
+    return np.array(pulls), blocks

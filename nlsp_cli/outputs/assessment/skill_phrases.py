@@ -24,7 +24,7 @@ def no_skill(verdict: Verdict, baseline: str) -> str:
         return f"Nothing beats {baseline}: any useful skill is ruled out."
     reason = "the rows can neither show it nor rule it out"
     if verdict.only_in_level:
-        reason = "the gain lies in slow changes, which unrelated series often share"
+        reason = "the gain lies in slow changes, which unrelated series and fields often share"
     elif verdict.interval.se == np.inf:
         reason = "too few rows or groups are held out to tell"
     return f"Skill over {baseline} is not shown: {reason}."

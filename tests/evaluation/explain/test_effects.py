@@ -73,21 +73,15 @@ def test_curvature_that_stands_in_for_the_season_is_no_effect(rng):
     assert not of_formula(sample, np.tanh, np.ones(30), rng).significant.any()
 
 
-def test_few_members_and_groups_widen_the_interval_by_students_t(rng):
+def test_few_groups_get_the_jackknifes_interval_by_students_t(rng):
     sample = Sample(rng.normal(size=(60, 2)), rng.normal(size=60), groups=np.arange(60) // 10)
     found = effects_of(sample, rng, members=6)
-    multiplier = stats.t.ppf(1 - 0.05 / 2 / 2, df=1 / (1 / 5 + 1 / 5))
-    deviation = found.members.std(axis=0, ddof=1) * np.sqrt(1 + 1 / 6)
-    inputs, targets = (
-        sample.inputs - sample.inputs.mean(axis=0),
-        sample.targets - sample.targets.mean(),
-    )
-    without_each = [
-        np.linalg.lstsq(inputs[sample.groups != n], targets[sample.groups != n])[0]
-        for n in range(6)
-    ]
-    deviation = np.maximum(deviation, np.std(without_each, axis=0) * np.sqrt(5))
-    assert found.high - found.mean == pytest.approx(multiplier * deviation)
+    design = np.column_stack([np.ones(60), sample.inputs])
+    kept = (sample.groups != group for group in range(6))
+    without_each = [np.linalg.lstsq(design[rows], sample.targets[rows])[0][1:] for rows in kept]
+    variance = 5 * np.var(without_each, axis=0) + found.members.var(axis=0, ddof=1) / 6
+    multiplier = stats.t.ppf(1 - 0.05 / 2 / 2, df=5)
+    assert found.high - found.mean == pytest.approx(multiplier * np.sqrt(variance))
 
 
 def test_the_shrinkage_of_early_stopping_is_undone(rng):

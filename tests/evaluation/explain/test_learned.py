@@ -31,7 +31,9 @@ def learned(write, rng):
         inputs[:, 1:2] = correlation * inputs[:, :1] + np.sqrt(1 - correlation**2) * inputs[:, 1:2]
         table = pd.DataFrame(inputs).add_prefix("x")
         table["y"] = formula(*inputs.T) + 0.3 * rng.normal(size=rows)
-        data = load(TableParams(data=write(table), target="y", test_fraction=0.5))
+        data = load(
+            TableParams(data=write(table), target="y", test_fraction=0.5, seed=rng.integers(99))
+        )
         fit = Fit(model or Formula(formula), 0)
         return learn(data, ModelFits(fit, folds_of([fit], data)), 0, level)
 
