@@ -8,6 +8,7 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.dependence import design_effect
+from nlsp_cli.core.distributions.additive import Additive
 from nlsp_cli.core.distributions.noise import FEWEST_FOR_SHAPE, Noise
 from nlsp_cli.core.distributions.scale import Scale
 from nlsp_cli.core.distributions.support import MISSING_BEYOND, UNLIMITED, Support, spell_numbers
@@ -18,6 +19,8 @@ from nlsp_cli.forecasting.forecasters import OnScale
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lead_errors import RUNAWAY, variances_by_lead, weights_by_lead
 from nlsp_cli.forecasting.scales import distinct_scales
+
+CUBE_ROOT = Scale(1 / 3)  # makes amounts of rain nearly normal, even from a few dozen
 
 
 @dataclass(frozen=True)
@@ -116,19 +119,20 @@ def _outlook(
             return None
         features = noise_features(predicted[rows, at], steps[rows, at], history.periods)
         if has_zeros and outcomes.any():
-            return Noise.fit_with_zeros(features, outcomes, effect)
+            return Noise.fit_with_zeros(features, outcomes, CUBE_ROOT, effect)
         return Noise.fit(features, outcomes, scales, effect)
 
-    names = ["none"] if floor is None else distinct_scales(values)
+    names = ["none"] if floor is None else distinct_scales(values)[::-1]  # errors grow with a level
     first = fit_at(0, [Scale.of(name, values) for name in names]) or Noise.normal(0, 0)
     errors = first.scale.apply(observed) - first.scale.apply(predicted)
     variances, freedom = variances_by_lead(errors, growth)
     later = (fit_at(at, [first.scale]) for at in range(1, len(leads)))
     noises = [first, *filter(None, takewhile(bool, later))]
     if not has_zeros:
+        bias = Additive.constant(float(np.nanmean(errors[:, 0])) * (first.scale.power != 1))
         for variance, degrees in list(zip(variances, freedom))[len(noises) :]:
             normal = Noise.normal(np.sqrt(variance), degrees)
-            noises.append(replace(normal, scale=first.scale, bias=first.bias))
+            noises.append(replace(normal, scale=first.scale, bias=bias))
     support = Support.of(values, spell_numbers(values))
     outlook = ForecastEnsemble(
         combination, variances, tuple(noises), history.periods, support, idle

@@ -51,57 +51,50 @@ class Noise:
     def fit(
         cls, features: Array, observed: Array, scales: Sequence[Scale], design_effect: float = 1.0
     ) -> "Noise":
-        """On the one of these scales that makes the observations (N,) likeliest."""
-        fits = [cls._on(scale, features, observed, design_effect) for scale in scales]
-        return max(fits, key=lambda fit: fit[1])[0]
+        """On the first of these scales, unless another makes the observations (N,) likelier."""
+        noises, scores = zip(*(cls._on(each, features, observed, design_effect) for each in scales))
+        return noises[np.argmax([scores[0] + TERM_COST, *scores[1:]])]
 
     @classmethod
     def fit_with_zeros(
-        cls, features: Array, observed: Array, design_effect: float = 1.0
+        cls, features: Array, observed: Array, root: Scale, design_effect: float = 1.0
     ) -> "Noise":
-        """From observations (N,) that are never negative, and not all 0. Amounts get their root."""
+        """From observations (N,) that are never negative, and not all 0."""
         wet = observed > 0
         logit = fit_logit(features, wet, design_effect)
         features, amounts = features[wet], observed[wet]
         among_amounts = 1 + (design_effect - 1) * float(wet.mean())
         offset = float(np.abs(amounts - features[:, 0]).mean())
-        noise, _ = cls._on(Scale.of("sqrt", amounts), features, amounts, among_amounts, offset)
-        return replace(noise, logit=logit)
+        return replace(cls._on(root, features, amounts, among_amounts, offset)[0], logit=logit)
 
     @classmethod
     def _on(
-        cls,
-        scale: Scale,
-        features: Array,
-        observed: Array,
-        design_effect: float,
-        offset: float = 0.0,
+        cls, scale: Scale, features: Array, observed: Array, effect: float, offset: float = 0.0
     ) -> tuple["Noise", float]:
         """The noise on one scale, and its log likelihood less the cost of its terms.
 
         That likelihood is Laplace's, so that a few wild residuals do not choose the scale.
         """
-        roots = scale.apply(features[:, :1] + offset)
-        residuals, bias = scale.apply(observed) - roots[:, 0], Additive.constant(0.0)
+        roots, independent = scale.apply(features[:, :1] + offset), max(len(observed) / effect, 1)
+        residuals = scale.apply(observed) - roots[:, 0]
+        noise = replace(cls.normal(0, independent), scale=scale, offset=offset)
         if scale.power != 1:
-            bias = fit_mean(roots, residuals, design_effect)
-            residuals = residuals - bias.at(roots)
-        independent = len(observed) / design_effect
+            noise = replace(noise, bias=fit_mean(roots, residuals, effect))
+            residuals = residuals - noise.bias.at(roots)
         if not residuals.any():
-            return replace(
-                cls.normal(0, independent), scale=scale, bias=bias, offset=offset
-            ), np.inf
-        log_width = fit_log_size(features, np.abs(residuals), design_effect)
-        log_widths = log_width.at(features)
+            return noise, np.inf
+        noise = replace(noise, log_width=fit_log_size(features, np.abs(residuals), effect))
+        log_widths, terms = noise.log_width.at(features), len(noise.log_width.columns)
         scaled = residuals / np.exp(log_widths)
-        noise = cls(log_width, Student(max(independent, 2)), scale, bias, offset)
         if independent < FEWEST_FOR_SHAPE:
             noise = noise.widened(float(np.sqrt(np.mean(scaled**2))))
         else:
             noise = replace(noise, shape=Shape.of(scaled))
+        # The terms were fitted to these rows, and will miss new ones by more (Akaike's FPE).
+        fitted = terms + len(noise.bias.columns)
+        noise = noise.widened(np.sqrt((independent + fitted) / max(independent - fitted, 1)))
         each = scale.mean_log_slope(observed) - log_widths.mean() - np.log(np.abs(scaled).mean())
-        cost = TERM_COST * (len(log_width.columns) + (scale.power != 1))
-        return noise, float(independent * each - cost)
+        return noise, float(independent * each - TERM_COST * terms)
 
     def widened(self, factor: float) -> "Noise":
         intercept = self.log_width.intercept + np.log(factor)
