@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from nlsp_cli import __version__, catalog, parallel
 from nlsp_cli.config import resolve, yaml_file
@@ -18,7 +17,7 @@ from nlsp_cli.config.command_line import command_line
 from nlsp_cli.config.fields import Common
 from nlsp_cli.outputs import csv_tables, folders
 from nlsp_cli.outputs.figures.run_figures import draw_figures, label_figures
-from nlsp_cli.outputs.result import NOTHING_BEATS, Finding, Result
+from nlsp_cli.outputs.result import Finding, Result
 
 LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib")
 
@@ -46,9 +45,8 @@ def compute(
     experiment: str, params: Common, progress: parallel.Progress = parallel.no_progress
 ) -> Result:
     module = catalog.load(experiment)
-    with _blas(experiment).limit(limits=1), parallel.workers(params.jobs, progress):
+    with parallel.workers(params.jobs, progress):
         result = module.run(params)
-    result.answers.sort(key=lambda answer: not answer.startswith(NOTHING_BEATS))
     label_figures(result, getattr(params, "label", []))
     return result
 
@@ -110,12 +108,6 @@ def run(experiment: str, params: Common, progress: parallel.Progress = parallel.
     result, files = execute(experiment, params, progress)
     names = folders.timestamped(Path(params.out), catalog.slug(experiment))
     return Run(result, files.summary, folders.publish(files.contents, files.summary, names))
-
-
-@cache
-def _blas(experiment: str) -> ThreadpoolController:
-    """The BLAS libraries that are loaded once this experiment has been imported."""
-    return ThreadpoolController()
 
 
 @cache

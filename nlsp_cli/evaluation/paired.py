@@ -77,19 +77,6 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Gain:
-    """What a nonlinear fit gains, on its linear rival and on the baseline."""
-
-    on_linear: LossDifference
-    on_baseline: LossDifference
-
-    @property
-    def counts(self) -> bool:
-        """Beating a line that overfits shows nothing, so the baseline must be beaten too."""
-        return self.on_linear.better and self.on_baseline.better
-
-
-@dataclass(frozen=True)
 class _Ratio:
     """A model's mean loss and its rival's, and an interval for the first over the second."""
 
@@ -173,16 +160,6 @@ class PairedTest:
         independent = len(own) / design_effect(baseline[:, 0], units, self.ordered)
         ruled_out = interval.high < USEFUL_SKILL and independent >= ENOUGH_TO_RULE_OUT
         return Verdict("no" if ruled_out else "not shown", skill, interval)
-
-    def gain(
-        self, nonlinear: Array, linear: Array, baseline: Array, level: float = 0.95, tests: int = 1
-    ) -> Gain:
-        """Test a nonlinear fit's (N,) losses against the linear fit's and the baseline's."""
-        on_baseline = self.test(nonlinear, baseline, level, tests)
-        if on_baseline.better and nonlinear.mean() >= baseline.mean():
-            # One far-out row has thrown the fits, the line most of all. That is no curvature.
-            on_baseline = self.interval(baseline - nonlinear, level)
-        return Gain(self.test(nonlinear, linear, level, tests), on_baseline)
 
     def skill(self, losses: Array, rival: Array, level: float = 0.95) -> LossDifference:
         """1 - mean loss / the rival's, with an interval that excludes 0 when that of `test` does.

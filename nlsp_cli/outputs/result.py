@@ -11,8 +11,6 @@ if TYPE_CHECKING:
 
 Columns = dict[str, Any]  # a table: each column's name and its values
 Finding = float | int | str | None
-# An answer that opens so is put first, since every other answer must be read in its light.
-NOTHING_BEATS = "Nothing beats"
 
 
 @dataclass(repr=False)

@@ -76,12 +76,6 @@ def test_two_rows_name_no_winner():
     assert (found.low, found.high) == (-np.inf, np.inf)
 
 
-def test_a_gain_on_the_line_alone_does_not_count(rng):
-    noise = rng.random(100)
-    assert not PairedTest().gain(noise, noise + 1, rng.permutation(noise)).counts
-    assert PairedTest().gain(noise, noise + 1, noise + 2).counts
-
-
 def test_weights_count_in_the_mean(rng):
     losses, rival, weights = rng.random((3, 50))
     found = PairedTest(weights=weights).test(losses, rival)

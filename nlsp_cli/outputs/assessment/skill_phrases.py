@@ -9,7 +9,6 @@ from nlsp_cli.evaluation.cross_validation import Fold
 from nlsp_cli.evaluation.paired import Verdict
 from nlsp_cli.phrases import rounded
 
-DRIFTING = "the errors drift too slowly for a record of this length"
 SHOWN = 0.005  # derived: the least difference that two decimals show
 
 
