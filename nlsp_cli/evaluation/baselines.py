@@ -52,7 +52,9 @@ class Baseline:
         if training.classes:
             expected = np.maximum(expected, 0.5 / len(training))  # as if half a row had the class
             return expected / expected.sum(axis=1, keepdims=True)
-        low, high = training.bounds
+        # Far from the training times, a trend or a half-seen cycle could give anything.
+        targets, width = training.targets, np.ptp(training.targets)
+        low, high = np.clip([targets.min() - width, targets.max() + width], *training.bounds)
         return np.clip(expected, max(low, 0) if training.has_exact_zeros else low, high)
 
     def losses(self, sample: Sample) -> Array:

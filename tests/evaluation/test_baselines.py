@@ -82,6 +82,7 @@ def test_a_trend_and_its_intervals_stop_at_the_bounds(rng):
     sample = dated(np.minimum(DAYS / 17 + rng.normal(size=len(DAYS)), 100))
     baseline = fit_baseline(replace(sample, bounds=(-np.inf, 100))[:1_600])
     assert baseline.outputs(sample).max() == 100
+    assert baseline.distribution(sample).interval(0.95)[1].max() <= 100
 
 
 def test_time_terms_span_a_line_and_the_cycles_whatever_the_target():
@@ -97,3 +98,8 @@ def test_time_terms_span_a_line_and_the_cycles_whatever_the_target():
 def test_undated_rows_have_time_terms_only_if_they_are_ordered(rows, ordered, count):
     sample = Sample(np.zeros((rows, 1)), np.zeros(rows), ordered=ordered)
     assert time_terms(sample).shape == (rows, count)
+
+
+def test_a_short_campaigns_trend_is_not_carried_on_for_years(rng):
+    sample = dated(DAYS + rng.normal(size=len(DAYS)))
+    assert fit_baseline(sample[:30]).outputs(sample).max() < 70

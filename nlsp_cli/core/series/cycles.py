@@ -49,12 +49,13 @@ def harmonic_counts(times: Array, periods: tuple[float, ...]) -> dict[float, int
     """How many harmonics of each cycle the times can bear, for those that can bear any."""
     counts, spare = {}, len(times) - SPARE_ROWS
     for period in periods if spare > 0 else ():
-        steps, laps = round(period / np.median(np.diff(times))), np.ptp(times) / period
+        steps = round(period / np.median(np.diff(times)))
         count = min(steps // 2, MOST_HARMONICS)
-        if laps < 2:  # later on, a phase that has never had a value will hardly be asked for
+        laps = 1 + np.count_nonzero(np.diff((times - times[0]) // period))  # that have a value
+        if count and laps <= 2:  # after more, a phase that has had no value is seldom asked for
             phases = np.sort(times % period / period)
-            unseen = max(np.diff(phases, append=phases[0] + 1).max() - 1 / max(steps, 1), 1e-9)
-            count = min(count, max(int(MOST_UNSEEN / unseen), int(laps >= 1)))
+            unseen = np.diff(phases, append=phases[0] + 1).max() - 1 / steps
+            count = min(count, int(MOST_UNSEEN / max(unseen, 1e-9)))
         weights = min(2 * count, steps - 1)
         if 0 < weights <= spare:
             counts[period], spare = count, spare - weights

@@ -20,6 +20,7 @@ def steps(unit, count, step=1):
         (steps("D", 800), {WEEK: 3, YEAR: 6}),
         (steps("D", 290), {WEEK: 3, YEAR: 1}),
         (steps("D", 180), {WEEK: 3}),
+        (np.r_[steps("D", 20), steps("D", 20) + 3_000], {WEEK: 3}),
         (steps("h", 100), {DAY: 6}),
         (steps("h", 4_000, 6), {DAY: 2, WEEK: 6, YEAR: 6}),
         (steps("M", 12, 3), {YEAR: 2}),
