@@ -11,7 +11,7 @@ from nlsp_cli import __version__
 from nlsp_cli.batch.workers import Reply, Spread, Task, attempt
 from nlsp_cli.errors import InputError
 
-CONNECT_SECONDS = 4
+CONNECT_SECONDS = 4  # a limit
 
 
 @contextmanager

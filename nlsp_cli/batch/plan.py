@@ -15,8 +15,8 @@ from nlsp_cli.config.resolve import Layer
 from nlsp_cli.config.yaml_file import Section
 from nlsp_cli.errors import InputError
 
-MOST_RUNS = 10_000
-MOST_GRID_POINTS = 3_000_000
+MOST_RUNS = 10_000  # a limit
+MOST_GRID_POINTS = 3_000_000  # a limit
 BATCH_ONLY = ("out", "jobs", "json", "quiet", "dry_run")
 
 Sweep = dict[str, list[resolve.Setting]]  # each swept key, and its values

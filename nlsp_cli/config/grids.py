@@ -4,7 +4,7 @@ import csv
 import math
 from collections.abc import Iterable
 
-MOST_POINTS = 10_000
+MOST_POINTS = 10_000  # a limit
 FORMS = "0,0.1,1 or log:LO:HI:COUNT or lin:LO:HI:COUNT or 5:14"
 
 

@@ -10,8 +10,8 @@ import yaml
 
 from nlsp_cli.errors import InputError
 
-MOST_BYTES = 1_000_000
-MOST_VALUES = 200_000
+MOST_BYTES = 1_000_000  # a limit
+MOST_VALUES = 200_000  # a limit
 
 
 class Section(dict[str, Any]):

@@ -20,7 +20,7 @@ from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted, grid_edge, rounded
 
 QUESTION = "How many past values should a linear model use to predict the next one?"
-MOST_USUAL_LAGS = 100
+MOST_USUAL_LAGS = 100  # a limit
 # The usual lags leave more rows than weights, and this share of the test values usable.
 USUAL_ROWS_PER_LAG, USUAL_TEST_SHARE = 1.2, 0.8
 AIC_ROWS_PER_LAG = 5  # AIC breaks down as the weights near the rows

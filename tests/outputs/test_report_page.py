@@ -149,7 +149,7 @@ def test_a_pdf_is_shown_by_its_preview_or_else_carried_whole(runs):
     assert not list(runs[0].glob("*.png"))
     assert "data:image/png" in page_of(runs[0]).read_text("utf-8")
     run = Path(shutil.copytree(runs[0], "run", ignore=shutil.ignore_patterns("previews")))
-    carried = re.search('application/pdf;base64,(.*?)"', page_of(run).read_text("utf-8"))[1]
+    carried = re.search('application/pdf;base64,(.*?)[#"]', page_of(run).read_text("utf-8"))[1]
     assert base64.b64decode(carried) == (run / "learning_curves.pdf").read_bytes()
 
 

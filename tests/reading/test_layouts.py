@@ -215,6 +215,10 @@ def test_a_header_of_years_and_a_logger_s_three_lines(table):
     assert [column.name for column in logged.columns] == ["step", "AirT", "RH", "WD"]
 
 
+def test_a_padded_note_under_named_rows_is_no_row(table):
+    assert len(table("site,y\nOslo,1\nBø,2\nÅs,\n,\nNotes,\n")) == 3
+
+
 def test_prose_in_a_cell_changes_nothing(table):
     reviews = ["I had 12 of them in 2 days", "Good", "Boxes of 6, 12 and 24", "One\rmore line"]
     found = table({"review": reviews, "score": ["great", "other"] * 2})

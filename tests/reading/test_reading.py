@@ -49,6 +49,7 @@ SAME_TABLE = {
     "names, units and processing": f'"logger","7"\n"x","y"\n"Deg C","%"\n"Avg","Smp"\n{ROWS}',
     "metadata of the same shape": f"lat,lon\n59.9,10.7\n\nx,y\n{ROWS}\n\n\n",
     "summary rows": f"x,y\n{ROWS}\nMean,9.2\nSD,11.5\n",
+    "padded notes": f"x,y\n{ROWS},\nNotes,\nRain,in tenths\n",
     "old Mac": "x,y\r1,10.5\r2,20\r4,-3\r",
 }
 

@@ -11,7 +11,7 @@ from typing import Any
 from nlsp_cli.outputs.csv_tables import FORMULA, rows_to_show, short
 
 ROWS_ON_REQUEST = 300  # a table up to this long opens whole in the page
-MOST_COLUMNS = 40
+MOST_COLUMNS = 40  # a limit
 # The rows that a score is taken on, and the words that its column's name opens with.
 SCORED_ROWS = {"train": "training rows", "validation": "validation rows", "oob": "out-of-bag rows"}
 SCORED_ROWS |= dict.fromkeys(("test", "skill", "crps", "brier", "coverage"), "test rows")

@@ -12,7 +12,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading.table import folded
 
-MOST_POINTS = 10_000
+MOST_POINTS = 10_000  # a limit
 SYNONYMS = {"lat": "latitude", "lon": "longitude", "long": "longitude"}
 # Station 261 is no nearer to station 260 than any other is.
 IDENTIFIER = re.compile(r".*(station|site|member|realization|ensemble).*|(.*_)?(id|number)")

@@ -188,14 +188,17 @@ class Page:
             return False
         if not is_text(row[lead]) or (fits and self._is_familiar(row)):
             return True
-        if not fits:
-            return not in_values and shape.count_values(row) > 0
+        if in_values:  # with one word for some numbers, as in `off,off,3` or `T,Oslo`
+            words = set(shape.words(row))
+            one_word = len(words) == 1 and all(row[: shape.width])
+            one_word &= shape.width > 1 or len(row[0]) <= 2  # a longer word alone is a note
+            return fits and (one_word or self._only_marks(row))
         if shape.count_values(row):
-            return not in_values or len(set(shape.words(row))) <= shape.count_values(row)
-        # With no value at all, it must open no more wordily than a row, as in `Oslo,,` or `T,Oslo`.
-        longest = max(len(example[lead].split()) for example in shape.examples)
-        brief = len(row[lead].split()) <= longest or not shape.value_columns
-        return brief and (all(row[: shape.width]) or not in_values)
+            return True
+        # With no value at all, it must follow a line and open as briefly as a row, as in `Oslo,,`.
+        longest = max(len(example[lead].split()) for example in shape.examples) if fits else 0
+        brief = len(row[lead].split()) <= longest or (fits and not shape.value_columns)
+        return brief and number > 0 and any(self.row(number - 1))
 
     def _names_with_numbers(self, number: int) -> bool:
         """Whether a top line is a header such as `date,850,500`, `0,1,2` or `1990,2000`."""
