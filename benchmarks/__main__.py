@@ -17,6 +17,7 @@ GROUPS = (
     "quality",
     "calibration",
     "intervals",
+    "distributions",
     "forecasts",
     "committee",
     "gaps",

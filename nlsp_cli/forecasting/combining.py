@@ -20,8 +20,6 @@ from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lead_errors import RUNAWAY, variances_by_lead, weights_by_lead
 from nlsp_cli.forecasting.scales import distinct_scales
 
-CUBE_ROOT = Scale(1 / 3)  # makes amounts of rain nearly normal, even from a few dozen
-
 
 @dataclass(frozen=True)
 class Backtest:
@@ -119,7 +117,7 @@ def _outlook(
             return None
         features = noise_features(predicted[rows, at], steps[rows, at], history.periods)
         if has_zeros and outcomes.any():
-            return Noise.fit_with_zeros(features, outcomes, CUBE_ROOT, effect)
+            return Noise.fit_with_zeros(features, outcomes, effect)
         return Noise.fit(features, outcomes, scales, effect)
 
     names = ["none"] if floor is None else distinct_scales(values)[::-1]  # errors grow with a level

@@ -304,7 +304,7 @@ def fit_noise(
     elif targets.any() and (
         distribution == "censored" or (may_be_amounts and sample.has_exact_zeros)
     ):
-        noise = Noise.fit_with_zeros(features, targets, Scale.of("sqrt", targets), effect)
+        noise = Noise.fit_with_zeros(features, targets, effect)
     else:
         names = ("none", "sqrt") if may_be_amounts and sample.targets.min() >= 0 else ("none",)
         noise = Noise.fit(features, targets, [Scale.of(name, targets) for name in names], effect)

@@ -23,6 +23,7 @@ from nlsp_cli.core.distributions.scale import Amounts, Scale
 from nlsp_cli.core.stored import stored
 
 FEWEST_FOR_SHAPE = 39  # derived: the extremes of fewer residuals do not reach to a 95% interval
+CUBE_ROOT = Scale(1 / 3)  # makes amounts of rain, which are about gamma, nearly normal
 
 
 @stored("noise", "log_width", "shape", "scale", "bias", "offset", "logit")
@@ -57,7 +58,7 @@ class Noise:
 
     @classmethod
     def fit_with_zeros(
-        cls, features: Array, observed: Array, root: Scale, design_effect: float = 1.0
+        cls, features: Array, observed: Array, design_effect: float = 1.0
     ) -> "Noise":
         """From observations (N,) that are never negative, and not all 0."""
         wet = observed > 0
@@ -65,7 +66,7 @@ class Noise:
         features, amounts = features[wet], observed[wet]
         among_amounts = 1 + (design_effect - 1) * float(wet.mean())
         offset = float(np.abs(amounts - features[:, 0]).mean())
-        return replace(cls._on(root, features, amounts, among_amounts, offset)[0], logit=logit)
+        return replace(cls._on(CUBE_ROOT, features, amounts, among_amounts, offset)[0], logit=logit)
 
     @classmethod
     def _on(
@@ -86,17 +87,22 @@ class Noise:
         noise = replace(noise, log_width=fit_log_size(features, np.abs(residuals), effect))
         log_widths, terms = noise.log_width.at(features), len(noise.log_width.columns)
         scaled = residuals / np.exp(log_widths)
-        if independent < FEWEST_FOR_SHAPE:
+        fitted = terms + len(noise.bias.columns)
+        if len(observed) < FEWEST_FOR_SHAPE:
             noise = noise.widened(float(np.sqrt(np.mean(scaled**2))))
         else:
-            noise = replace(noise, shape=Shape.of(scaled))
-        # The terms were fitted to these rows, and will miss new ones by more (Akaike's FPE).
-        fitted = terms + len(noise.bias.columns)
+            noise, fitted = replace(noise, shape=Shape.of(scaled)), fitted + 1
+        # What was fitted to these rows will miss new ones by more (Akaike's FPE).
         noise = noise.widened(np.sqrt((independent + fitted) / max(independent - fitted, 1)))
         each = scale.mean_log_slope(observed) - log_widths.mean() - np.log(np.abs(scaled).mean())
         return noise, float(independent * each - TERM_COST * terms)
 
     def widened(self, factor: float) -> "Noise":
+        """This many times as wide, about the same median."""
+        if isinstance(self.shape, Shape):
+            median = self.shape.quantile(0.5)
+            values = median + factor * (self.shape.values - median)
+            return replace(self, shape=replace(self.shape, values=values))
         intercept = self.log_width.intercept + np.log(factor)
         return replace(self, log_width=replace(self.log_width, intercept=intercept))
 

@@ -50,8 +50,9 @@ def _zeros_and_amounts(
     ]
     intercept, *terms = astuple(replace(centre, weights=balance * centre.weights))
     bias = Additive(balance * intercept, *(np.append(*pair) for pair in zip(terms, more)))
+    log_width = replace(noise.log_width, intercept=noise.log_width.intercept + np.log(balance))
     return replace(
-        noise.widened(balance), scale=Scale(power), bias=bias, offset=offset, logit=logit
+        noise, log_width=log_width, scale=Scale(power), bias=bias, offset=offset, logit=logit
     )
 
 
