@@ -36,9 +36,6 @@ from nlsp_cli.models.networks.trainer import NetworkFit, Trainer
 __all__ = ["BayesianEnsemble", "BayesianFit", "fit_bayesian", "fit_evidence"]
 
 RESUMED_STEPS = 12  # a limit: the weights nearly fit the new precisions already
-# No row is taken to be quieter than this share of the mean noise variance, or a few quiet rows
-# would decide the fit. Tuned on the benchmarks' development tables.
-QUIETEST = 0.2
 
 
 @dataclass(frozen=True)
@@ -129,7 +126,8 @@ def _precisions(sample: Sample, outputs: Array, freedom: float, rng: np.random.G
         return np.ones(len(sample))
     log_widths = log_width.at(np.column_stack([outputs, sample.inputs]))
     variances = np.exp(2 * (log_widths - log_widths.max()))
-    variances += QUIETEST * np.average(variances, weights=sample.weights)
+    # Each is averaged with their mean, or a few quiet rows would decide the fit.
+    variances += np.average(variances, weights=sample.weights)
     return np.exp(np.average(np.log(variances), weights=sample.weights)) / variances
 
 
