@@ -105,3 +105,15 @@ def neighbourhoods(places: Array, count: int) -> Array:
     blocks[lower] = neighbourhoods(places[lower], first)
     blocks[~lower] = blocks[lower].max() + 1 + neighbourhoods(places[~lower], count - first)
     return blocks
+
+
+def nearest_others(places: Array) -> Array:
+    """The row that is nearest to each; on a line, the next one along it. (N, C) -> (N,)."""
+    if places.shape[1] == 1:
+        order = np.argsort(places[:, 0])
+        return np.asarray(np.r_[order[1:], order[-2]][np.argsort(order)])
+    from scipy.spatial import KDTree  # slow to import, and seldom needed
+
+    near = KDTree(places).query(places, 2)[1]
+    # Among rows in one place, a row need not be its own nearest.
+    return np.where(near[:, 0] == np.arange(len(near)), near[:, 1], near[:, 0])

@@ -31,7 +31,7 @@ class Sample:
     times (N,): each row's datetime64, for the season and the trend.
     filling: how the gaps in the inputs were filled, so that each fold can fill them afresh.
     bounds: the least and the greatest value that the target can take, if they are known.
-    places (N, 2): each row's coordinates, if nearby rows are alike.
+    places (N, C): each row's coordinates, or its place in the file, if nearby rows are alike.
     """
 
     inputs: Array

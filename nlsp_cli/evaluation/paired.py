@@ -8,7 +8,13 @@ from typing import Literal
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.dependence import FEWEST_BLOCKS, block_count, design_effect, equal_units
+from nlsp_cli.core.dependence import (
+    FEWEST_BLOCKS,
+    block_count,
+    design_effect,
+    equal_units,
+    nearest_others,
+)
 from nlsp_cli.core.intervals import t_multiplier
 from nlsp_cli.core.series import serial
 from nlsp_cli.core.splits import contiguous_folds
@@ -95,7 +101,7 @@ class PairedTest:
     groups: Array | None = None  # (N,): rows that share a number are taken together
     weights: Array | None = None  # (N,): how much each row counts in the mean
     overlap: int = 1  # rows known to share their errors, such as a forecast's lead
-    places: Array | None = None  # (N, 2): coordinates, if nearby rows are alike
+    places: Array | None = None  # (N, C): on a map or in the file, if nearby rows are alike
 
     @classmethod
     def of(cls, sample: Sample) -> "PairedTest":
@@ -139,7 +145,7 @@ class PairedTest:
 
         The evidence is the paired test, or that the model's departures from the baseline foretell
         the baseline's errors. That test (Clark and West 2007) does not charge the model for what
-        it costs to estimate, and so has nearly the F test's power. In time or on a map, tests are
+        it costs to estimate, and so has nearly the F test's power. Where neighbours are alike, tests are
         made on what is new in each error, since unrelated series and fields share slow swings.
 
         errors, baseline: (N, K), observed less predicted; for classes, one-hot less probability.
@@ -152,7 +158,7 @@ class PairedTest:
             return Verdict("not shown", skill, interval)
         new, usually_new = self._whitened(errors, baseline)
         shown = self.test(_squares(new), _squares(usually_new), level, tests).better
-        if not shown and self.places is None:  # on a map, a mere smooth surface would pass it
+        if not shown and not self._on_map:  # where a mere smooth surface would pass it
             shown = self._foretells(usually_new - new, usually_new, 1 - (1 - level) / tests)
         if shown and skill > 0:
             return Verdict("yes", skill, replace(interval, low=max(interval.low, 0.0)))
@@ -209,17 +215,16 @@ class PairedTest:
     def _whitened(self, errors: Array, baseline: Array) -> list[Array]:
         """What is new in each error, beside its neighbour's. (N, K) each.
 
-        On a map, that is its difference from the nearest row's. In time it is e(t) - ρ·e(t - 1),
-        about the level of its fifth of the record. ρ is the lag-one correlation of the baseline's
-        errors, and rows that share a time have their mean as e(t - 1).
+        Along the file or in time, that is e(t) - ρ·e(t - 1), for the lag-one correlation ρ of the
+        baseline's errors. On a map it is the difference from the nearest row's error. In time, e
+        is taken about the level of its fifth of the record, and rows that share a time have their
+        mean as e(t - 1).
         """
         if self.places is not None:
-            from scipy.spatial import KDTree  # slow to import, and seldom needed
-
-            near = KDTree(self.places).query(self.places, 2)[1]
-            # Among rows in one place, a row need not be its own nearest.
-            other = np.where(near[:, 0] == np.arange(len(near)), near[:, 1], near[:, 0])
-            return [each - each[other] for each in (errors, baseline)]
+            other = nearest_others(self.places)
+            alike = np.sum(baseline * baseline[other]) / np.sum(baseline**2)
+            share = 1 if self._on_map else np.clip(alike, 0, 1)
+            return [each - share * each[other] for each in (errors, baseline)]
         if not self.ordered:
             return [errors, baseline]
         time = np.arange(len(errors)) if self.groups is None else self._group_numbers
@@ -273,6 +278,10 @@ class PairedTest:
         sizes = np.bincount(unit, weights)
         sums = np.array([np.bincount(unit, weights * each) for each in values])
         return sums[:, sizes > 0], sizes[sizes > 0]
+
+    @property
+    def _on_map(self) -> bool:
+        return self.places is not None and self.places.shape[1] > 1
 
     @cached_property
     def _group_numbers(self) -> Array:

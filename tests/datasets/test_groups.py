@@ -92,6 +92,19 @@ def test_nearby_places_stay_together(loaded, rng):
     assert loaded(table.assign(y=rng.normal(size=600))).source.data["held_out_by"] == "row"
 
 
+def test_smooth_changes_are_skill_only_along_a_predictor(write, rng):
+    def verdict(table):
+        return api.compute("bnn", data=write(table), target="y", members=2).findings[
+            "beats_baseline"
+        ]
+
+    x = np.linspace(0, 6, 300)
+    wave = {"y": np.sin(x) + 0.3 * rng.normal(size=300)}
+    assert verdict(wave | {"x": x}) == "yes"
+    assert verdict(wave | {"x": np.sin(x) + 0.3 * rng.normal(size=300)}) == "not shown"
+    assert verdict(smooth_fields(rng.uniform(0, 20, (600, 2)), 5, rng)) == "not shown"
+
+
 def test_independent_rows_are_seldom_taken_for_anything_else(loaded, rng):
     def table():
         labels = {name: rng.integers(15, size=150) for name in "km"}

@@ -54,7 +54,7 @@ class Groups:
     numbers: Array  # (N,), for the rows that they were found in
     column: str | None = None  # where another file's rows would name their groups
     measured: bool = False
-    places: Array | None = None  # (N, 2), over all the table's rows
+    places: Array | None = None  # of all the table's rows, on a map or in the file
 
     @classmethod
     def by_column(cls, column: Column, rows: Array, measured: bool = False) -> "Groups":
@@ -164,15 +164,22 @@ class GroupFinder:
 
     def _stretches(self) -> Groups | None:
         """Runs of the file's rows, unless it was sorted by the target."""
-        steps = np.diff(self.roles.target.values[np.sort(self.rows)])
-        few_runs = np.count_nonzero(steps) < len(self.roles.target.levels)
-        if few_runs or (steps >= 0).all() or (steps <= 0).all():
+        if self._is_sorted_by(self.roles.target):
             return None
         place = np.argsort(np.argsort(self.rows))
         numbers = self._blocks(lambda count: contiguous_folds(len(place), count)[place])
         if numbers is None:
             return None
-        return Groups("block", None, "are neighbours in the file", numbers, measured=True)
+        # Along a predictor that orders the file, a smooth change is what the model is there for.
+        along_predictor = any(map(self._is_sorted_by, self.roles.predictors))
+        places = None if along_predictor else np.arange(len(self.table))[:, None]
+        return Groups("block", None, "are neighbours in the file", numbers, None, True, places)
+
+    def _is_sorted_by(self, column: Column) -> bool:
+        values = column.values[np.sort(self.rows)]
+        steps = np.diff(values[~np.isnan(values)])
+        few_runs = np.count_nonzero(steps) < len(column.levels)
+        return bool(few_runs or (steps >= 0).all() or (steps <= 0).all())
 
     def _blocks(self, cut: Callable[[int], Array]) -> Array | None:
         """Blocks large enough to be nearly independent, if neighbours are alike at some scale.

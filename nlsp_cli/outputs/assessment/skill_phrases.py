@@ -20,7 +20,7 @@ def loss_name(sample: Sample) -> str:
 def no_skill(verdict: Verdict, baseline: str) -> str:
     """The opening sentence, for a verdict other than "yes". baseline: its name in a sentence."""
     if verdict.beats_baseline == "no":
-        return f"Nothing beats {baseline}: any useful skill is ruled out."
+        return f"Nothing beats {baseline}: for the models tried, useful skill is ruled out."
     reason = "the rows can neither show it nor rule it out"
     if verdict.only_in_level:
         reason = "the gain lies in slow changes, which unrelated series and fields often share"
