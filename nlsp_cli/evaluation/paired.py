@@ -145,8 +145,8 @@ class PairedTest:
 
         The evidence is the paired test, or that the model's departures from the baseline foretell
         the baseline's errors. That test (Clark and West 2007) does not charge the model for what
-        it costs to estimate, and so has nearly the F test's power. Where neighbours are alike, tests are
-        made on what is new in each error, since unrelated series and fields share slow swings.
+        it costs to estimate, and so has nearly the F test's power. Where neighbours are alike,
+        the tests are made on what is new in each error, since unrelated series share slow swings.
 
         errors, baseline: (N, K), observed less predicted; for classes, one-hot less probability.
         level, tests: as in `test`.

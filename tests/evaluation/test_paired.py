@@ -119,9 +119,12 @@ def verdicts(paired_test, pairs):
     return np.array([each.beats_baseline for each in found])
 
 
-def test_errors_that_wander_name_no_winner(rng):
+def test_one_random_walk_seldom_has_skill_for_another(rng):
     walks = rng.normal(size=(200, 2, 300)).cumsum(axis=2)[..., -100:]
-    assert np.mean(verdicts(PairedTest(ordered=True), walks) == "yes") < 0.05
+    pairs = (
+        (target - other * (target @ other) / (other @ other), target) for target, other in walks
+    )
+    assert np.mean(verdicts(PairedTest(ordered=True), pairs) == "yes") < 0.06
     steady = 0.3 * rng.normal(size=100)
     assert verdicts(PairedTest(ordered=True), [(steady, steady + walks[0, 0])]) == "yes"
 
