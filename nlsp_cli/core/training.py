@@ -11,22 +11,17 @@ from nlsp_cli.core.networks import evidence
 from nlsp_cli.core.networks.levenberg import GUIDE_STEPS, Stack
 from nlsp_cli.core.networks.problem import Problem
 
-MOST_STEPS = 100
-FINEST_TOLERANCE, FINEST_STOPPING_TOLERANCE = 2e-4, 5e-4  # more buys nothing on held-out rows
-# Past this many weights, the finest tolerance grows with their number: a large network creeps on
-# long after its held-out error has stopped falling.
-SMALL_NETWORK, LARGE_TOLERANCE = 80, 2e-3
+MOST_STEPS = 100  # a limit
+FINEST_TOLERANCE = 1e-3  # tuned on real tables, where a finer one costs time and gains nothing
 # Dampings are for each row. Early stopping needs a path of short steps to stop on.
 FIRST_DAMPING, CAUTIOUS_DAMPING, HOPELESS_DAMPING = 0.01, 0.3, 1e4
-CAUTIOUS_STEPS = 10  # until the damping has eased, a small gain is no sign of a minimum
 PATIENCE = 3  # kept steps in a row with a validation error clearly above the least
 
 # Re-estimating λ from the random start would collapse the network to a constant.
 WARM_UP = 5
 EVIDENCE_EVERY = 3  # steps; where JᵀJ is costly, only as often as it is formed anyway
-LEAST_PENALTY = 1e-7  # for each row; below this, λ is lost in single-precision JᵀJ
-STEEPEST_FALL, STEEPEST_RISE = 0.1, 3.0  # of λ, at one re-estimate
-SPURIOUS_RISE = 10.0  # of λ, for a member that has learnt the noise
+LEAST_PENALTY = 1e-7  # a limit for each row; below this, λ is lost in single-precision JᵀJ
+RISE = 3.0  # the factor on λ for a member that has learnt the noise
 SETTLED = 0.25  # a smaller change in log λ does not change the fit
 IDLE = 2.0  # effective parameters, too few for the output's bias and one hidden unit
 MOST_USED = 0.8  # effective parameters for each row, past which nothing tells noise from signal
@@ -115,8 +110,8 @@ def train(
     members, groups = len(start), problem.groups
     damping = FIRST_DAMPING if validation is None else CAUTIOUS_DAMPING
     stack = Stack(problem, start, row_weights, validation, damping, anchor)
-    finest = _finest_tolerance(problem, stops_early=validation is not None)
-    enough = np.broadcast_to(tolerance or np.clip(0.5 / stack.rows, finest, 1e-2), members)
+    usual = np.clip(0.5 / stack.rows, FINEST_TOLERANCE, 1e-2)
+    enough = np.broadcast_to(tolerance or usual, members)
     result = Trained(
         stack.weights.copy(),
         np.ones((members, groups.max() + 1)) * np.minimum(penalty, evidence.LARGEST_PENALTY),
@@ -151,13 +146,6 @@ def train(
     return result
 
 
-def _finest_tolerance(problem: Problem, stops_early: bool) -> float:
-    if not problem.guided:
-        return FINEST_STOPPING_TOLERANCE if stops_early else FINEST_TOLERANCE
-    growth = max(problem.architecture.size / SMALL_NETWORK, 1) ** 1.5
-    return LARGE_TOLERANCE if stops_early else min(FINEST_TOLERANCE * growth, LARGE_TOLERANCE)
-
-
 class _EarlyStopping:
     """Takes the last weights whose validation error is within a standard error of the least.
 
@@ -183,8 +171,6 @@ class _EarlyStopping:
         learnt = self.unlearnt[member] - least
         good = ~(error > least + np.minimum(least * self.relative_se[member], learnt / 4))
         self.setbacks[member] = np.where(good, 0, self.setbacks[member] + kept)
-        if iteration < CAUTIOUS_STEPS:
-            stop[stop == Stop.CONVERGED] = Stop.RUNNING
         stop[self.setbacks[member] >= self.patience] = Stop.VALIDATION_ERROR_ROSE
         return good
 
@@ -208,7 +194,7 @@ class _EvidenceSchedule:
                 self.least[:, 0] = self.most[:, 0]
 
     def follow(self, stop: Array, iteration: int) -> None:
-        """Updates the result's penalties, and `stop`."""
+        """Updates the result's penalties and `stop`."""
         if iteration >= WARM_UP and (iteration - WARM_UP) % self.every == 0:
             self._reestimate(stop, iteration)
         waiting = ~self.settled[self.stack.member] & (stop != Stop.NO_SIGNAL)
@@ -228,30 +214,35 @@ class _EvidenceSchedule:
             stack.rows,
         )
         wanted = np.minimum(np.fmax(found.penalty, self.least[member]), self.most[member])
-        # A quick rise would flatten hidden units that are yet to find their place.
-        in_use = found.gamma[:, self.nonlinear].sum(axis=1)
-        steepest = np.where(in_use > IDLE, STEEPEST_RISE, np.inf)[:, None]
-        change = np.clip(wanted / penalty, STEEPEST_FALL, steepest)
+        change = wanted / penalty
         # A group that the data no longer determine is off, however its penalty still climbs.
         moving = (np.abs(np.log(change)) > SETTLED) & ((found.gamma > OFF) | (change < 1))
         steady = ~moving[:, self.nonlinear].any(axis=1)
-
-        # The updates can also settle on a network that has learnt the noise. Such a member has
-        # less evidence than the simpler model, and its penalty is raised until it has not.
-        copies = evidence.log_copies(problem.architecture, in_use)
-        gamma = found.gamma.sum(axis=1)
-        memorising = gamma > MOST_USED * stack.rows  # then β runs off, and the evidence with it
-        behind = found.log_evidence + copies < self.rival[member]
-        doubtful = (behind | memorising) & (in_use > IDLE)
-        self.caught[member] |= doubtful & (memorising | (steady & (stop != Stop.RUNNING)))
-        spurious = doubtful & self.caught[member]
-        change[spurious, self.nonlinear] = SPURIOUS_RISE
-        lightest = penalty[spurious, self.nonlinear].min(axis=1, keepdims=True)
-        self.least[member[spurious], self.nonlinear] = STEEPEST_RISE * lightest
-
+        doubtful = self._guard(found, change, converged=steady & (stop != Stop.RUNNING))
         self.settled[member] = steady & ~doubtful
+
+        gamma = found.gamma.sum(axis=1)
         result.penalty[member] = np.minimum(penalty * change, evidence.LARGEST_PENALTY)
         result.alpha[member, iteration] = found.alpha[:, -1]
         result.beta[member, iteration] = found.beta
         result.gamma[member, iteration] = gamma
         stop[gamma < OFF] = Stop.NO_SIGNAL
+
+    def _guard(self, found: evidence.Evidence, change: Array, converged: Array) -> Array:
+        """A mask of the members that may have learnt the noise. Updates `change` (M, G) in λ.
+
+        The updates can settle on such a network. It has less evidence than the simpler model, and
+        once it has converged so, its penalty is raised until that is no longer true.
+        """
+        stack, member = self.stack, self.stack.member
+        in_use = found.gamma[:, self.nonlinear].sum(axis=1)
+        copies = evidence.log_copies(stack.problem.architecture, in_use)
+        behind = found.log_evidence + copies < self.rival[member]
+        memorising = found.gamma.sum(axis=1) > MOST_USED * stack.rows  # then β runs off
+        doubtful = (behind | memorising) & (in_use > IDLE)
+        self.caught[member] |= doubtful & (memorising | converged)
+        spurious = doubtful & self.caught[member]
+        change[spurious, self.nonlinear] = RISE
+        lightest = self.result.penalty[member[spurious], self.nonlinear].min(axis=1, keepdims=True)
+        self.least[member[spurious], self.nonlinear] = RISE * lightest
+        return doubtful

@@ -199,18 +199,6 @@ def test_classes_and_rain_go_through_the_command_and_the_saved_model(data, colum
     assert_allclose(np.sort(np.asarray(again)[np.isfinite(again)]), np.sort(own), rtol=1e-4)
 
 
-def test_a_record_with_a_trending_input_gets_fewer_spurious_curves(autoregressive):
-    time, used = np.linspace(0, 5, 150), np.zeros(2)
-    for seed in range(8):
-        x = np.column_stack([time, autoregressive((150, 3), 0)])
-        y = time + autoregressive(150, 0.5) / 2
-        for ordered in (0, 1):
-            sample = Sample(x, y, ordered=bool(ordered))
-            fit = fit_evidence(sample, 8, 4, np.random.default_rng(seed))
-            used[ordered] += fit.trained.last_gamma.mean()
-    assert used[1] < 0.8 * used[0]
-
-
 def test_a_curve_in_one_of_many_inputs_is_found_when_rows_are_ample():
     rng = np.random.default_rng(0)
     x = rng.uniform(-2, 2, (1500, 36))

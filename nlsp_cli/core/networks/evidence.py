@@ -18,9 +18,7 @@ from nlsp_cli.core.networks.problem import Problem
 # On a target with no signal λ grows without end. By this value the network is the mean.
 LARGEST_PENALTY = 1e8
 LEAST_DEVIANCE = 1e-14  # for each row: an exact fit still has the rounding of single precision
-# With this many rows for each weight, the first λ is capped, at so much for each row and within a
-# range. Heavier flattens curves; lighter doubles the steps that linear data take.
-AMPLE_ROWS, CAP_PER_ROW, CAP_RANGE = 2, 0.008, (9.0, 18.0)
+FIRST_PENALTY = 0.25  # for each input; tuned on real tables
 
 
 @dataclass(frozen=True)
@@ -76,15 +74,13 @@ def reestimate(
     )
 
 
-def first_penalty(architecture: Architecture, rows: float) -> float:
+def first_penalty(architecture: Architecture) -> float:
     """Where λ starts. The updates find the nearest fixed point, so the start matters.
 
     Too light, and many inputs let the network settle on the noise; too heavy, and a curve in
-    one input is flattened before it is found. Ample rows guard against the first by themselves.
+    one input is flattened before it is found.
     """
-    scarcity = max(1.0, AMPLE_ROWS * architecture.size / rows)
-    cap = float(np.clip(CAP_PER_ROW * rows, *CAP_RANGE)) * scarcity**2
-    return min(0.06 * architecture.inputs**2, 0.05 + rows / 20, cap)
+    return FIRST_PENALTY * architecture.inputs
 
 
 def log_copies(architecture: Architecture, gamma: Array) -> Array:

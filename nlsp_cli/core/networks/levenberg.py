@@ -25,8 +25,6 @@ from nlsp_cli.core.networks.problem import BLOCK_ROWS, Problem, Rows
 MOST_EASING, SETBACK = 0.3, 5.0  # μ's factor after the best of kept steps, and after a refused one
 LEAST_DAMPING = 1e-7  # for each row; less is lost in single precision
 GUIDE_STEPS, GUIDED_ROUNDS = 6, 4  # the steps that one guide serves, and the rounds in each
-GUIDE_DAMPING = 0.3  # of μ, which mostly falls while a guide is in use
-SHARED_SAMPLE = 0.7  # of the rows, that every member's weights must be worth
 
 
 class Stack:
@@ -122,7 +120,7 @@ class Stack:
             return self.curvature().solve(penalties + damping, downhill)
         if self._curvature is not None or self._guide_age == GUIDE_STEPS:
             rough = cast(InWeights, self.curvature())
-            self._guide, self._guide_age = rough.factors(penalties + GUIDE_DAMPING * damping), 0
+            self._guide, self._guide_age = rough.factors(penalties + damping), 0
         self._guide_age += 1
         jacobian = self.problem.jacobian(self.weights, self._sample)
         return conjugate_gradients(
@@ -139,11 +137,6 @@ class Stack:
             return every_row.thinned(count)
         if count == problem.rows:
             return Rows(problem.columns, problem.observed, np.sqrt(self._counts[:, None]))
-        # Members that each see most rows can share a sample, and so one tall product with it.
-        usable = self.rows**2 / np.maximum(np.vecdot(self._counts, self._counts), 1e-30)
-        if len(usable) > 1 and usable.min() > SHARED_SAMPLE * problem.rows:
-            weighted = Rows(problem.columns, problem.observed, np.sqrt(self._counts[:, None]))
-            return weighted.thinned(count)
         # Rows are drawn in proportion to their weights, and then count alike.
         marks = np.sort(even_marks(count))
         picks = [

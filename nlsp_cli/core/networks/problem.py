@@ -1,4 +1,4 @@
-"""What the members of a stack have in common, and the cheapest way to their curvature."""
+"""The rows and likelihood that networks train on, and the cheapest way to their JᵀJ."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,6 @@ BLOCK_ROWS = 8192
 COSTLY_PRODUCTS = 2e6  # past this many in JᵀJ, a step by conjugate gradients is the faster
 GUIDE_ROWS = 2.0  # for each weight: enough for a matrix that only guides conjugate gradients
 FEWEST_SAMPLED = 400
-WORTH_THINNING = 1.4  # times the rows that are wanted; with fewer, too little would be saved
 
 
 class Rows(NamedTuple):
@@ -28,7 +27,7 @@ class Rows(NamedTuple):
     def thinned(self, count: int) -> "Rows":
         """About `count` of them, evenly spread, that stand for all."""
         total = self.columns.shape[-1]
-        if total < WORTH_THINNING * count:
+        if total <= count:
             return self
         picks = (np.sort(even_marks(count)) * total).astype(int)
         columns, observed, scale = (part.take(picks, axis=-1, mode="clip") for part in self)
@@ -59,8 +58,8 @@ class Problem:
 
     @cached_property
     def step_rows(self) -> int:
-        """How many rows shape a step. Sampling pays only if it leaves out a good part."""
-        return self.rows if self.rows < WORTH_THINNING * self.rows_wanted else self.rows_wanted
+        """How many rows shape a step."""
+        return min(self.rows, self.rows_wanted)
 
     @cached_property
     def guide_rows(self) -> int:

@@ -26,13 +26,6 @@ CHUNK_NUMBERS = 6_000_000
 MOST_WEIGHTS = 2_000
 # Light enough to leave the fit alone; it keeps weights that the rows do not fix from running off.
 LIGHT_PENALTY = 0.05
-# The hidden units fit only what a line leaves, so their first λ shrinks with that share of the
-# variance, to this power. At 1 they start on the noise too often, and at 0.5 they miss curves.
-LIGHTENING = 0.75
-# How far a network's log evidence may fall short of the line's. It is taken at one minimum of
-# many, so it is too low, and without this weak curves are lost.
-ALLOWANCE, ALLOWANCE_PER_ROW = 5.0, 0.01  # whichever is more
-TRENDING = 0.7  # an input's correlation with time, past which a trend is half its variance
 ABSENT_CLASS = 0.1  # a class with no training rows starts from the share of this much of a row
 
 
@@ -98,7 +91,6 @@ class Trainer:
             np.ascontiguousarray(observed.T, np.float32),
             ard,
         )
-        self._allowance = _allowance(sample, self.problem.columns)
 
     def under(self, likelihood: Likelihood, observed: Array) -> "Trainer":
         """The same networks and rows under another likelihood. `observed` is (T, N)."""
@@ -134,10 +126,10 @@ class Trainer:
             line = LinearStart.of(self.problem, counts)
             first = np.repeat(penalties[chunk, None], self.problem.groups.max() + 1, axis=1)
             if network.linear and by_evidence:
-                first *= line.unexplained[:, None] ** LIGHTENING
+                first *= line.unexplained[:, None]  # the hidden units fit only what a line leaves
             if network.linear and not self.problem.each_input:
                 first[:, 0] = line.penalty
-            to_beat = np.maximum(line.log_gain - self._allowance, 0) if network.linear else 0.0
+            to_beat = np.maximum(line.log_gain, 0) if network.linear else 0.0
             return train(
                 self.problem,
                 line.applied(network, start[chunk]),
@@ -155,7 +147,7 @@ class Trainer:
         self, members: int, rng: np.random.Generator, penalty: float | None = None, **options: Any
     ) -> NetworkFit:
         """`fit`, with penalties that the evidence sets, beginning at `penalty` or the usual."""
-        penalty = penalty or first_penalty(self.architecture, self.rows)
+        penalty = penalty or first_penalty(self.architecture)
         return self.fit(members, rng, penalty=penalty, by_evidence=True, **options)
 
     def resume(self, trained: Trained, iterations: int) -> NetworkFit:
@@ -200,15 +192,6 @@ class Trainer:
         count = -(-members * (matrices + activity + problem.rows // 4) // CHUNK_NUMBERS)
         count = min(members, count + count % 2 if count > 1 else 1)  # even, to suit two cores
         return [slice(members * i // count, members * (i + 1) // count) for i in range(count)]
-
-
-def _allowance(sample: Sample, columns: Array) -> float:
-    """A record with a trending input gets none, as a spurious curve would be extrapolated."""
-    if sample.ordered:
-        time = np.linspace(-np.sqrt(3), np.sqrt(3), len(sample), dtype=columns.dtype)  # variance 1
-        if np.abs(columns @ time).max() > TRENDING * len(sample):
-            return 0.0
-    return max(ALLOWANCE, ALLOWANCE_PER_ROW * float(sample.counts.sum()))
 
 
 def _likelihood_of(sample: Sample) -> tuple[Likelihood, Scaler, Array]:
