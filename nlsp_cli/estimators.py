@@ -29,7 +29,7 @@ from nlsp_cli.errors import InputError
 from nlsp_cli.models.bagging import Bagging
 from nlsp_cli.models.base import Fitted, Model
 from nlsp_cli.models.bayesian import BayesianEnsemble
-from nlsp_cli.models.calibration import Calibrating, calibrated, held_out_outputs
+from nlsp_cli.models.calibration import Calibrating, calibrated
 from nlsp_cli.models.committee import Committee
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.penalised import Lasso, PathFit, Penalised, Ridge
@@ -133,9 +133,9 @@ class _Estimator(BaseEstimator, ABC):
             if self._relative_weights and sample.weights is not None:
                 sample = replace(sample, weights=sample.weights / sample.weights.mean())
             with parallel.workers(effective_n_jobs(self.n_jobs)):
-                self._keep(model.fit(sample, self._generator()), sample)
+                self._keep(model.fit(sample, self._generator()))
 
-    def _keep(self, fit: Any, sample: Sample) -> None:
+    def _keep(self, fit: Any) -> None:
         self.model_ = fit.model
 
     def _generator(self) -> np.random.Generator:
@@ -292,7 +292,7 @@ class CommitteeRegressor(_Regressor):
     distribution: DistributionName = "auto"
 
     def _model(self) -> Model:
-        return Committee(self.hidden, self.members, self.distribution)
+        return Calibrating(Committee(self.hidden, self.members), self.distribution)
 
 
 @_parameters
@@ -306,8 +306,8 @@ class _PenalisedLine(_Regressor):
     @abstractmethod
     def _model(self) -> Penalised: ...
 
-    def _keep(self, fit: PathFit, sample: Sample) -> None:
-        self.model_, self._sample = fit.model, deepcopy(sample)
+    def _keep(self, fit: PathFit) -> None:
+        self.model_, self._path = fit.model, deepcopy(fit)  # the caller may change its arrays
         self._calibrated: Fitted | None = None
         self.alpha_ = float(fit.alphas[fit.curve.best])
         self.coef_, self.intercept_ = fit.model.coefficients[:, 0], float(fit.model.intercept[0])
@@ -315,12 +315,12 @@ class _PenalisedLine(_Regressor):
     def _with_noise(self) -> Any:
         """Found only when asked for, as it costs more than the fit."""
         if self._calibrated is None:
-            if self._sample.unit_count < FEWEST_ROWS:
+            if self._path.sample.unit_count < FEWEST_ROWS:
                 raise ValueError(f"A distribution needs {FEWEST_ROWS} groups, or distinct rows.")
-            chosen = replace(self._model(), alphas=[self.alpha_])
             rng = np.random.default_rng(0)
-            held_out = held_out_outputs(chosen, self._sample, rng)
-            self._calibrated = calibrated(self.model_, self._sample, held_out, rng)
+            with _as_value_error(), parallel.workers(effective_n_jobs(self.n_jobs)):
+                held_out = self._path.held_out_outputs(rng).outputs
+                self._calibrated = calibrated(self.model_, self._path.sample, held_out, rng)
         return self._calibrated
 
 

@@ -179,3 +179,10 @@ def test_the_jobs_change_no_result(monkeypatch, rng):
             for jobs in (1, 2)
         ]
     assert np.array_equal(*(fit.predict(inputs) for fit in fits))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_small_bag_gives_quantiles(seed):
+    inputs = np.random.default_rng(seed).normal(size=(12, 2))
+    model = BaggedNetworkRegressor(members=2, random_state=seed).fit(inputs, inputs[:, 0])
+    assert (np.diff(model.predict_quantiles(inputs, [0.1, 0.9])) > 0).all()

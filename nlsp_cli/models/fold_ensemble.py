@@ -7,19 +7,25 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.errors import InputError
-from nlsp_cli.models.base import Fit, Members, Model, Sample
+from nlsp_cli.models.base import Fit, Members, Model, Sample, SomeFitted
+from nlsp_cli.models.calibration import HeldOut
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.networks import member_rows
 
 
 @dataclass(frozen=True)
-class FoldEnsembleFit(Fit[Ensemble[Members]]):
-    held_out: Array  # (N,), each row's mean prediction by the members that left it out
+class OutOfFoldFit(Fit[SomeFitted]):
+    """A fit of values that has cross-validated itself on the way."""
+
+    held_out: Array  # (N,), each training row's prediction by what was fitted without it
+
+    def held_out_outputs(self, rng: np.random.Generator) -> HeldOut:
+        return HeldOut(self.held_out[:, None])
 
 
 def fit_fold_ensemble(
     member: Model, sample: Sample, dealings: Sequence[Array], rng: np.random.Generator
-) -> FoldEnsembleFit:
+) -> OutOfFoldFit[Ensemble[Members]]:
     """One member for each fold of each dealing (N,) of the rows into folds."""
     tasks = [(folds, fold) for folds in dealings for fold in range(folds.max() + 1)]
     left_out = member_rows(len(tasks), len(sample), bool)
@@ -31,7 +37,7 @@ def fit_fold_ensemble(
         (ensemble.ballots(sample.inputs[block])[..., 0] * left_out[:, block]).sum(axis=0)
         for block in ensemble.blocks(len(sample))
     ]
-    return FoldEnsembleFit(ensemble, fit.networks, np.concatenate(sums) / len(dealings))
+    return OutOfFoldFit(ensemble, fit.networks, np.concatenate(sums) / len(dealings))
 
 
 def checked_for_folds(sample: Sample, name: str, fewest: int) -> Sample:

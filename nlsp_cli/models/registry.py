@@ -13,12 +13,14 @@ from nlsp_cli.models.bagging import bagged_networks
 from nlsp_cli.models.base import Model
 from nlsp_cli.models.bayesian import BayesianEnsemble
 from nlsp_cli.models.boosting import Boosting
-from nlsp_cli.models.committee import sized_committee
+from nlsp_cli.models.committee import Committee
 from nlsp_cli.models.gaussian_process import GaussianProcess
 from nlsp_cli.models.logistic import PlainLinear
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.penalised import Lasso, Ridge, Stepwise
 from nlsp_cli.models.stacking import stacked_networks
+
+__all__ = ["build"]
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ MODELS = {
         GaussianProcess, "a Gaussian process: nearby rows have similar targets", costly=True
     ),
     "committee": Entry(
-        sized_committee, "a mixture of networks, a Gaussian process and ridge", costly=True
+        lambda: Committee(),  # it sizes its own networks
+        "a mixture of networks, a Gaussian process and ridge",
+        costly=True,
     ),
 }
 
@@ -81,7 +85,11 @@ def require_suitable(wanted: list[str], classes: bool, flag: str) -> None:
 
 
 def build(name: str, **settings: Any) -> Model:
-    """The named model, with those of the settings that it has."""
+    """An unfitted model.
+
+    name: as the commands have it, such as "committee".
+    settings: such as `hidden` and `members`. A model takes those that it has.
+    """
     if name not in MODELS:
         raise InputError(f"There is no model {name!r}. {suggestion(name, MODELS)}")
     make = MODELS[name].make

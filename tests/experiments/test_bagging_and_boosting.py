@@ -11,6 +11,7 @@ from nlsp_cli.models.bagging import Bagging, bagged_networks, fit_bagging
 from nlsp_cli.models.base import Sample, predict
 from nlsp_cli.models.boosting import Boosting, boost, fit_boosting
 from nlsp_cli.models.boosting.stump import Stump
+from nlsp_cli.models.calibration import Calibrating
 from nlsp_cli.models.linear import LeastSquares
 
 
@@ -98,7 +99,7 @@ def test_the_size_curve_is_the_mean_over_every_choice_of_members(rng):
 def test_the_plain_functions_predict_no_negative_rain(rng):
     rows = noisy(rng, 200)
     sample = Sample(rows.inputs, np.maximum(rows.targets, 0))
-    for fit in fit_bagging(sample, None, 20, rng), fit_boosting(sample, 2, rng):
+    for fit in fit_bagging(sample, None, 20, rng), Calibrating(Boosting(hidden=2)).fit(sample, rng):
         assert predict(fit.model, 3 * sample.inputs).min() >= 0
 
 

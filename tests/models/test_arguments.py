@@ -105,3 +105,12 @@ def test_a_frames_booleans_are_predictors_or_classes(dtype):
     daily = frame.set_axis(pd.date_range("2020", periods=80))
     averaged = api.compute("timeavg", data=daily, target="y", windows=[1], hidden=2, members=2)
     assert "Predictors: a, b." in " ".join(averaged.source.lines)
+
+
+@pytest.mark.parametrize("name", registry.MODELS)
+def test_every_model_checks_the_arguments_of_its_fit(name):
+    for model in registry.build(name), Calibrating(registry.build(name)):
+        with pytest.raises(api.InputError, match="sample must be a Sample"):
+            model.fit(X, RNG)
+        with pytest.raises(api.InputError, match="rng must be a generator"):
+            model.fit(SAMPLE, 0)

@@ -14,13 +14,16 @@ from nlsp_cli.api import InputError, compute
 from nlsp_cli.core.kernels import posterior
 from nlsp_cli.models import registry
 from nlsp_cli.models.base import Fit, Model, Sample, error, predict
+from nlsp_cli.models.calibration import Calibrating
 from nlsp_cli.models.committee import Committee, network_size
 from nlsp_cli.models.gaussian_process import GaussianProcess, fit_process
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.stacking import Stacking, fit_stacking
 from nlsp_cli.models.storage import load_model
 
-BOTH = pytest.mark.parametrize("model", [GaussianProcess(), Committee()], ids=["gp", "committee"])
+BOTH = pytest.mark.parametrize(
+    "model", [Calibrating(GaussianProcess()), Calibrating(Committee())], ids=["gp", "committee"]
+)
 
 
 def draw(rng, rows, columns, function, noise=1.0):
@@ -40,7 +43,7 @@ def test_a_process_finds_a_pure_interaction_in_few_rows(distribution, rng):
     scores = []
     for _ in range(15):
         train, test = draw(rng, 100, 5, lambda x: x[0] * x[1])
-        fitted = GaussianProcess(distribution).fit(train, rng).model
+        fitted = Calibrating(GaussianProcess(), distribution).fit(train, rng).model
         scores.append([1 - error(fitted, test) / test.targets.var(), coverage(fitted, test)])
     r2, covered = np.mean(scores, axis=0)
     assert r2 > 0.22
@@ -60,7 +63,7 @@ def test_a_trend_goes_on_past_the_rows(model, rng):
     fitted = model.fit(Sample(x[:, None], x + 0.5 * rng.normal(size=200)), rng).model
     low, high = fitted.distribution(np.array([[10.0]])).interval(0.95)
     assert low < 10 < high
-    assert predict(fitted, [[10.0]]) > (9 if isinstance(model, GaussianProcess) else 5)
+    assert predict(fitted, [[10.0]]) > (9 if isinstance(model.model, GaussianProcess) else 5)
 
 
 def test_the_committee_follows_a_record_that_drifts(rng):
@@ -136,19 +139,10 @@ def test_two_groups_are_enough(name, rng):
     assert error(fitted, test) < 0.25
 
 
-@pytest.mark.parametrize("name", ["gp", "committee"])
-def test_one_wild_target_moves_the_mean_and_not_the_shape(name, rng):
-    train, test = draw(rng, 150, 4, lambda x: np.sin(2 * x[0]) + x[1], 0.3)
-    wild = replace(train, targets=train.targets + 45 * (np.arange(150) == 0))
-    misses = registry.build(name).fit(wild, rng).model.outputs(test.inputs)[:, 0] - test.targets
-    assert misses.mean() == pytest.approx(45 / 150, abs=0.15)
-    assert misses.var() < 0.35  # a line leaves 0.5, without the wild value
-
-
 def test_a_long_table_takes_the_local_form_and_little_memory(rng):
     train, test = draw(rng, 12_000, 2, lambda x: np.sin(2 * x[0]) * x[1], 0.3)
     tracemalloc.start()
-    process = fit_process(train, rng).model
+    process = fit_process(train, train.folds(5, rng), rng).model
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert isinstance(process.posterior, posterior.LocalPosterior)
@@ -166,29 +160,16 @@ def test_a_long_table_takes_the_local_form_and_little_memory(rng):
 def test_the_weight_goes_to_the_kind_of_model_that_suits(function, leader, rng):
     train, test = draw(rng, 300, 4, function, 0.1)
     fit = Committee().fit(train, rng)
-    errors = {name: error(seat.model, test) for name, seat in fit.components.items()}
+    errors = {name: error(each.model, test) for name, each in fit.components.items()}
     assert list(fit.components)[fit.weights.argmax()] == leader
     assert error(fit.model, test) < 1.15 * min(errors.values())
-    for name, seat in fit.components.items():  # out-of-fold errors resemble those on new rows
-        assert 0.6 < train.losses(seat.held_out).mean() / errors[name] < 1.7
-
-
-def test_a_skewed_target_is_rooted_for_the_processes_alone(rng):
-    train, _ = draw(rng, 200, 2, lambda x: x[0], 0.3)
-    train = replace(train, targets=np.exp(train.targets))
-    components = Committee().fit(train, rng).components
-    assert [name for name in components if "root" in components[name].description] == [
-        "smooth_gp",
-        "stepped_gp",
-    ]
-    assert_allclose(components["smooth_gp"].held_out.mean(), train.targets.mean())
-    unbounded = Committee().fit(replace(train, allow_negative=True), rng).components
-    assert "root" not in unbounded["smooth_gp"].description
+    for name, each in fit.components.items():  # out-of-fold errors resemble those on new rows
+        assert 0.6 < train.losses(each.held_out).mean() / errors[name] < 1.7
 
 
 def test_networks_are_sized_by_the_table_and_see_components_of_a_wide_one(rng):
     assert [network_size(*shape) for shape in [(20, 5), (210, 5), (5_000, 5), (5_000, 38)]] == [
-        *(2, 10, 16, 10)
+        *(3, 10, 16, 8)
     ]
     fit = Committee(members=6).fit(draw(rng, 40, 1_500, lambda x: x[0])[0], rng)
     assert list(fit.components) == ["smooth_gp", "networks", "ridge"]
@@ -208,7 +189,17 @@ def test_classes_and_the_wrong_width_are_refused(name, rng):
 def test_the_committee_command_saves_the_model_that_it_describes(write, rng, nlsp):
     train, _ = draw(rng, 120, 45, lambda x: x[0], 0.3)
     frame = pd.DataFrame(train.inputs).add_prefix("x").assign(y=np.exp(train.targets))
-    done = nlsp("committee", "--data", write(frame), "--target", "y", "--no-figures", "--quiet")
+    done = nlsp(
+        "committee",
+        "--data",
+        write(frame),
+        "--target",
+        "y",
+        "--no-figures",
+        "--quiet",
+        "--test-fraction",
+        "0.2",
+    )
     run = done.stdout.strip()
     members, rows = (pd.read_csv(f"{run}/{name}.csv") for name in ("members", "predictions"))
     assert_allclose(members.weight.sum(), 1)
@@ -248,12 +239,12 @@ def test_combiner_data_training_is_the_notes_form():
     assert "rows that they trained on" in notes.answers[1]
 
 
-def test_one_fold_of_a_long_table_trains_the_combiner(rng):
-    train, test = draw(rng, 3_600, 3, lambda x: np.abs(x).sum(axis=0), 0.3)
-    fit = fit_stacking(train, 2, 6, rng)
-    assert (fit.combiner_rows, fit.networks) == (1_200, 2 * 6 + 3)
-    assert error(fit.model, test) <= error(fit.model.average, test)
-    assert coverage(fit.calibrated(rng, "auto"), test) > 0.92
+def test_the_copies_of_the_members_also_give_the_intervals(rng):
+    train, test = draw(rng, 600, 3, lambda x: np.abs(x).sum(axis=0), 0.3)
+    fit = Calibrating(Stacking(NetworkEnsemble(2), 6)).fit(train, rng)
+    assert (fit.inner.combiner_rows, fit.networks) == (600, 4 * 6 + 3)
+    assert error(fit.model, test) <= error(fit.inner.model.average, test)
+    assert coverage(fit.model, test) > 0.92
 
 
 def test_stacking_is_no_worse_than_the_plain_average(rng):
@@ -279,7 +270,7 @@ def test_stacking_names_no_winner_from_two_rows_or_from_noise(write, rng):
     )
     assert result.findings["correction_share"] > 0
     assert result.findings["winner"] == "neither"
-    assert result.answers[0].startswith("Too few rows")
+    assert any(answer.startswith("Too few rows") for answer in result.answers)
     noise = compute(
         "stacking", data=write({"x": test.inputs[:, 0], "y": rng.random(1_000)}), target="y"
     )

@@ -14,10 +14,10 @@ from sklearn.model_selection import LeaveOneOut, PredefinedSplit, cross_val_pred
 
 from nlsp_cli import api
 from nlsp_cli.core.stored import KINDS
-from nlsp_cli.evaluation.cross_validation import cross_validate
 from nlsp_cli.models import registry
 from nlsp_cli.models.base import Fit, Model, Sample, predict
 from nlsp_cli.models.linear import LeastSquares, fit_linear
+from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 from nlsp_cli.models.penalised import fit_ridge
 
 
@@ -59,7 +59,7 @@ def test_weighted_ridge_leaves_out_a_row_with_all_its_weight(folds, rng):
 def test_out_of_fold_predictions_are_scikit_learns(rng):
     sample = Sample(rng.normal(size=(43, 3)), rng.normal(size=43))
     folds = sample.folds(4, rng)
-    ours = cross_validate({"line": LeastSquares()}, sample, folds, seed=0)["line"].outputs
+    ours = out_of_fold([Trial(LeastSquares(), sample, folds, (0,))])[0].outputs
     cv = PredefinedSplit(folds)
     peer = cross_val_predict(LinearRegression(), sample.inputs, sample.targets, cv=cv)
     assert ours[:, 0] == pytest.approx(peer)
@@ -68,9 +68,8 @@ def test_out_of_fold_predictions_are_scikit_learns(rng):
 def test_a_models_result_does_not_depend_on_those_beside_it(rng):
     sample = Sample(rng.normal(size=(40, 2)), rng.normal(size=40))
     folds, networks = sample.folds(2, rng), registry.build("mlp", hidden=2, members=2)
-    alone = cross_validate({"mlp": networks}, sample, folds, seed=0)
-    second = cross_validate({"other": networks, "mlp": networks}, sample, folds, seed=0)
-    assert np.array_equal(alone["mlp"].outputs, second["mlp"].outputs)
+    trial, other = (Trial(networks, sample, folds, (seed,)) for seed in (0, 1))
+    assert np.array_equal(out_of_fold([trial])[0].outputs, out_of_fold([other, trial])[1].outputs)
 
 
 @pytest.mark.parametrize("name", registry.MODELS)

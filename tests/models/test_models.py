@@ -58,7 +58,7 @@ def test_noise_gives_about_the_mean_and_a_line_a_close_fit(model, write, rng):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_predict_repeats_the_runs_predictions(model, curved, write):
-    run = api.run(model, data=write(curved), target="y", no_figures=True)
+    run = api.run(model, data=write(curved), target="y", test_fraction=0.2, no_figures=True)
     new = curved[["b", "a"]].rename(columns=str.upper)
     new.loc[3, "A"] = np.nan
     made = pd.DataFrame(
@@ -119,16 +119,20 @@ def test_blocks_keep_neighbours_from_flattering_the_out_of_bag_error(write, auto
         data = write(dict(zip("abcy", autoregressive((600, 4), 0.95).T)))
         skill.append(
             [
-                compute("bagging", data=data, target="y", block_length=b).findings["oob_r2"]
+                compute("bagging", data=data, target="y", order="time", block_length=b).findings[
+                    "oob_r2"
+                ]
                 for b in (None, 1)
             ]
         )
     blocks, single_rows = np.mean(skill, axis=0)
     assert blocks < 0.05
     assert single_rows > 0.2
-    assert "independent blocks" in compute("bagging", data=data, target="y").warnings[-1]
+    assert "independent blocks" in " ".join(
+        compute("bagging", data=data, target="y", order="time").warnings
+    )
     with pytest.raises(InputError, match="`block_length`"):
-        compute("bagging", data=data, target="y", block_length=480)
+        compute("bagging", data=data, target="y", order="time", block_length=480)
 
 
 def test_intervals_widen_with_the_noise_and_effects_are_found(write, rng):

@@ -114,13 +114,13 @@ class _Cell:
 
     @classmethod
     def of(
-        cls, centres: Centres, inputs: Array, targets: Array, noise: Array, folds: Array | None
+        cls, centres: Centres, inputs: Array, targets: Array, noise: Array, folds: Array
     ) -> "_Cell":
         features = centres.features(inputs)
         inverse_root = centres.inverse_root(inputs, features, noise)
         beside = np.column_stack([features, centres.kernel.linear_features(inputs), targets])
         whitened, parts = _times(inverse_root, beside), {}
-        for fold, rows in ({} if folds is None else rows_of_each(folds)).items():
+        for fold, rows in rows_of_each(folds).items():
             columns = inverse_root.T[rows]
             scaling = inverted(cholesky(columns @ columns.T))
             parts[fold] = rows, scaling, scaling @ columns @ whitened
@@ -128,8 +128,8 @@ class _Cell:
 
 
 def local(
-    centres: Centres, inputs: Array, targets: Array, noise: Array, folds: Array | None, count: int
-) -> tuple[LocalPosterior, Array | None]:
+    centres: Centres, inputs: Array, targets: Array, noise: Array, folds: Array, count: int
+) -> tuple[LocalPosterior, Array]:
     """The posterior on `count` cells, and each row's prediction from the other folds.
 
     A first pass sums AᵀΛ⁻¹A, and each fold's part of it, which gives w with and without each fold.
@@ -142,11 +142,10 @@ def local(
     @lru_cache(KEPT_CELLS)
     def solved(cell: int) -> _Cell:
         rows = rows_of[cell]
-        own_folds = None if folds is None else folds[rows]
-        return _Cell.of(centres, inputs[rows], targets[rows], noise[rows], own_folds)
+        return _Cell.of(centres, inputs[rows], targets[rows], noise[rows], folds[rows])
 
     total = np.eye(size + inputs.shape[1] + 2)
-    parts = np.zeros((0 if folds is None else folds.max() + 1, *total.shape))
+    parts = np.zeros((folds.max() + 1, *total.shape))
     for each in map(solved, range(count)):
         total += each.whitened.T @ each.whitened
         for fold, (_, _, whitened) in each.folds.items():
@@ -164,7 +163,7 @@ def local(
     posterior = LocalPosterior(
         centres, cells, inputs, homes, noise, dual, on_centres, weights[size:], root
     )
-    return posterior, None if folds is None else held_out
+    return posterior, held_out
 
 
 def _weights(products: Array) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """What a Gaussian process believes after seeing the rows: exactly, or cell by cell.
 
 Both forms take standardised inputs (N, D), targets (N,) and each row's noise variance (N,).
-With folds (N,), they also give each row's prediction from the other folds, without refitting.
+They also give each row's prediction from the other folds (N,), without refitting.
 """
 
 import math
@@ -62,9 +62,9 @@ def condition(
     inputs: Array,
     targets: Array,
     noise: Array,
-    folds: Array | None,
+    folds: Array,
     rng: np.random.Generator,
-) -> tuple[Posterior, Array | None]:
+) -> tuple[Posterior, Array]:
     """The posterior in the form that suits the number of rows, and the out-of-fold predictions."""
     if len(targets) <= max(MOST_EXACT_ROWS, 2 * inputs.shape[1]):
         return exact(kernel, inputs, targets, noise, folds)
@@ -74,20 +74,17 @@ def condition(
 
 
 def exact(
-    kernel: Kernel, inputs: Array, targets: Array, noise: Array, folds: Array | None
-) -> tuple[ExactPosterior, Array | None]:
+    kernel: Kernel, inputs: Array, targets: Array, noise: Array, folds: Array
+) -> tuple[ExactPosterior, Array]:
     """A fold B's residuals under the other folds are ((C⁻¹)_BB)⁻¹ a_B."""
     factor = _exact_factor(kernel, inputs, noise)
     dual = cho_solve((factor, True), targets, check_finite=False)
-    posterior = ExactPosterior(kernel, inputs, noise, dual)
-    if folds is None:
-        return posterior, None
     inverse_factor = inverted(factor)
     held_out = targets.copy()
     for rows in rows_of_each(folds).values():
         columns = inverse_factor.T[rows]
         held_out[rows] -= np.linalg.solve(columns @ columns.T, dual[rows])
-    return posterior, held_out
+    return ExactPosterior(kernel, inputs, noise, dual), held_out
 
 
 def _exact_factor(kernel: Kernel, inputs: Array, noise: Array) -> Array:

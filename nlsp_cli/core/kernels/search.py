@@ -9,20 +9,15 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.core.kernels.kernel import Kernel, log_evidence
 
-# A step costs the cube of its rows. It takes a quarter of the table, within these bounds.
-FEWEST_BATCH_ROWS, MOST_BATCH_ROWS = 160, 250
-# A few rows from all over show the broad shape. The rest are neighbours, which show the fine
-# detail that the whole table can resolve and a thin sample of it cannot.
-SCATTERED_ROWS = 20
+# These are tuned on real tables of up to 9,000 rows.
+BATCH_ROWS = 200  # a step costs the cube of its rows
 # The less of the table a batch holds, the noisier its gradient, and the more steps are taken.
 FEWEST_STEPS, MOST_STEPS, ROWS_PER_EXTRA_STEP = 25, 60, 80
-# In logarithms. The stride is held for half the steps, and then shrinks to nothing.
-STRIDE = 0.3
-GRADIENT_MEMORY, SIZE_MEMORY = 0.6, 0.9
-NEGLIGIBLE_SLOPE = 0.1  # of the log evidence; a flatter direction takes shorter steps
-# The prior's standard deviations: of a log length about their mean, and of all about the start.
-LENGTH_SPREAD, START_SPREAD = 1.0, 5.0
-SHARED_PARAMETERS = 4  # beside the noise: the common length, s, c and v
+STRIDE = 0.3  # in logarithms; it is held for half the steps, and then shrinks to nothing
+GRADIENT_MEMORY, SIZE_MEMORY = 0.6, 0.9  # Adam's β₁ and β₂, short for so few steps
+NEGLIGIBLE_SLOPE = 0.1  # Adam's ε: a flatter direction of the log evidence takes shorter steps
+LENGTH_SPREAD = 1.0  # the prior's standard deviation of a log length about their mean
+SHARED_PARAMETERS = 4  # derived: the common length, s, c and v
 
 
 def starting_point(kind: type[Kernel], columns: int) -> Array:
@@ -42,19 +37,18 @@ def choose_kernel(
 ) -> Kernel:
     """Standardised inputs (N, D) and targets (N,); each row's count and group, (N,)."""
     columns = inputs.shape[1]
-    start = starting_point(kind, columns)
+    point = starting_point(kind, columns)
     if groups is None:
-        start[-1] = np.log(1e-9)  # no shared noise; with no gradient, it stays there
-    point, (momentum, size) = start.copy(), np.zeros((2, len(start)))
+        point[-1] = np.log(1e-9)  # no shared noise; with no gradient, it stays there
+    momentum, size = np.zeros((2, len(point)))
     steps = min(FEWEST_STEPS + len(targets) // ROWS_PER_EXTRA_STEP, MOST_STEPS)
     for step in range(1, steps + 1):
         kernel = kind.at(point)
         rows = _batch(inputs, kernel, rng)
         own_groups = None if groups is None else groups[rows]
         gradient = log_evidence(kernel, inputs[rows], targets[rows], counts[rows], own_groups)[1]
-        prior = (start - point) / START_SPREAD**2
-        prior[:columns] += (point[:columns].mean() - point[:columns]) / LENGTH_SPREAD**2
-        gradient += prior * len(rows) / len(targets)
+        prior = (point[:columns].mean() - point[:columns]) / LENGTH_SPREAD**2
+        gradient[:columns] += prior * len(rows) / len(targets)
 
         momentum += (1 - GRADIENT_MEMORY) * (gradient - momentum)
         size += (1 - SIZE_MEMORY) * (gradient**2 - size)
@@ -75,11 +69,8 @@ def optimism(kernel: Kernel, rows: int) -> float:
 
 
 def _batch(inputs: Array, kernel: Kernel, rng: np.random.Generator) -> Array:
-    """Some rows at random, and the nearest neighbours of one of them."""
-    size = int(np.clip(len(inputs) // 4, FEWEST_BATCH_ROWS, MOST_BATCH_ROWS))
-    if len(inputs) <= size:
+    """The neighbours of a random row, which show detail that a thin sample of the table cannot."""
+    if len(inputs) <= BATCH_ROWS:
         return np.arange(len(inputs))
-    scattered = rng.choice(len(inputs), SCATTERED_ROWS, replace=False)
-    distance = kernel.distances(inputs[scattered[:1]], inputs)[0]
-    distance[scattered] = -1
-    return np.argpartition(distance, size)[:size]
+    distance = kernel.distances(inputs[rng.integers(len(inputs), size=1)], inputs)[0]
+    return np.argpartition(distance, BATCH_ROWS)[:BATCH_ROWS]

@@ -3,33 +3,30 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cache
 
 import numpy as np
 
 from nlsp_cli import parallel
-from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.boosting import reweight
-from nlsp_cli.core.distributions.probability_calibration import ProbabilityCalibration
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments
-from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, decide
+from nlsp_cli.models.base import Fit, Fitted, Members, Model, Sample, SeparateMembers, decide
 from nlsp_cli.models.boosting.stump import Stump
-from nlsp_cli.models.calibration import FOLDS, calibrated, held_out_outputs
+from nlsp_cli.models.calibration import FOLDS, HeldOut
 from nlsp_cli.models.ensemble import Ensemble
-from nlsp_cli.models.networks import NetworkEnsemble
+from nlsp_cli.models.networks import STOPPING_SHARE, NetworkEnsemble
 from nlsp_cli.models.networks.trainer import NetworkFit, Trainer
+from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 
-VALIDATION_SHARE = 0.2
+__all__ = ["Boosting", "fit_boosting"]
+
 PATIENCE = 5  # rounds without a lower validation error
 STUMP_ROUNDS, NETWORK_ROUNDS = 200, 20
-# Boosted members chase a few heavy rows, and need a firmer hand than those of other ensembles.
+# Boosted members chase a few heavy rows. On real tables a light penalty doubles their time.
 MEMBER_PENALTY = 1.0
-MEMBER_TOLERANCE = 2e-3  # the next member mends what this one leaves
 WEAK_HIDDEN = 4
-ENOUGH_TO_CALIBRATE = 1_000  # validation rows; with fewer, every row is held out in turn
-CUTS = (1, 2, 4, 8, 16)  # the probabilities use the chosen rounds divided by one of these
+ENOUGH_TO_CALIBRATE = 1_000  # derived: these rows fix a 95% interval's coverage to 0.7 points
 
 
 class Ending(StrEnum):
@@ -43,12 +40,12 @@ class Ending(StrEnum):
 
 
 class WeakNetwork(NetworkEnsemble):
-    """A network with a linear part, under a firm penalty, and trained only roughly."""
+    """A network with a linear part, under a firm penalty."""
 
     def reweighted(self, sample: Sample) -> Callable[[Array, np.random.Generator], NetworkFit]:
         trainer = Trainer(sample, self.hidden)
         return lambda counts, rng: trainer.fit(
-            1, rng, row_weights=counts[None], penalty=self._penalty, tolerance=MEMBER_TOLERANCE
+            1, rng, row_weights=counts[None], penalty=self._penalty
         )
 
 
@@ -131,67 +128,26 @@ class BoostingFit(Fit[Fitted]):
     validation: Array  # (N,), a mask of those
     validation_errors: Array  # one for each round of the sequence; NaN where unknown
 
-    def calibrated(self, rng: np.random.Generator, distribution: DistributionName) -> Fitted:
-        """The ensemble with a distribution or probabilities."""
-        sample, rounds = self.sample, self.chosen.rounds
-        scorer = None
-        if self.validation.sum() >= ENOUGH_TO_CALIBRATE:
+    def held_out_outputs(self, rng: np.random.Generator) -> HeldOut:
+        """At the chosen rounds: on the validation rows if they are many, and else on folds."""
+        sample, held = self.sample, self.validation
+        if held.sum() >= ENOUGH_TO_CALIBRATE:
             outputs = np.full((len(sample), sample.classes or 1), np.nan)
-            inputs = sample.inputs[self.validation]
-            outputs[self.validation] = self.trial.committee(rounds).outputs(inputs)
-        elif sample.classes and sample.unit_count > 1:
-            scorer, outputs = _pooled_folds(self.chosen, sample, rng)
-        else:
-            outputs = held_out_outputs(self.chosen, sample, rng)
-        model = self.sequence.committee(rounds)
-        return calibrated(model, sample, outputs, rng, distribution, scorer)
-
-
-def _pooled_folds(
-    chosen: FixedRounds, sample: Sample, rng: np.random.Generator
-) -> tuple[Fitted, Array]:
-    """The runs without each fold as one vote, and each row's held-out shares of a vote (N, K).
-
-    Late rounds widen margins but blur chances, so the runs are cut where the Brier score is least.
-    """
-    folds, member = sample.folds(FOLDS, rng), chosen.member
-    held = [folds == fold for fold in np.unique(folds)]
-    runs = parallel.each(
-        lambda task: boost(sample[~task[0]], member, chosen.rounds, chosen.learning_rate, task[1]),
-        list(zip(held, rng.spawn(len(held)))),
-        "Cross-validating",
-    )
-
-    @cache
-    def shares(rounds: int) -> Array:
-        found = np.empty((len(sample), sample.classes))
-        for run, rows in zip(runs, held):
-            found[rows] = run.committee(rounds).outputs(sample.inputs[rows])
-        return found
-
-    def brier(rounds: int) -> float:
-        chances = ProbabilityCalibration.of(shares(rounds), sample.targets).probabilities(
-            shares(rounds)
-        )
-        return float(np.square(chances - sample.encoded).sum())
-
-    best = min({max(chosen.rounds // part, 1) for part in CUTS}, key=brier)
-    members = member.join([each for run in runs for each in run.members[:best]])
-    member_weights = np.concatenate(
-        [np.divide(run.member_weights[:best], sum(run.member_weights[:best])) for run in runs]
-    )
-    return Ensemble(members, member_weights, voting=True), shares(best)
+            outputs[held] = self.trial.committee(self.chosen.rounds).outputs(sample.inputs[held])
+            return HeldOut(outputs)
+        trial = Trial(self.chosen, sample, sample.folds(FOLDS, rng), (int(rng.integers(2**32)),))
+        (found,) = out_of_fold([trial], keep_fits=True)
+        # For classes, the folds' runs together give steadier probabilities than one run does.
+        runs = SeparateMembers(tuple(fit.model for fit in found.fits))
+        return HeldOut(found.outputs, Ensemble(runs, np.ones(len(found.fits))))
 
 
 @dataclass(frozen=True)
 class Boosting(Model):
-    """Choose the rounds on a fifth of the rows, then keep that many of a run on all of them.
+    """The settings of `fit_boosting`.
 
-    member: any model. By default a stump for classes, and for values a small network.
-    hidden: that network's units, of which it uses at most four, as boosting wants weak members.
-    rounds: the most to try; by default 200 of stumps, or 20 of anything else.
-    learning_rate: scales each member's say, and so its reweighting of the rows.
-    only_kept: end the second run at the rounds kept. Otherwise it goes as far as the first did.
+    Without a `member`, classes get stumps, and values get networks of at most four of the `hidden`
+    units, as boosting wants weak members.
     """
 
     member: Model | None = None
@@ -200,34 +156,12 @@ class Boosting(Model):
     learning_rate: float = 1.0
     only_kept: bool = True
 
+    @checks_arguments
     def fit(self, sample: Sample, rng: np.random.Generator) -> BoostingFit:
-        sample = sample.checked().repeated(rng)
-        if sample.unit_count < 2:
-            raise InputError("Boosting needs at least two rows, or groups of rows, to validate on.")
-        usual = Stump() if sample.classes else weak_network(min(self.hidden, WEAK_HIDDEN))
-        member = self.member or usual
-        stumps = isinstance(member, Stump)
-        most = self.rounds or (STUMP_ROUNDS if stumps else NETWORK_ROUNDS)
-
-        held = sample.hold_out(VALIDATION_SHARE, rng)
-        watched = None if stumps or self.rounds else sample[held]
-        trial = boost(sample[~held], member, most, self.learning_rate, rng, watched)
-        errors = trial.committee().errors(sample[held])[1]
-        gave_up = trial.stop_reason == Ending.NO_PROGRESS
-        length = len(errors) if gave_up else most
-        if self.only_kept:
-            length = _last_least(errors)
-
-        final = boost(sample, member, length, self.learning_rate, rng)
-        if gave_up and len(final.member_weights) == length:
-            final.stop_reason = Ending.NO_PROGRESS
-        errors = errors[: len(final.member_weights)]
-        chosen = FixedRounds(member, _last_least(errors), self.learning_rate)
-        padded = np.pad(
-            errors, (0, len(final.member_weights) - len(errors)), constant_values=np.nan
+        hidden = None if sample.classes else min(self.hidden, WEAK_HIDDEN)
+        return fit_boosting(
+            sample, hidden, rng, self.rounds, self.learning_rate, self.only_kept, self.member
         )
-        model, networks = final.committee(chosen.rounds), trial.networks + final.networks
-        return BoostingFit(model, networks, sample, chosen, final, trial, held, padded)
 
 
 def weak_network(hidden: int) -> NetworkEnsemble:
@@ -241,16 +175,42 @@ def fit_boosting(
     rng: np.random.Generator,
     rounds: int | None = None,
     learning_rate: float = 1.0,
-    only_kept: bool = False,
+    only_kept: bool = True,
+    member: Model | None = None,
 ) -> BoostingFit:
-    """Boost networks of `hidden` units, or stumps for None. The rest is as in `Boosting`.
+    """Choose the rounds on a fifth of the rows, then keep that many of a run on all of them.
 
-    A target with exact zeros is calibrated too, so that no prediction is negative.
+    sample: the training rows, of values or classes.
+    hidden: the units in each network, or None for stumps.
+    rounds: the most to try; by default 200 of stumps, or 20 of anything else.
+    learning_rate: scales each member's weight, and so its reweighting of the rows.
+    only_kept: end the second run at the rounds kept. Otherwise it goes as far as the first did.
+    member: any model, in place of the networks or stumps.
     """
-    member = Stump() if hidden is None else weak_network(hidden)
-    model = Boosting(member, rounds=rounds, learning_rate=learning_rate, only_kept=only_kept)
-    fit = model.fit(sample, rng)
-    return replace(fit, model=fit.calibrated(rng, "auto")) if fit.sample.has_exact_zeros else fit
+    sample = sample.checked().repeated(rng)
+    if sample.unit_count < 2:
+        raise InputError("Boosting needs at least two rows, or groups of rows, to validate on.")
+    member = member or (Stump() if hidden is None else weak_network(hidden))
+    stumps = isinstance(member, Stump)
+    most = rounds or (STUMP_ROUNDS if stumps else NETWORK_ROUNDS)
+
+    held = sample.hold_out(STOPPING_SHARE, rng)
+    watched = None if stumps or rounds else sample[held]
+    trial = boost(sample[~held], member, most, learning_rate, rng, watched)
+    errors = trial.committee().errors(sample[held])[1]
+    gave_up = trial.stop_reason == Ending.NO_PROGRESS
+    length = len(errors) if gave_up else most
+    if only_kept:
+        length = _last_least(errors)
+
+    final = boost(sample, member, length, learning_rate, rng)
+    if gave_up and len(final.member_weights) == length:
+        final.stop_reason = Ending.NO_PROGRESS
+    errors = errors[: len(final.member_weights)]
+    chosen = FixedRounds(member, _last_least(errors), learning_rate)
+    padded = np.pad(errors, (0, len(final.member_weights) - len(errors)), constant_values=np.nan)
+    model, networks = final.committee(chosen.rounds), trial.networks + final.networks
+    return BoostingFit(model, networks, sample, chosen, final, trial, held, padded)
 
 
 def _last_least(errors: Array) -> int:

@@ -23,6 +23,7 @@ from nlsp_cli.models.base import row_blocks
 from nlsp_cli.models.bayesian.posterior import BayesianNetworks, ErrorBars
 from nlsp_cli.models.calibration import Calibrated
 from nlsp_cli.models.linear import LinearModel
+from nlsp_cli.models.storage import format2_models
 from nlsp_cli.models.storage.kinds import make
 
 SCORES = np.linspace(-5, 5, 501)  # of the normal, at which a shape was read for its moments
@@ -169,6 +170,7 @@ def _saved_forecaster(threshold: float | None, **parts: Any) -> Any:
 
 
 SUCCESSORS: dict[str, Callable[..., Any]] = {
+    **format2_models.SUCCESSORS,
     "bayesian-amounts": _bayesian_amounts,
     "bayesian-networks": _bayesian_networks,
     "error-bars": _error_bars,

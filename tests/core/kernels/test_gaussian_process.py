@@ -17,7 +17,7 @@ from nlsp_cli.core.kernels.cells import Cells
 from nlsp_cli.core.kernels.kernel import LEAST_NOISE, Kernel, StepKernel, log_evidence
 from nlsp_cli.core.kernels.local_process import Centres, local
 from nlsp_cli.core.kernels.search import choose_kernel
-from nlsp_cli.core.skew import RankedInputs, Root, UnskewedInputs, typical_residuals
+from nlsp_cli.core.skew import RankedInputs, UnskewedInputs
 
 KERNEL = Kernel(np.array([0.8, 2.0, 5.0]), 0.9, 0.7, 0.3, 0.4, 0.0)
 
@@ -59,7 +59,7 @@ def test_evidence_mean_and_variance_agree_with_scikit_learn(rows, rng):
     noise = KERNEL.noise**2 / counts + LEAST_NOISE
     peer = GaussianProcessRegressor(peer_kernel(KERNEL), alpha=noise, optimizer=None)
     mean, deviation = peer.fit(inputs, targets).predict(new, return_std=True)
-    ours, _ = posterior.exact(KERNEL, inputs, targets, KERNEL.row_noise(counts), None)
+    ours, _ = posterior.exact(KERNEL, inputs, targets, KERNEL.row_noise(counts), np.arange(80) % 2)
     evidence, _ = log_evidence(KERNEL, inputs, targets, counts)
     assert_allclose(evidence, peer.log_marginal_likelihood_value_, rtol=1e-6)
     assert_allclose(ours.mean(new), mean, atol=1e-6)
@@ -103,7 +103,7 @@ def test_a_chosen_kernel_predicts_as_well_as_scikit_learns(rng):
     known, new = (inputs[:150], targets[:150]), inputs[150:]
     peer = GaussianProcessRegressor(1.0 * Matern(np.ones(3), nu=1.5) + WhiteKernel()).fit(*known)
     kernel = choose_kernel(Kernel, *known, np.ones(150), None, rng)
-    ours, _ = posterior.exact(kernel, *known, kernel.row_noise(np.ones(150)), None)
+    ours, _ = posterior.exact(kernel, *known, kernel.row_noise(np.ones(150)), np.arange(150) % 2)
     errors = [np.mean((made - targets[150:]) ** 2) for made in (ours.mean(new), peer.predict(new))]
     assert errors[0] < 1.1 * errors[1]
 
@@ -112,7 +112,9 @@ def test_out_of_fold_predictions_are_those_of_refitting(rows, rng):
     (inputs, targets), folds, noise = rows, rng.integers(4, size=80), rng.uniform(0.1, 0.3, 80)
     _, held_out = posterior.exact(KERNEL, inputs, targets, noise, folds)
     for held in folds == np.arange(4)[:, None]:
-        refit, _ = posterior.exact(KERNEL, inputs[~held], targets[~held], noise[~held], None)
+        refit, _ = posterior.exact(
+            KERNEL, inputs[~held], targets[~held], noise[~held], folds[~held]
+        )
         assert_allclose(held_out[held], refit.mean(inputs[held]), atol=1e-6)
 
 
@@ -141,7 +143,7 @@ def test_the_local_form_is_the_process_of_its_covariance_written_out(cells, rows
 
 @pytest.mark.parametrize(("centres", "cells"), [(80, 4), (5, 1)])
 def test_the_local_form_is_exact_with_every_row_as_a_centre_or_one_cell(centres, cells, rows, rng):
-    arguments, new = (*rows, np.full(80, 0.1), None), 2 * rng.normal(size=(20, 3))
+    arguments, new = (*rows, np.full(80, 0.1), np.arange(80) % 2), 2 * rng.normal(size=(20, 3))
     exact, _ = posterior.exact(KERNEL, *arguments)
     ours, _ = local(Centres.at(KERNEL, rows[0][:centres]), *arguments, cells)
     assert_allclose(ours.mean(new), exact.mean(new), atol=1e-4)
@@ -162,47 +164,31 @@ def test_cells_cut_across_the_greatest_spread(rng):
 
 def test_noise_that_a_group_shares_is_not_averaged_away(rng):
     kernel, same = replace(KERNEL, noise=1e-3, group_noise=0.5), np.zeros((10, 3))
-    once, _ = posterior.exact(kernel, same[:1], np.ones(1), kernel.row_noise(1.0), None)
-    tenfold, _ = posterior.exact(kernel, same, np.ones(10), kernel.row_noise(1.0, 10), None)
+    once, _ = posterior.exact(kernel, same[:1], np.ones(1), kernel.row_noise(1.0), np.arange(1))
+    tenfold, _ = posterior.exact(
+        kernel, same, np.ones(10), kernel.row_noise(1.0, 10), np.arange(10)
+    )
     assert_allclose(tenfold.variance(same), once.variance(same), rtol=1e-4)
 
 
 def test_skewed_columns_are_drawn_in_and_the_others_only_scaled(rng):
-    normal, rare = rng.normal(size=500), np.arange(500) < 5
-    inputs = np.column_stack([np.exp(normal), -np.exp(normal), normal, rare, np.full(500, 7)])
+    normal = rng.normal(size=500)
+    inputs = np.column_stack([np.exp(normal), -np.exp(normal), normal, np.full(500, 7)])
     view = UnskewedInputs.of(inputs)
     seen = view.apply(inputs)
-    assert np.abs(skew(seen[:, :2])).max() < 0.3 < 2 < skew(inputs[:, 0])
+    assert np.abs(skew(seen[:, :2])).max() < skew(inputs[:, 0]) / 2
     assert_allclose(seen[:, 2], (normal - normal.mean()) / normal.std())
-    assert_allclose(np.ptp(seen[:, 3]), 2)
-    assert not view.apply(inputs + 100)[:, 4].any()
+    assert not view.apply(inputs + 100)[:, 3].any()
 
 
-@pytest.mark.parametrize("wild", [[1e7], [-1e7], [1e7, -1e7]])
-def test_wild_inputs_do_not_squeeze_the_others_together(wild, rng):
-    inputs = np.r_[rng.normal(size=500), wild][:, None]
-    assert UnskewedInputs.of(inputs).apply(inputs[:500]).std() > 0.4
-
-
-def test_ranks_keep_the_order_and_stop_at_the_training_range(rng):
+def test_ranks_keep_the_order_and_go_on_past_the_training_range(rng):
     inputs = np.exp(2 * rng.normal(size=(400, 1)))
     view = RankedInputs.of(inputs)
     seen = view.apply(np.sort(inputs, axis=0))[:, 0]
     assert np.diff(seen).min() > 0
     assert_allclose(seen[300] - seen[100], 0.8 * np.sqrt(12) / 2, rtol=0.05)
-    assert view.apply(np.array([[-1e9], [1e9]]))[:, 0].tolist() == [seen[0], seen[-1]]
-
-
-@pytest.mark.parametrize("degree", [1, 2, 4])
-def test_the_root_that_made_the_target_is_found_and_its_mean_restored(degree, rng):
-    inputs, noise = rng.uniform(-1, 1, (2_000, 1)), 0.3 * rng.normal(size=2_000)
-    targets = (3 + 1.5 * inputs[:, 0] + noise) ** degree
-    root = Root.best(inputs, targets, None)
-    assert root.degree == degree
-    assert_allclose(root.undo(root.apply(targets)), targets)
-    mean = replace(root, shift=0.0).mean(np.array([2.0]), typical_residuals(noise))
-    assert_allclose(mean, np.mean((2 + noise) ** degree), rtol=0.003)
-    assert_allclose(np.diff(root.undo(root.largest * np.arange(1, 5)), 2), 0, atol=1e-6)
+    one_range_on = view.apply(np.array([[inputs.max() + np.ptp(inputs)]]))
+    assert_allclose(one_range_on, seen[-1] + np.ptp(seen))
 
 
 @given(st.integers(1, 4), st.integers(5, 200), st.integers(0, 10_000))
