@@ -232,7 +232,7 @@ class PairedTest:
         # Each level is a mean of at least two times, or nothing would be left.
         fifths = contiguous_folds(count, min(FEWEST_BLOCKS, count // 2))
         centred = [each - _means(each, fifths[time])[fifths[time]] for each in (errors, baseline)]
-        rho = max(serial.lag_one(_means(centred[1], time)[:, 0]), 0)
+        rho = max(serial.lag_one(_means(baseline, time)[:, 0]), 0)
         follows = np.r_[False, np.diff(fifths) == 0][time, None]
         return [
             np.where(follows, each - rho * _means(each, time)[time - 1], np.sqrt(1 - rho**2) * each)

@@ -26,7 +26,7 @@ from nlsp_cli.experiments.ensemble.variance import (
     describe_variance,
 )
 from nlsp_cli.models.base import Model, error
-from nlsp_cli.models.calibration import CalibratedFit, Calibrating, calibrated
+from nlsp_cli.models.calibration import CalibratedFit, Calibrating, calibrated, held_out_outputs
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.networks.trainer import NetworkFit, Networks, check_size
@@ -91,6 +91,8 @@ class Validated(Model):
         fits = [model.fit(training, rng) for model in self.sizes]
         best = int(np.argmin([error(fit.model, validation) for fit in fits]))
         held_out = np.where(held[:, None], fits[best].model.outputs(rows.inputs), np.nan)
+        if self.generator:  # its dozen validation rows would say little of the noise
+            rows, held_out = training, held_out_outputs(self.sizes[best], training, rng)
         model = calibrated(fits[best].model, rows, held_out, rng, self.distribution)
         return ValidatedFit(
             model, fits[best].networks, fits[best], fits, training, validation, best
