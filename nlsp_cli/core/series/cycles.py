@@ -139,13 +139,15 @@ def fit_cycles(
 def _excess_power(residuals: Array, rho: float, frequencies: Array) -> Array:
     """The residuals' spectrum, 1 + 2 Σ ρ_k cos kω, over that of AR(1) noise, and at least 1.
 
-    Slow swings under fast noise have a small ρ, so whitening leaves them in. Frequencies are in
-    turns a step, (H,) -> (H,).
+    Slow swings under fast noise have a small ρ, so whitening leaves them in. The sum ends where
+    ρ_k reaches zero, and measures only waves that are longer than that. Frequencies are in turns
+    a step, (H,) -> (H,).
     """
     correlations = serial.until_zero(serial.autocorrelation(residuals, len(residuals) // 4))
     angles = 2 * np.pi * frequencies
     spectrum = 2 * np.cos(angles[:, None] * np.arange(len(correlations))) @ correlations - 1
-    return np.maximum(spectrum * (1 + rho**2 - 2 * rho * np.cos(angles)) / (1 - rho**2), 1)
+    excess = spectrum * (1 + rho**2 - 2 * rho * np.cos(angles)) / (1 - rho**2)
+    return np.where(frequencies * len(correlations) < 1, np.maximum(excess, 1), 1)
 
 
 def determined(design: Array) -> Array:
