@@ -123,14 +123,14 @@ def _outlook(
     names = ["none"] if floor is None else distinct_scales(values)[::-1]  # errors grow with a level
     first = fit_at(0, [Scale.of(name, values) for name in names]) or Noise.normal(0, 0)
     errors = first.scale.apply(observed) - first.scale.apply(predicted)
-    variances, freedom = variances_by_lead(errors, growth)
+    bias = 0.0 if first.scale.power == 1 else float(np.nanmean(errors[:, 0]))
+    variances, freedom = variances_by_lead(errors - bias, growth)
     later = (fit_at(at, [first.scale]) for at in range(1, len(leads)))
     noises = [first, *filter(None, takewhile(bool, later))]
     if not has_zeros:
-        bias = Additive.constant(float(np.nanmean(errors[:, 0])) * (first.scale.power != 1))
         for variance, degrees in list(zip(variances, freedom))[len(noises) :]:
             normal = Noise.normal(np.sqrt(variance), degrees)
-            noises.append(replace(normal, scale=first.scale, bias=bias))
+            noises.append(replace(normal, scale=first.scale, bias=Additive.constant(bias)))
     support = Support.of(values, spell_numbers(values))
     outlook = ForecastEnsemble(
         combination, variances, tuple(noises), history.periods, support, idle

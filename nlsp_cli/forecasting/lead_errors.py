@@ -18,7 +18,6 @@ NEGLIGIBLE_LIKELIHOOD = 0.05  # of the largest
 PRIOR_ERRORS = 6.0  # what the models' own account of their errors' growth counts for
 # A limit. A member that lies more than this many RMS errors from the others has run away.
 RUNAWAY = 3.0
-LEAST_FREEDOM = 2.5  # Student's distribution has no variance at 2
 
 
 def weights_by_lead(mean_squares: Array, counts: Array, leads: Array, priors: Array) -> Array:
@@ -69,4 +68,4 @@ def variances_by_lead(errors: Array, growth: Array) -> tuple[Array, Array]:
     independent = np.isfinite(errors).sum(axis=0) / np.maximum(1, 2 * growth / 3)
     total = PRIOR_ERRORS * mean_squares[0] * growth + independent * mean_squares
     freedom = np.minimum(PRIOR_ERRORS + independent, independent[0])
-    return total / (PRIOR_ERRORS + independent), np.maximum(freedom, LEAST_FREEDOM)
+    return total / (PRIOR_ERRORS + independent), freedom

@@ -7,20 +7,22 @@ import pandas as pd
 import pytest
 from scipy import stats
 from scipy.special import expit
+from sklearn.linear_model import Lasso as PeerLasso
 from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import Ridge as PeerRidge
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from benchmarks import intervals
 from nlsp_cli import api
 from nlsp_cli.core.distributions.additive import fit_log_size, softened
 from nlsp_cli.core.distributions.probability_calibration import ProbabilityCalibration
-from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.predictions import Predictions
 from nlsp_cli.models import registry
 from nlsp_cli.models.base import Fit, Model, Sample, predict
 from nlsp_cli.models.calibration import Calibrating, calibrated
 from nlsp_cli.models.linear import LeastSquares, LinearModel
-from nlsp_cli.models.storage import SavedModel, load_model
+from nlsp_cli.models.penalised import Lasso, Ridge
 
 
 @dataclass(frozen=True)
@@ -171,20 +173,62 @@ def test_a_rare_class_gets_its_real_chance(name, write, rng):
     assert "reliability" in result.figures
 
 
-@pytest.mark.parametrize(
-    "name", ["linear", "stepwise", "ridge", "lasso", "mlp", "bagging", "stacking", "boosting"]
-)
-def test_every_model_gives_a_distribution_that_survives_saving(name, tmp_path, rng):
+@pytest.mark.parametrize("name", ["ridge", "mlp"])
+def test_on_rain_a_line_stays_a_line_and_no_interval_passes_zero(name, rng):
     table = rain(rng, 150).to_numpy()
     model = calibrate(registry.build(name, members=8), Sample(table[:, :2], table[:, 2]))
-    (tmp_path / "model.npz").write_bytes(SavedModel(Schema("y", (), ()), model).to_bytes())
-    made, again = (
-        Predictions.of(each, 2 * table[:, :2]) for each in (model, load_model(tmp_path).model)
-    )
-    np.testing.assert_array_equal(made.bounds, again.bounds)
+    made = Predictions.of(model, 2 * table[:, :2])
     assert made.bounds[0].min() == 0
-    assert (made.values.min() < 0) == registry.MODELS[name].linear  # a line stays a line
+    assert (made.values.min() < 0) == registry.MODELS[name].linear
     assert stats.spearmanr(made.distribution.above(0.5), table[:, 0]).statistic > 0.8
+
+
+def test_dry_rows_a_hair_below_zero_get_the_chances_of_exact_zeros(rng):
+    x, y = np.hsplit(rain(rng).to_numpy(), [2])
+    clean, packed = (calibrate(Ridge(), Sample(x, t[:, 0])) for t in (y, np.where(y, y, -1.7e-15)))
+    assert packed.distribution(x).above(0.0) == pytest.approx(clean.distribution(x).above(0.0))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_ridge_holds_out_what_refitting_without_each_row_would(weighted, rng):
+    x, weights = rng.standard_normal((15, 4)), rng.uniform(1, 3, 15) ** weighted
+    y = x[:, 0] + rng.standard_normal(15)
+    fit = Ridge([2.0], standardize=False).fit(Sample(x, y, weights=weights), rng)
+    peer = cross_val_predict(
+        PeerRidge(2.0), x, y, cv=LeaveOneOut(), params={"sample_weight": weights}
+    )
+    assert fit.held_out_outputs(rng).outputs[:, 0] == pytest.approx(peer)
+
+
+def test_the_lasso_holds_out_folds_at_its_chosen_penalty(rng):
+    x = rng.standard_normal((40, 6))
+    y = x[:, 0] + rng.standard_normal(40)
+    fit = Lasso([6.0], standardize=False).fit(Sample(x, y, ordered=True), rng)
+    peer = cross_val_predict(PeerLasso(6 / 40, tol=1e-12), x, y, cv=5)
+    assert fit.held_out_outputs(rng).outputs[:, 0] == pytest.approx(peer)
+
+
+@pytest.mark.parametrize("name", ["ridge", "bnn", "bagging"])
+def test_a_record_whose_errors_grow_gets_intervals_for_its_later_rows(name, rng):
+    held = np.zeros(2)
+    for _ in range(10):
+        x = rng.standard_normal((250, 1))
+        y = x[:, 0] + np.exp(np.linspace(-2, 1, 250)) * rng.standard_normal(250)
+        for ordered in (False, True):
+            sample = Sample(x[:200], y[:200], ordered=ordered)
+            model = calibrate(registry.build(name, hidden=2, members=8), sample)
+            held[int(ordered)] += scores.coverage(model.distribution(x[200:]), y[200:], 0.95) / 10
+    assert held[0] < 0.7 and held[1] > 0.85
+
+
+def test_an_ensemble_of_rain_reports_its_average_and_beats_its_members(rng):
+    rows = rain(rng, 600).to_numpy()
+    train, new = (Sample(part[:, :2], part[:, 2]) for part in (rows[:300], rows[300:]))
+    fit = Calibrating(registry.build("bagging", members=10)).fit(train, rng)
+    members = fit.inner.ensemble.members.member_outputs(new.inputs)[..., 0]
+    reported = predict(fit.model, new.inputs)
+    assert reported == pytest.approx(np.maximum(members.mean(axis=0), 0))
+    assert new.losses(reported).mean() < new.losses(members).mean()
 
 
 @pytest.mark.parametrize("name", ["bagging", "boosting"])

@@ -113,15 +113,17 @@ class Shape:
     values: Array  # (K,), the residual's quantiles at the same probabilities
 
     @classmethod
-    def of(cls, residuals: Array) -> "Shape":
-        """From two or more residuals (n,). The k-th least is the quantile at k/(n + 1).
+    def of(cls, residuals: Array, design_effect: float = 1.0) -> "Shape":
+        """From residuals (N,) worth n independent ones. The k-th n-th of them lies at k/(n + 1).
 
         A new residual then falls between two quantiles as often as they say. Past the extreme
         residuals the curve goes on at the slope of that half of it.
         """
-        last, far = -ndtri(1 / (len(residuals) + 1)), -ndtri(np.finfo(float).eps)
-        scores = np.linspace(-last, last, 2 * min(len(residuals), 20) + 1)
-        values = np.quantile(residuals, ndtr(scores), method="weibull")
+        count = max(len(residuals) / design_effect, 2)
+        last, far = -ndtri(1 / (count + 1)), -ndtri(np.finfo(float).eps)
+        scores = np.linspace(-last, last, 41)
+        shares = (ndtr(scores) * (count + 1) - 0.5) / count
+        values = np.quantile(residuals, shares, method="hazen")
         ends = values[[0, -1]]
         tails = ends + (ends - np.median(residuals)) * (far - last) / last
         return cls(np.r_[-far, scores, far], np.r_[tails[0], values, tails[1]])

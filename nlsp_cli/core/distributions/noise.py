@@ -87,12 +87,12 @@ class Noise:
         noise = replace(noise, log_width=fit_log_size(features, np.abs(residuals), effect))
         log_widths, terms = noise.log_width.at(features), len(noise.log_width.columns)
         scaled = residuals / np.exp(log_widths)
-        fitted = terms + len(noise.bias.columns)
         if len(observed) < FEWEST_FOR_SHAPE:
             noise = noise.widened(float(np.sqrt(np.mean(scaled**2))))
         else:
-            noise, fitted = replace(noise, shape=Shape.of(scaled)), fitted + 1
-        # What was fitted to these rows will miss new ones by more (Akaike's FPE).
+            noise = replace(noise, shape=Shape.of(scaled, effect))
+        # The terms were fitted to these rows, and will miss new ones by more (Akaike's FPE).
+        fitted = terms + len(noise.bias.columns)
         noise = noise.widened(np.sqrt((independent + fitted) / max(independent - fitted, 1)))
         each = scale.mean_log_slope(observed) - log_widths.mean() - np.log(np.abs(scaled).mean())
         return noise, float(independent * each - TERM_COST * terms)
