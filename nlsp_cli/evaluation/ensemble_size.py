@@ -8,8 +8,6 @@ from nlsp_cli.models.base import Members, decide
 from nlsp_cli.models.ensemble import Ensemble
 
 MOST_NUMBERS = 1_500_000  # ballots times orders: about a fiftieth of a second of work
-# While few rows have a member to score them, the error says more about those rows than the size.
-LEAST_SCORED = 0.8
 
 
 def errors_by_size(
@@ -19,7 +17,8 @@ def errors_by_size(
 
     scoring (M, N): a mask of the members that may predict each row; by default all.
 
-    Each member comes first in turn, as far as the size of the table allows.
+    Each member comes first in turn, as far as the size of the table allows. A few members can
+    score only some rows, so what is averaged is how much more each loses than with all members.
     """
     members = len(ensemble.member_weights)
     if not len(sample):
@@ -27,7 +26,8 @@ def errors_by_size(
     if scoring is None and not sample.classes:
         return _over_all_choices(ensemble, sample)
     orders = int(np.clip(MOST_NUMBERS // (members * sample.encoded.size), 1, members))
-    losses, scored = np.zeros((2, members))
+    excess, scored = np.zeros((2, members))
+    total = 0.0
     for block in ensemble.blocks(len(sample)):
         rows = sample[block]
         mask = np.ones((members, len(rows)), bool) if scoring is None else scoring[:, block]
@@ -35,11 +35,12 @@ def errors_by_size(
         for first in np.arange(orders) * members // orders:
             voters = np.roll(mask, -first, axis=0).cumsum(axis=0)
             sums = np.roll(ballots, -first, axis=0).cumsum(axis=0)
-            decisions = decide(sums / np.maximum(voters, 1)[..., None])
-            losses += np.einsum("mn,mn->m", rows.losses(decisions), voters > 0)
+            losses = rows.losses(decide(sums / np.maximum(voters, 1)[..., None]))
+            excess += np.einsum("mn,mn->m", losses - losses[-1], voters > 0)
             scored += np.count_nonzero(voters, axis=1)
-    enough = (scored > 0) & (scored >= LEAST_SCORED * scored[-1])
-    return losses / np.where(enough, scored, np.nan)
+            total += losses[-1] @ (voters[-1] > 0)
+    scored[scored == 0] = np.nan
+    return total / scored[-1] + excess / scored
 
 
 def _over_all_choices(ensemble: Ensemble[Members], sample: Sample) -> Array:

@@ -39,8 +39,9 @@ def test_unrelated_predictors_seldom_show_skill_or_false_trends(structure):
     assert sum(fired) <= 2
 
 
-def test_compare_finds_a_parabola_in_100_rows():
-    assert sum(calibration.parabola_is_found(seed, models="bnn") for seed in range(15)) >= 11
+def test_compare_finds_a_parabola_in_150_rows():
+    found = (calibration.compare_fires("independent", n, True, models="bnn") for n in range(15))
+    assert sum(found) >= 12
 
 
 def test_on_noise_the_first_sentence_is_that_skill_is_not_shown(write, rng):
