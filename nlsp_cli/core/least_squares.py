@@ -91,8 +91,6 @@ class Spectrum:
                 _, values, right = decomposed(triangular_factor(design))
                 if (values * IMPLICIT_CONDITION > values.max(initial=0)).all():
                     return implicit(values, right)
-        if width >= 2 * count > 0 and (parts := _from_row_products(design / scales)):
-            return cls(*parts)
         return cls(*decomposed(design))
 
     def left(self, rows: slice) -> Array:
@@ -112,19 +110,6 @@ class Spectrum:
     def degrees_of_freedom(self, alphas: Array) -> Array:
         """Σ s² / (s² + α). (A,) -> (A,)."""
         return (self.values**2 / (self.values**2 + alphas[:, None])).sum(axis=1)
-
-
-def _from_row_products(design: Array) -> tuple[Array, Array, Array] | None:
-    """U, s and V of a wide design, from XXᵀ; None if that would lose digits.
-
-    Its small directions must be null, as the one that centring leaves is.
-    """
-    squares, left = np.linalg.eigh(design @ design.T)
-    sound = squares * GRAM_CONDITION > squares[-1]
-    if np.linalg.norm(left[:, ~sound].T @ design) > np.sqrt(squares[-1]) * EPS * design.shape[1]:
-        return None
-    values, left = np.sqrt(squares[sound]), left[:, sound]
-    return left, values, design.T @ (left / values)
 
 
 def weight_decay(design: Array, targets: Array, alpha: float) -> Array:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nlsp_cli.core import Array, lasso, ridge
-from nlsp_cli.core.lasso.path import follow_screened
+from nlsp_cli.core.lasso.path import lasso_path
 from nlsp_cli.core.lasso.stepwise import stepwise
 from nlsp_cli.core.least_squares import Spectrum, least_squares, weighted_rows
 from nlsp_cli.core.scaling import Scaler
@@ -73,7 +73,7 @@ class _AtPenalty(Linear):
         inputs = scaler.weighted(sample.inputs, sample.weights)
         targets = weighted_rows(targets, sample.weights)
         if self.sparse and self.path[0] > 0:
-            weights = follow_screened(inputs, targets, self.path * sample.counts.sum())
+            weights = lasso_path(inputs, targets, self.path * sample.counts.sum())
         else:
             weights = Spectrum.of(inputs).weights(targets, self.path[:1])
         return Fit(LinearModel.unscaled(scaler, level, weights[0]), 0)

@@ -11,7 +11,7 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.lasso.active_set import gram_rows
-from nlsp_cli.core.lasso.path import follow, follow_screened, worth_screening
+from nlsp_cli.core.lasso.path import follow
 from nlsp_cli.core.least_squares import least_squares, weighted_rows
 from nlsp_cli.core.ridge import path_errors
 from nlsp_cli.core.splits import Curve
@@ -50,7 +50,7 @@ def cross_validate(
     roots = weighted_rows(np.ones(len(targets)), counts)  # the intercept's column
     total_row, total_cross = cache(gram_rows(design)), goals @ design
     total_squares = np.einsum("nd,nd->d", design, design)
-    sizes, screened = np.bincount(folds, counts), worth_screening(*design.shape)
+    sizes = np.bincount(folds, counts)
     errors = []
     for fold, size in enumerate(sizes):
         held, kept = folds == fold, sizes.sum() - size
@@ -62,14 +62,11 @@ def cross_validate(
 
         prepared = partial(_prepared, inputs, targets, counts, mean, level, gain)
         penalties = alphas * kept / sizes.sum()
-        if screened:
-            weights = follow_screened(*prepared(~held), penalties)
-        else:
-            # With this extra row, one subtraction both removes the fold and centres what is left.
-            removed_row = gram_rows(np.vstack([own, np.sqrt(kept) * mean]))
-            cross = gain * (total_cross - own_goals @ own - kept * level * mean)
-            gram_row = _scaled_difference(total_row, removed_row, gain)
-            weights = follow(gram_row, cross, penalties, len(design) - len(own))
+        # With this extra row, one subtraction both removes the fold and centres what is left.
+        removed_row = gram_rows(np.vstack([own, np.sqrt(kept) * mean]))
+        cross = gain * (total_cross - own_goals @ own - kept * level * mean)
+        gram_row = _scaled_difference(total_row, removed_row, gain)
+        weights = follow(gram_row, cross, penalties, len(design) - len(own))
         if alphas[0] == 0:
             weights[0] = least_squares(*prepared(~held))
         held_inputs, held_targets = prepared(held)
@@ -77,10 +74,7 @@ def cross_validate(
         error = path_errors(held_inputs[:, used], held_targets, weights[:, used])
         errors.append(error * len(own) / size)
 
-    if screened:
-        weights = follow_screened(design, goals, alphas)
-    else:
-        weights = follow(total_row, total_cross, alphas, len(design))
+    weights = follow(total_row, total_cross, alphas, len(design))
     if alphas[0] == 0:
         weights[0] = least_squares(design, goals)
     return weights, Curve.of_folds(np.array(errors), sizes)

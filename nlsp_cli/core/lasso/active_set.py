@@ -38,14 +38,6 @@ class ActiveSet:
         """(G_AA)⁻¹, (k, k)."""
         return self._inverse[: self.size, : self.size]
 
-    def start_with(self, members: Array) -> None:
-        """Fill an empty set with columns that are known to be independent."""
-        self.size = len(members)
-        self._members[: self.size] = members
-        for place, column in enumerate(members.tolist()):
-            self._rows[place] = self._gram_row(column)
-        self.refresh()
-
     def add(self, column: int) -> bool:
         """Add a column as the last member, unless the members already span it."""
         size = self.size

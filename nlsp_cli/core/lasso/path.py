@@ -10,89 +10,24 @@ from collections.abc import Callable
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.lasso.active_set import ActiveSet
-
-# A stretch of the path is followed on the active columns and this many candidates to join them.
-CANDIDATES = 120
-STRETCH = 0.4  # it ends where α has fallen to this share; further on, the candidates go stale
-SLACK = 1e-9  # the share by which rounding may put |c| above α
+from nlsp_cli.core.lasso.active_set import ActiveSet, gram_rows
 
 
-def worth_screening(rows: int, columns: int) -> bool:
-    """Whether the columns far outnumber those that a stretch is followed on."""
-    return columns > 5 * (rows + CANDIDATES)
+def lasso_path(inputs: Array, targets: Array, alphas: Array) -> Array:
+    """`follow` for centred inputs (N, D) and targets (N,). -> (A, D)."""
+    return follow(gram_rows(inputs), targets @ inputs, alphas, len(inputs))
 
 
-def follow_screened(inputs: Array, targets: Array, alphas: Array) -> Array:
-    """The path of a wide table, at the positive ones of increasing `alphas`.
-
-    Each stretch is followed on the columns nearest to joining. The optimality conditions are then
-    checked on all the others, and from where one fails the stretch is done again with that column.
-    So the result is that of `follow`. (N, D), (N,), (A,) -> (A, D).
-    """
-    rows, columns = inputs.shape
-    path, weights = np.zeros((len(alphas), columns)), np.zeros(columns)
-    cross = targets @ inputs
-    # Single precision clears most columns in half the time, and the rest are checked in full.
-    longest = np.sqrt(np.einsum("nd,nd->d", inputs, inputs).max()) or 1.0
-    rough = np.divide(inputs, longest, out=np.empty(inputs.shape, np.float32), casting="same_kind")
-    nearness, alpha = np.abs(cross), float(np.abs(cross).max())
-    pending = np.flatnonzero((alphas > 0) & (alphas < alpha))  # the last comes next
-    required = np.zeros(columns, bool)
-    while len(pending):
-        nearness[required] = np.inf
-        count = min(np.count_nonzero(required) + CANDIDATES, columns)
-        working = np.argpartition(nearness, -count)[-count:]
-        stretch = pending[min(alphas[pending].searchsorted(STRETCH * alpha), len(pending) - 1) :]
-        design = inputs[:, working]
-        gram_row, start = (design.T @ design).__getitem__, (alpha, weights[working])
-        found = follow(gram_row, cross[working], alphas[stretch], rows, start)
-
-        residuals = (targets - found @ design.T) / alphas[stretch, None]
-        pulls = np.abs((residuals * longest).astype(np.float32) @ rough)  # about |c|/α
-        nearness = pulls[0].copy()
-        pulls[:, working] = 0
-        doubt = rows * np.finfo(np.float32).eps * longest * np.linalg.norm(residuals, axis=1).max()
-        suspects = np.flatnonzero(pulls.max(axis=0) > 1 - doubt)
-        broken = np.abs(residuals @ inputs[:, suspects]) > 1 + SLACK
-        failures = np.flatnonzero(broken.any(axis=1))
-        first_good = failures[-1] + 1 if len(failures) else 0
-        if first_good < len(stretch):
-            path[stretch[first_good:, None], working] = found[first_good:]
-            alpha, weights = alphas[stretch[first_good]], path[stretch[first_good]]
-            pending = pending[: len(pending) - len(stretch) + first_good]
-            required = weights != 0
-        else:
-            required[working] = True  # with no progress, the columns must only grow
-        if len(failures):
-            required[suspects[broken.any(axis=0)][:CANDIDATES]] = True
-    return path
-
-
-def follow(
-    gram_row: Callable[[int], Array],
-    cross: Array,
-    alphas: Array,
-    rows: int,
-    start: tuple[float, Array] | None = None,
-) -> Array:
-    """The path at the positive ones of increasing `alphas`, from G's rows and Xᵀt. -> (A, D).
-
-    start: an α and its weights (D,) to go on from; by default the top, where all are 0.
-    """
+def follow(gram_row: Callable[[int], Array], cross: Array, alphas: Array, rows: int) -> Array:
+    """The path at the positive ones of increasing `alphas`, from G's rows and Xᵀt. -> (A, D)."""
     columns = len(cross)
     path = np.zeros((len(alphas), columns))
     capacity = min(rows, columns)
     active = ActiveSet(gram_row, columns, capacity)
     signs, weights = np.zeros((2, capacity))
-    alpha, known = start or (float(np.abs(cross).max()), np.zeros(columns))
-    active.start_with(np.flatnonzero(known))
-    weights[: active.size] = known[active.members]
-    signs[:] = np.sign(weights)
-    correlation = cross - weights[: active.size] @ active.rows
+    alpha, correlation = float(np.abs(cross).max()), cross.copy()
     stops = [(place, stop) for place, stop in enumerate(alphas.tolist()) if 0 < stop < alpha]
     outside = np.ones(columns)  # 0 for columns that are active, or spanned by those that are
-    outside[active.members] = 0
 
     for _ in range(50 * capacity + 1000):
         if not stops:

@@ -111,27 +111,14 @@ def very_wide(kind, rng, rows=30, columns=2_000):
     return centred(inputs, signal / signal.std() + rng.normal(size=rows))
 
 
-@pytest.mark.parametrize("candidates", [2, lasso_path_module.CANDIDATES])
 @pytest.mark.parametrize("kind", ["plain", "correlated", "duplicated", "binary", "scaled"])
-def test_screening_misses_no_predictor(kind, candidates, rng, monkeypatch):
-    monkeypatch.setattr(lasso_path_module, "CANDIDATES", candidates)  # 2 makes most checks fail
+def test_the_path_of_a_very_wide_table_is_optimal(kind, rng):
     inputs, targets = very_wide(kind, rng)
     alphas = lasso.default_alphas(inputs, targets, 30)
-    weights = lasso_path_module.follow_screened(inputs, targets, alphas)
+    weights = lasso_path_module.lasso_path(inputs, targets, alphas)
     slopes = (targets - weights @ inputs.T) @ inputs / alphas[:, None]
     assert np.abs(slopes).max() <= 1 + 1e-6
     assert_allclose(slopes[weights != 0], np.sign(weights[weights != 0]), atol=1e-6)
-
-
-def test_screening_leaves_the_validation_curve_as_it_is(rng, monkeypatch):
-    inputs, targets = very_wide("plain", rng)
-    assert lasso.worth_screening(*inputs.shape)
-    arguments = inputs, targets, np.r_[0, lasso.default_alphas(inputs, targets, 20)]
-    weights, curve = lasso.cross_validate(*arguments, np.arange(30) % 3, True)
-    monkeypatch.setattr(lasso, "worth_screening", lambda rows, columns: False)
-    full_weights, full_curve = lasso.cross_validate(*arguments, np.arange(30) % 3, True)
-    assert_allclose(weights, full_weights, atol=1e-7)
-    assert_allclose(curve.error, full_curve.error, rtol=1e-6)
 
 
 @pytest.mark.parametrize("columns", [5, 100, 2_000])
