@@ -21,6 +21,7 @@ GROUPS = (
     "forecasts",
     "committee",
     "gaps",
+    "trends",
     "corpus",
     "dependence",
 )

@@ -8,7 +8,7 @@ import numpy as np
 from nlsp_cli.core import Array
 
 # The weights of a mixture are drawn towards equality as firmly as by this many rows, on which the
-# members made independent errors of one size.
+# members made independent errors of one size. Tuned: from 10 to 100 does as well on real tables.
 EQUAL_WEIGHT_ROWS = 40
 
 

@@ -48,9 +48,7 @@ class Ensemble(Generic[Kind]):
         for block in self.blocks(len(sample)):
             rows = sample[block]
             ballots = self.ballots(rows.inputs)
-            running = np.cumsum(member_weights * ballots, axis=0) / np.cumsum(
-                member_weights, axis=0
-            )
+            running = (member_weights * ballots).cumsum(axis=0) / member_weights.cumsum(axis=0)
             alone += rows.losses(decide(ballots)) @ rows.counts
             together += rows.losses(decide(running)) @ rows.counts
         total = sample.counts.sum()

@@ -17,7 +17,7 @@ from nlsp_cli.models.base import Fit, Fitted, Members, Model
 from nlsp_cli.models.linear import LeastSquares, LinearModel
 from nlsp_cli.models.penalised import Ridge
 
-# Least squares overfits by about D/N of the noise, so past this a penalty can win 3% at most.
+# Derived: least squares overfits by D/N of the noise, so past this a penalty wins 3% at most.
 AMPLE_ROWS_PER_PREDICTOR = 30
 
 

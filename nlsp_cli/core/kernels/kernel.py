@@ -112,43 +112,18 @@ class StepKernel(Kernel):
         return 2.0 * columns
 
     def distances(self, left: Array, right: Array) -> Array:
-        """Yes-or-no columns go through one matrix product, which is several times faster."""
         from scipy.spatial.distance import cdist  # slow to import
 
-        left, right = left / self.lengths, right / self.lengths
-        if len(left) == 1:  # finding those columns would cost more than it saves
-            return np.asarray(cdist(left, right, "cityblock"))
-        paired, ends, at_end = _two_valued(right)
-        distance = np.abs(np.tile(left[:, paired], 2) - ends) @ at_end.T
-        if not paired.all():
-            others = (np.ascontiguousarray(rows[:, ~paired]) for rows in (left, right))
-            distance += cdist(*others, "cityblock")
-        return np.asarray(distance)
+        return np.asarray(cdist(left / self.lengths, right / self.lengths, "cityblock"))
 
     def length_slopes(self, inputs: Array, distance: Array, weighted_decay: Array) -> Array:
         """∂k/∂log ℓ = s² e⁻ʳ |x - x′| / ℓ. Single precision is enough to steer by."""
-        scaled, slopes = inputs / self.lengths, np.empty(len(self.lengths))
-        paired, ends, at_end = _two_valued(scaled)
-        (low, high), (at_low, at_high) = np.split(ends, 2), np.split(at_end, 2, axis=1)
-        slopes[paired] = (high - low) * (weighted_decay @ at_low * at_high).sum(axis=0)
-        pull = weighted_decay.astype(np.float32)
+        pull, slopes = weighted_decay.astype(np.float32), []
         gaps = np.empty_like(pull)
-        for place in np.flatnonzero(~paired):
-            column = scaled[:, place].astype(np.float32)
+        for column in (inputs / self.lengths).T.astype(np.float32, order="C"):
             np.subtract.outer(column, column, out=gaps)
-            slopes[place] = np.vdot(pull, np.abs(gaps, out=gaps)) / 2
-        return slopes
-
-
-def _two_valued(rows: Array) -> tuple[Array, Array, Array]:
-    """Of (N, D) rows: a mask of the B columns that have at most two values; their lower values
-    and then their upper ones, (2B,); and 1 where a row has that value, (N, 2B).
-    """
-    low, high = rows.min(axis=0), rows.max(axis=0)
-    at_low = rows == low
-    paired = (at_low | (rows == high)).all(axis=0)
-    at_end = np.hstack([at_low[:, paired], ~at_low[:, paired]]).astype(float)
-    return paired, np.r_[low[paired], high[paired]], at_end
+            slopes.append(np.vdot(pull, np.abs(gaps, out=gaps)) / 2)
+        return np.array(slopes, float)
 
 
 def log_evidence(

@@ -19,7 +19,7 @@ from nlsp_cli.core.stored import stored
 
 # The exact form takes N³ time. Past this size, or twice the inputs, the local form is much faster.
 MOST_EXACT_ROWS = 1_500
-CENTRES, CELL_ROWS = 250, 350
+CENTRES, CELL_ROWS = 250, 350  # tuned on real tables of up to 9,000 rows
 
 
 @stored("exact-process", "kernel", "centres", "noise", "dual")

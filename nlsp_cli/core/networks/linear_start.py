@@ -9,7 +9,8 @@ from nlsp_cli.core.networks.architecture import Architecture
 from nlsp_cli.core.networks.problem import BLOCK_ROWS, Problem
 
 PENALTIES = np.geomspace(1e-6, 1e3, 28)  # for each row
-FIRM = 8  # this power of the share that ridge leaves of a slope is near 1 only if all is left
+# Tuned: this power of the share that ridge leaves of a slope is near 1 only if all is left.
+FIRM = 8
 ROUNDING = 1e-6  # the share of a sum of squares that single precision cannot be trusted with
 
 

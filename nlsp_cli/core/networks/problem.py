@@ -11,6 +11,7 @@ from nlsp_cli.core.networks.architecture import Architecture, Jacobian
 from nlsp_cli.core.networks.curvature import Curvature, InRows, InWeights
 from nlsp_cli.core.networks.likelihoods import Likelihood, even_marks
 
+# These are tuned for speed, and move no minimum.
 BLOCK_ROWS = 8192
 COSTLY_PRODUCTS = 2e6  # past this many in JᵀJ, a step by conjugate gradients is the faster
 GUIDE_ROWS = 2.0  # for each weight: enough for a matrix that only guides conjugate gradients

@@ -13,8 +13,10 @@ from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import MembersFit, Model, Sample
 from nlsp_cli.models.networks.trainer import LIGHT_PENALTY, NetworkFit, Networks, Trainer
 
-MOST_MEMBER_ROWS = 500_000_000
-STOPPING_SHARE = 0.2
+__all__ = ["NetworkEnsemble", "fit_ensemble"]
+
+MOST_MEMBER_ROWS = 500_000_000  # a limit on memory
+STOPPING_SHARE = 0.2  # of the rows, set aside to stop on
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,11 @@ def fit_ensemble(
 ) -> NetworkFit:
     """Networks from random starts, averaged.
 
-    With a penalty `alpha` they are the notes' plain networks, trained until they converge. Without
-    one, each has a linear part, and stops early on its own random fifth of the rows, taken in
-    stretches if they are ordered.
+    sample: the training rows, of values or classes.
+    hidden, members: the units in each network, and how many networks.
+    alpha: a fixed penalty, for the notes' plain networks, trained until they converge. Without
+        one, each has a linear part, and stops early on its own random fifth of the rows, taken in
+        stretches if they are ordered.
     """
     sample = sample.checked()
     trainer = Trainer(sample, hidden, linear=alpha is None)

@@ -22,8 +22,8 @@ from nlsp_cli.errors import InputError
 from nlsp_cli.models.base import Fit, Sample
 from nlsp_cli.models.ensemble import Ensemble
 
-CHUNK_NUMBERS = 6_000_000
-MOST_WEIGHTS = 2_000
+CHUNK_NUMBERS = 6_000_000  # a limit on the memory of the members that train together
+MOST_WEIGHTS = 2_000  # a limit: a step costs their cube
 # Light enough to leave the fit alone; it keeps weights that the rows do not fix from running off.
 LIGHT_PENALTY = 0.05
 ABSENT_CLASS = 0.1  # a class with no training rows starts from the share of this much of a row
