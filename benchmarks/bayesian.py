@@ -75,7 +75,7 @@ def rain(path: str, target: str) -> None:
         brier = scores.brier(found.above(0.0), (test.targets > 0).astype(int))
         error = test.losses(found.mean()).mean()
         print(
-            f"  {name:28}{scores.crps(found, test.targets):8.3f}{brier:8.3f}{error:8.2f}"
+            f"  {name:28}{found.crps(test.targets).mean():8.3f}{brier:8.3f}{error:8.2f}"
             f"{seconds:8.2f}",
             flush=True,
         )

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.distributions import Distribution
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.predictions import Predictions
@@ -29,6 +30,11 @@ NOISES: dict[str, Callable[[Array, Array, np.random.Generator], Array]] = {
     ),
     "heavy-tailed": lambda f, x, rng: f + 0.4 * rng.standard_t(3, len(f)),
 }
+
+
+def share_inside(distribution: Distribution, observed: Array, level: float) -> float:
+    """The share of the observations (N,) inside the middle `level` of their distributions."""
+    return float(scores.covered(*distribution.interval(level), observed).mean())
 
 
 def predicted(name: str, train: Sample, inputs: Array, rng: np.random.Generator) -> Predictions:

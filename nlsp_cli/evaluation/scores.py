@@ -1,16 +1,11 @@
-"""Scores of predicted distributions and class probabilities. Lower is better, but for recall."""
+"""Scores of intervals, chances and classes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions import Distribution, without_rounding
-
-
-def crps(distribution: Distribution, observed: Array) -> float:
-    """The mean continuous ranked probability score, in the target's units. observed (N,)."""
-    return float(distribution.crps(observed).mean())
+from nlsp_cli.core.distributions import without_rounding
 
 
 def brier(probabilities: Array, outcomes: Array) -> float:
@@ -37,11 +32,6 @@ def covered(low: Array, high: Array, observed: Array) -> Array:
     observed = without_rounding(observed)
     slack = 1e-9 * np.abs(observed)  # an exact fit has bounds of no width
     return (low - slack <= observed) & (observed <= high + slack)
-
-
-def coverage(distribution: Distribution, observed: Array, level: float) -> float:
-    """The share of the observations (N,) inside the middle `level` of their distributions."""
-    return float(covered(*distribution.interval(level), observed).mean())
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from nlsp_cli.errors import limit_work
 from nlsp_cli.forecasting.candidates import Candidate
 from nlsp_cli.forecasting.ensemble import ForecastEnsemble, Forecasts
 from nlsp_cli.forecasting.history import History
-from nlsp_cli.forecasting.validation import Choice, one_step_pairs
+from nlsp_cli.forecasting.validation import LEADS, Choice, one_step_pairs
 from nlsp_cli.forecasting.verification import LeadScore
 
 ONE_STEP = np.array([1])
-MOST_STALE_STEPS = 100_000
+LONGEST_LEAD = int(LEADS[-1])  # derived: none beyond it is validated
+MOST_STALE_STEPS = 100_000  # a limit on the work
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nlsp_cli.core import Array
 from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.baselines import skill
 from nlsp_cli.evaluation.paired import LossDifference, PairedTest
@@ -11,7 +12,8 @@ from nlsp_cli.forecasting.ensemble import ForecastEnsemble, Forecasts
 from nlsp_cli.forecasting.forecasters import Climatology, DampedPersistence
 from nlsp_cli.forecasting.history import History
 
-ROUNDING = 1e-12  # of the variance: a loss below it is none, or one exact fit would beat another
+# A limit. A loss below this share of the variance is none, or one exact fit would beat another.
+LEAST_LOSS = 1e-12
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,10 @@ class LeadScore:
     """Errors are mean squares, in the user's units."""
 
     lead: int
-    cases: int
     error: float
     climatology_error: float
     persistence_error: float
-    coverage: float
+    covered: Array  # whether each forecast's interval held its outcome
     crps: float
     on_climatology: LossDifference  # the skill, with its interval
     on_persistence: LossDifference
@@ -90,7 +91,7 @@ def verify(
     leads = np.arange(1, min(horizon, present[-1] - origins[0]) + 1)
     baselines = Climatology.fit(training), DampedPersistence(training)
     usual_chances = {threshold: _usual_chance(training, threshold) for threshold in thresholds}
-    rounding = ROUNDING * np.nanvar(training.values)
+    rounding = LEAST_LOSS * np.nanvar(training.values)
 
     def score(lead: int, made: Forecasts) -> LeadScore | None:
         one = np.array([lead])
@@ -112,11 +113,10 @@ def verify(
         skills = [paired_test.skill(own, rival) for rival in rivals]
         return LeadScore(
             lead=lead,
-            cases=len(observed),
             error=float(own.mean()),
             climatology_error=float(rivals[0].mean()),
             persistence_error=float(rivals[1].mean()),
-            coverage=float(scores.covered(low[known], high[known], observed).mean()),
+            covered=scores.covered(low[known], high[known], observed),
             crps=float(made.distribution.crps(outcomes)[known].mean()),
             on_climatology=skills[0],
             on_persistence=skills[1],

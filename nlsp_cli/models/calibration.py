@@ -241,7 +241,9 @@ def calibrated(
     if isinstance(fitted, Calibrated | HasProbabilities):
         return fitted
     if sample.classes:
-        return WithProbabilities(fitted, fit_chances(sample, held_out, rng), scorer)
+        rows = _evenly_weighted(sample, held_out, rng)
+        chances = ProbabilityCalibration.of(held_out[rows], sample.targets[rows])
+        return WithProbabilities(fitted, chances, scorer)
     own = isinstance(fitted, HasDistribution)
     noise = None if own else fit_noise(sample, held_out, rng, distribution)
     return with_noise(fitted, noise, sample, distribution)
@@ -268,14 +270,6 @@ def with_noise(
     return Calibrated(fitted, noise, Extent.of(sample.inputs), support, limits)
 
 
-def fit_chances(
-    sample: Sample, held_out: Array, rng: np.random.Generator
-) -> ProbabilityCalibration:
-    """What class scores mean. The arguments are those of `calibrated`."""
-    rows = _evenly_weighted(sample.counts * np.isfinite(held_out[:, 0]), rng)
-    return ProbabilityCalibration.of(held_out[rows], sample.targets[rows])
-
-
 def fit_noise(
     sample: Sample,
     held_out: Array,
@@ -288,7 +282,7 @@ def fit_noise(
     freedom: how many independent rows the residuals are worth at most.
     """
     sample = replace(sample, targets=without_rounding(sample.targets))
-    rows = _evenly_weighted(sample.counts * np.isfinite(held_out[:, 0]), rng)
+    rows = _evenly_weighted(sample, held_out, rng)
     features, targets = np.column_stack([held_out[rows], sample.inputs[rows]]), sample.targets[rows]
     residuals = targets - features[:, 0]
     if (targets - targets.mean()) @ (features[:, 0] - features[0, 0]) <= 0:
@@ -350,8 +344,9 @@ def require_within(bounds: tuple[float, float], targets: Array) -> None:
         )
 
 
-def _evenly_weighted(weights: Array, rng: np.random.Generator) -> Array:
-    """Row numbers, each drawn in proportion to its weight. Equal weights give each row once."""
+def _evenly_weighted(sample: Sample, held_out: Array, rng: np.random.Generator) -> Array:
+    """Rows that have an output, drawn in proportion to their weights; if those are equal, once."""
+    weights = sample.counts * np.isfinite(held_out[:, 0])
     count = min(int(np.count_nonzero(weights)), MOST_ROWS)
     totals = np.cumsum(weights)
     places = (np.arange(count) + rng.random(count)) * totals[-1] / count

@@ -28,6 +28,18 @@ def test_an_hour_that_is_always_dark_is_forecast_as_nothing(rng):
     assert made.predicted[12] == pytest.approx(30, abs=8)
 
 
+def test_intervals_that_a_new_regime_escapes_bring_a_warning_here_and_in_predict(write, rng):
+    values = rng.standard_normal(200) * np.where(np.arange(200) < 160, 1, 5)
+    for rows, warned in (150, False), (200, True):
+        data = write({"value": values[:rows]})
+        run = api.run("forecast", data=data, models="climatology", no_figures=True)
+        for result in (
+            api.compute("forecast", data=data),
+            api.compute("predict", run=run.folder, data=data),
+        ):
+            assert any("too narrow" in warning for warning in result.warnings) == warned
+
+
 def test_dry_days_a_hair_below_zero_are_dry(rng):
     rain = np.maximum(rng.standard_normal(200), 0) ** 2
     frames = (pd.DataFrame({"rain": each}) for each in (rain, np.where(rain, rain, -1.7e-15)))

@@ -13,6 +13,7 @@ from sklearn.linear_model import Ridge as PeerRidge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from benchmarks import intervals
+from benchmarks.intervals import share_inside
 from nlsp_cli import api
 from nlsp_cli.core.distributions.additive import fit_log_size, softened
 from nlsp_cli.core.distributions.probability_calibration import ProbabilityCalibration
@@ -74,7 +75,7 @@ def test_bagging_covers_a_trending_series(rng):
 
 def test_the_noise_is_measured_on_rows_that_the_model_did_not_see(rng):
     model, new = calibrate(Neighbours(1), line(rng, 600)), line(rng, 2000)
-    assert scores.coverage(model.distribution(new.inputs), new.targets, 0.9) == pytest.approx(
+    assert share_inside(model.distribution(new.inputs), new.targets, 0.9) == pytest.approx(
         0.9, abs=0.035
     )
 
@@ -86,7 +87,7 @@ def test_a_model_without_skill_does_not_leak_its_left_out_rows(least, rng):
     mean_of_the_others = (targets.sum() - targets[:, None]) / 199
     fitted = LinearModel(np.array([targets.mean()]), np.zeros((1, 1)))
     model = calibrated(fitted, sample, mean_of_the_others, rng)
-    assert 0.9 <= scores.coverage(model.distribution(sample.inputs), new, 0.95) < 1
+    assert 0.9 <= share_inside(model.distribution(sample.inputs), new, 0.95) < 1
 
 
 def test_groups_are_held_out_whole(rng):
@@ -95,7 +96,7 @@ def test_groups_are_held_out_whole(rng):
     model = calibrate(
         Neighbours(1), Sample(rows.inputs[copies], rows.targets[copies], groups=copies)
     )
-    assert scores.coverage(model.distribution(new.inputs), new.targets, 0.95) > 0.88
+    assert share_inside(model.distribution(new.inputs), new.targets, 0.95) > 0.88
 
 
 def test_weights_count_in_the_noise(rng):
@@ -217,7 +218,7 @@ def test_a_record_whose_errors_grow_gets_intervals_for_its_later_rows(name, rng)
         for ordered in (False, True):
             sample = Sample(x[:200], y[:200], ordered=ordered)
             model = calibrate(registry.build(name, hidden=2, members=8), sample)
-            held[int(ordered)] += scores.coverage(model.distribution(x[200:]), y[200:], 0.95) / 10
+            held[int(ordered)] += share_inside(model.distribution(x[200:]), y[200:], 0.95) / 10
     assert held[0] < 0.7 and held[1] > 0.85
 
 

@@ -18,7 +18,7 @@ ROWS_PER_TERM = 15  # independent ones. Tuned on the corpus, whose dated tables 
 # The log likelihood that one more parameter must gain. Derived: that is two standard errors.
 TERM_COST = 2.0
 MOST_COLUMNS = 30  # a limit: of a wide table, those most correlated with the errors are tried
-MOST_STEPS = 100  # a limit, on Fisher scoring
+MOST_ITERATIONS = 100  # a limit, on Fisher scoring
 
 # From the fitted values η (N,), to the log likelihood's slope and curvature in each. (N,), (N,).
 Family = Callable[[Array], tuple[Array, Array]]
@@ -150,7 +150,7 @@ def _candidates(features: Array, errors: Array) -> Additive:
 
 
 def _fisher_scoring(design: Array, family: Family, weights: Array) -> Array:
-    for _ in range(MOST_STEPS):
+    for _ in range(MOST_ITERATIONS):
         slope, curvature = family(design @ weights)
         step = np.linalg.solve((design.T * curvature) @ design, slope @ design)
         # No row's logarithm or logit moves by more than 1, or the step could overshoot.

@@ -26,7 +26,7 @@ from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lag_regression import FEWEST_REGRESSION_ROWS
 from nlsp_cli.forecasting.scales import possible_scales
 from nlsp_cli.forecasting.station import Station, cycles_of, load_station
-from nlsp_cli.forecasting.study import Issued, OneStep, Study
+from nlsp_cli.forecasting.study import LONGEST_LEAD, Issued, OneStep, Study
 from nlsp_cli.forecasting.validation import choose, one_step_pairs
 from nlsp_cli.forecasting.verification import verify
 from nlsp_cli.models.calibration import require_within
@@ -37,9 +37,7 @@ from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted
 
 QUESTION = "What comes next, and how far ahead do forecasts beat climatology and persistence?"
-MOST_LEADS = 1_000
-MOST_CANDIDATES = 2_000
-MOST_VERIFIED = 50_000_000  # forecasts
+MOST_CANDIDATES, MOST_VERIFIED = 2_000, 50_000_000  # limits on the work; the second, on forecasts
 
 Method = Choice[Annotated[str, AfterValidator(candidates.known_method)]]
 
@@ -66,7 +64,7 @@ class StudyParams(Chances, SeriesParams):
         description="average (of the good candidates) or best (the single one)."
     )
     horizon: Whole = Field(
-        ge=0, le=MOST_LEADS, description="Steps to forecast past the record, and leads to verify."
+        ge=0, le=LONGEST_LEAD, description="Steps to forecast past the record, and leads to verify."
     )
     hidden: Hidden
     members: Members

@@ -4,14 +4,14 @@ import numpy as np
 
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.asked import by_threshold
+from nlsp_cli.evaluation.paired import USEFUL_SKILL
 from nlsp_cli.forecasting.verification import LeadScore, unbroken_leads
+from nlsp_cli.outputs.assessment.uncertainty import coverage_warnings
 from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Quantity, Rule
 from nlsp_cli.outputs.result import Columns, Result, table_of
 from nlsp_cli.phrases import counted, rounded
 
-MOST_MARKED_LEADS = 30
-# A skill this large that fails its test has not been shown to be gone, only too thinly tested.
-SIZEABLE_SKILL = 0.1
+MOST_MARKED_LEADS = 30  # a limit: more markers would run together
 
 
 def add_skill(
@@ -27,12 +27,13 @@ def add_skill(
         "skill": first.skill,
         "skilful_leads": skilful,
         "leads_beating_climatology": predictable,
-        "coverage": first.coverage,
+        "coverage": float(first.covered.mean()),
     }
     result.answers.append(_verdict(scores, skilful, step))
     if predictable > skilful:
         result.answers.append(f"It beats climatology alone up to {_span(predictable, step)} ahead.")
     result.answers.append(_calibration(scores, step, level))
+    result.warnings += coverage_warnings(first.covered, level)  # later leads share their errors
     result.figures["skill"] = _figure(table, target, step)
 
 
@@ -50,11 +51,11 @@ def _row(score: LeadScore) -> dict[str, float | None]:
         "climatology_error": score.climatology_error,
         "persistence_error": score.persistence_error,
         "skill": score.skill,
-        "coverage": score.coverage,
+        "coverage": score.covered.mean(),
         "crps": score.crps,
         "skill_low": low if score.testable else None,
         "skill_high": high if score.testable else None,
-        "forecasts": score.cases,
+        "forecasts": len(score.covered),
     }
     for name, threshold in by_threshold("brier", tuple(score.events)).items():
         event = score.events[threshold]
@@ -77,13 +78,14 @@ def _measured(score: LeadScore, step: str) -> str:
 
 
 def _open(score: LeadScore) -> bool:
-    return not score.testable or score.skill >= SIZEABLE_SKILL
+    """Whether a lead that fails its test was only too thinly tested."""
+    return not score.testable or score.skill >= USEFUL_SKILL
 
 
 def _verdict(scores: list[LeadScore], skilful: int, step: str) -> str:
     first, beyond = scores[0], [score for score in scores if score.lead > skilful]
     if not first.testable:
-        held = counted(first.cases, "forecast")
+        held = counted(len(first.covered), "forecast")
         return f"The test period can show no skill: it holds only {held}, too few to test."
     if not beyond:
         claim = "It has skill" if skilful == 1 else "It has skill at every lead up to"
@@ -114,12 +116,12 @@ def _verdict(scores: list[LeadScore], skilful: int, step: str) -> str:
 
 def _calibration(scores: list[LeadScore], step: str, level: float) -> str:
     first = scores[0]
-    held = np.average([each.coverage for each in scores], weights=[each.cases for each in scores])
-    total = counted(sum(score.cases for score in scores), "outcome")
+    covered = np.concatenate([score.covered for score in scores])
+    held, total = covered.mean(), counted(len(covered), "outcome")
     sentence = f"In the test period its {100 * level:g}% intervals held {held:.0%} of {total}."
     for threshold, event in first.events.items():
         sentence += (
-            f" The chance of passing {threshold:g} {_span(first.lead, step)} ahead had a Brier "
+            f" The chance of more than {threshold:g}, {_span(first.lead, step)} ahead, had a Brier "
             f"score of {rounded(event.brier)}, against climatology's "
             f"{rounded(event.climatology_brier)}."
         )

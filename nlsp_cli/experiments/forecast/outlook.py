@@ -14,7 +14,7 @@ from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points
 from nlsp_cli.outputs.result import Columns, Result
 from nlsp_cli.phrases import counted, rounded
 
-FEWEST_SHOWN = 40  # measured steps, before the forecast
+FEWEST_SHOWN = 40  # a limit on the measured steps that are drawn before the forecast
 
 
 def distribution_columns(made: Forecasts, level: float, asked: Asked) -> Columns:
@@ -58,7 +58,7 @@ def _sentence(table: Columns, target: str, level: float, thresholds: tuple[float
 
 def _to_resolve(value: float, width: float) -> str:
     """Three digits, or as many more as a narrow interval needs: 1013.2, not 1,013."""
-    if not (1e-9 < width / max(abs(value), 1e-300) < 0.1 and 1e-3 < abs(value) < 1e12):
+    if not (1e-3 < abs(value) < 1e12 and 1e-9 < width / abs(value) < 0.1):
         return rounded(value)
     return f"{value:,.{int(np.clip(np.ceil(-np.log10(width)) + 1, 0, 6))}f}"
 

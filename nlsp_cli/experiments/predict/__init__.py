@@ -16,20 +16,23 @@ from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.sources import open_like
 from nlsp_cli.datasets.time.columns import find_time
 from nlsp_cli.errors import InputError, listed
+from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.asked import asked_columns, asked_flag, require_values
 from nlsp_cli.evaluation.predictions import Predictions
 from nlsp_cli.experiments.predict import reissue
 from nlsp_cli.forecasting.ensemble import SavedForecaster
 from nlsp_cli.forecasting.station import record_like
+from nlsp_cli.forecasting.study import LONGEST_LEAD
 from nlsp_cli.models.calibration import HasDistribution
 from nlsp_cli.models.storage import SavedModel, load_model
+from nlsp_cli.outputs.assessment.uncertainty import coverage_warnings
 from nlsp_cli.outputs.result import Columns, Result
 from nlsp_cli.phrases import counted, rounded
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import Table
 
 QUESTION = "What does a run's saved model predict for each row of another file?"
-MOST_COLUMNS_NAMED = 5
+MOST_COLUMNS_NAMED = 5  # a limit on the warnings
 
 
 class Params(Asked, Reading, Common):
@@ -41,7 +44,7 @@ class Params(Asked, Reading, Common):
     horizon: Whole = Field(
         0,
         ge=0,
-        le=1_000,
+        le=LONGEST_LEAD,
         description="Steps to forecast past the file's end, by a forecasting run.",
     )
 
@@ -107,7 +110,7 @@ def describe(applied: Applied, saved: SavedModel, table: Table, params: Params) 
     )
     if schema.filling:
         result.answers += _filled(saved, table)
-    _add_observed(result, table, saved, applied)
+    _add_observed(result, table, saved, applied, params.level or saved.level)
     columns = made.columns(schema, getattr(saved.model, "voting", False))
     if made.distribution:
         columns |= asked_columns(made.distribution, params)
@@ -190,7 +193,9 @@ def _time(table: Table, params: Params) -> Columns:
     return {"time": timeline.values} if timeline else {}
 
 
-def _add_observed(result: Result, table: Table, saved: SavedModel, applied: Applied) -> None:
+def _add_observed(
+    result: Result, table: Table, saved: SavedModel, applied: Applied, level: float
+) -> None:
     """Where the file has the target too, show it and score against it."""
     classes, target = saved.schema.classes, table.named(saved.schema.target)
     kinds = ("text", "number") if classes else ("number",)
@@ -213,3 +218,8 @@ def _add_observed(result: Result, table: Table, saved: SavedModel, applied: Appl
         f"Against {counted(len(rows), 'observed value')}, the {measure} is {rounded(error)}. "
         "Any rows that the model trained on flatter it."
     )
+    if applied.made.bounds:
+        low, high = applied.made.bounds
+        covered = scores.covered(low[known], high[known], rows.targets)
+        result.findings["coverage"] = float(covered.mean())
+        result.warnings += coverage_warnings(covered, level)

@@ -21,7 +21,7 @@ from nlsp_cli.phrases import counted
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.table import Table
 
-# A file with no time column is placed by its first values: this many, or at least so many.
+# Limits. A file with no time column is placed by its first values: this many, or at least so many.
 MATCHED_VALUES, FEWEST_MATCHED = 30, 3
 
 

@@ -13,7 +13,7 @@ from nlsp_cli.core.dependence import design_effect
 from nlsp_cli.core.least_squares import least_squares, with_intercept
 from nlsp_cli.core.networks.evidence import Evidence
 from nlsp_cli.core.networks.likelihoods import Varying
-from nlsp_cli.core.training import Trained
+from nlsp_cli.core.training import MOST_STEPS, Trained
 from nlsp_cli.models.arguments import checks_arguments
 from nlsp_cli.models.base import Fit, Fitted, Model, Sample
 from nlsp_cli.models.bayesian.posterior import (
@@ -34,8 +34,6 @@ from nlsp_cli.models.networks import NetworkMembersFit
 from nlsp_cli.models.networks.trainer import NetworkFit, Trainer
 
 __all__ = ["BayesianEnsemble", "BayesianFit", "fit_bayesian", "fit_evidence"]
-
-RESUMED_STEPS = 12  # a limit: the weights nearly fit the new precisions already
 
 
 @dataclass(frozen=True)
@@ -104,7 +102,7 @@ def fit_bayesian(
         precisions = _precisions(sample, fit.model.outputs(sample.inputs), freedom, rng)
     if np.ptp(precisions):
         trainer = trainer.under(Varying(), np.vstack([trainer.problem.observed, precisions]))
-        fit = trainer.resume(fit.trained, RESUMED_STEPS)
+        fit = trainer.resume(fit.trained, MOST_STEPS)
     bars = ErrorBars.of(trainer, fit.trained)
 
     # Fitting has shrunk the residuals, so they are restored to the noise's variance, 1/β.

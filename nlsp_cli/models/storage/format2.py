@@ -60,8 +60,6 @@ def _zeros_and_amounts(
 def _with_noise(model: Any, noise: Noise, extent: Extent, support: Support, level: float) -> Any:
     if isinstance(model, LinearModel):
         return Calibrated(model, noise, extent, support, UNLIMITED, level)
-    # No variance was added, whether or not the model has one today.
-    model = SimpleNamespace(outputs=model.outputs) if hasattr(model, "variance") else model
     whole = Calibrated(model, noise, extent, support, support, level)
     if not noise.logit:
         return whole

@@ -6,6 +6,7 @@ import scoringrules
 from scipy import stats
 
 from benchmarks.draws import Draws
+from benchmarks.intervals import share_inside
 from nlsp_cli.core.distributions import Hurdle, LocationScale, Shape, Student, without_rounding
 from nlsp_cli.core.distributions.scale import Amounts
 from nlsp_cli.evaluation import scores
@@ -104,7 +105,7 @@ def test_an_exact_fit_is_a_point():
     ):
         assert exact.crps(np.array([1.0, 5.0])) == pytest.approx([0, 3])
         assert exact.above(1.0) == pytest.approx([0, 1])
-        assert scores.coverage(exact, point, 0.95) == 1
+        assert share_inside(exact, point, 0.95) == 1
 
 
 def test_dry_values_a_hair_from_zero_are_zeros_and_a_light_frost_is_not(rng):
@@ -112,7 +113,7 @@ def test_dry_values_a_hair_from_zero_are_zeros_and_a_light_frost_is_not(rng):
     assert without_rounding(rain).tolist() == [0, 0, 0.1, 8]
     assert without_rounding(np.array([-0.1, 0.1, 30]))[0] == -0.1
     stated = Hurdle(np.full(4, 0.5), Amounts(normal(np.full(4, 2.0), 0.5), 0.5))
-    assert scores.coverage(stated, rain, 0.99) == 1
+    assert share_inside(stated, rain, 0.99) == 1
     assert (stated.pit(rain, rng) > 0).all()
 
 
