@@ -84,9 +84,10 @@ class ColumnReader:
         if column.impossible is not None:
             unread &= ~column.impossible  # whether that is a fault depends on the rest of the row
         if unread.any():
-            # A slip does not recur. Whole numbers beside a label that does are labels too.
+            # Slips are few and do not recur. Whole numbers beside labels are labels too.
             odd, counts = np.unique(places[unread], return_counts=True)
-            labels = strings[odd].str.fullmatch(LABEL).all() and counts.max() > 1
+            many = counts.max() > 1 or len(odd) > MOST_MARKS
+            labels = many and strings[odd].str.fullmatch(LABEL).all()
             if labels and not np.nansum(column.values % 1) and before.kind != "number":
                 return self._from_strings(blank, series, before, categories=True)
             row = int(unread.argmax())
