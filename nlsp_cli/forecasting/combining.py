@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import takewhile
 
 import numpy as np
 
@@ -85,7 +84,7 @@ def combine(
 
 
 def _outlook(
-    training: History,
+    history: History,
     fits: dict[int, OnScale],
     backtest: Backtest,
     weights: Array,
@@ -93,44 +92,43 @@ def _outlook(
 ) -> tuple[ForecastEnsemble, float]:
     """With its mean square error one step ahead. `fits` are the members, by place in the field."""
     members = list(fits)
-    history, leads, observed = training, backtest.leads, backtest.observed
+    leads, observed = backtest.leads, backtest.observed
     reaches = RUNAWAY * np.sqrt(backtest.mean_squares.min(axis=0))
     combination = Combination(
         tuple(fits.values()), leads, weights[members], reaches, floor, len(history.present)
     )
     predicted = combination.mean(backtest.forecasts[members], leads)
 
-    values, growth = history.values[history.present], combination.growth(leads)
+    values = history.values[history.present]
     has_zeros = floor is not None and Sample(values[:, None], values).has_exact_zeros
     idle = _idle_steps(history) if has_zeros else ()
     steps = history.first_step + backtest.origins[:, None] + leads
     usable = np.isfinite(observed) & ~np.isin(steps % (history.periods or (1,))[0], idle)
-
-    def fit_at(at: int, scales: list[Scale]) -> Noise | None:
-        """None if a later lead has too few errors of its own."""
-        rows = usable[:, at]
-        if not rows.any():
-            return None
+    names = ["none"] if floor is None else distinct_scales(values)
+    scales = [Scale.of(name, values) for name in names]
+    noises: list[Noise] = []
+    for at, rows in enumerate(usable.T):
         outcomes = observed[rows, at]
-        effect = design_effect(outcomes - predicted[rows, at], ordered=True)
-        if at and len(outcomes) / effect < FEWEST_FOR_SHAPE:
-            return None
+        effect = design_effect(outcomes - predicted[rows, at], ordered=True) if rows.any() else 1
+        if len(outcomes) / effect < FEWEST_FOR_SHAPE and (noises or not rows.any()):
+            break
         features = noise_features(predicted[rows, at], steps[rows, at], history.periods)
         if has_zeros and outcomes.any():
-            return Noise.fit_with_zeros(features, outcomes, effect)
-        return Noise.fit(features, outcomes, scales, effect)
+            noises.append(Noise.fit_with_zeros(features, outcomes, effect))
+        else:
+            noises.append(Noise.fit(features, outcomes, scales, effect))
+        scales = [noises[0].scale]
+    noises = noises or [Noise.normal(0, 0)]
 
-    names = ["none"] if floor is None else distinct_scales(values)[::-1]  # errors grow with a level
-    first = fit_at(0, [Scale.of(name, values) for name in names]) or Noise.normal(0, 0)
-    errors = first.scale.apply(observed) - first.scale.apply(predicted)
-    bias = 0.0 if first.scale.power == 1 else float(np.nanmean(errors[:, 0]))
-    variances, freedom = variances_by_lead(errors - bias, growth)
-    later = (fit_at(at, [first.scale]) for at in range(1, len(leads)))
-    noises = [first, *filter(None, takewhile(bool, later))]
+    # The leads with too few errors of their own lean on the first.
+    scale = noises[0].scale
+    errors = scale.apply(observed) - scale.apply(predicted)
+    bias = 0.0 if scale.power == 1 else float(np.nanmean(errors[:, 0]))
+    variances, freedom = variances_by_lead(errors - bias, combination.growth(leads))
     if not has_zeros:
-        for variance, degrees in list(zip(variances, freedom))[len(noises) :]:
-            normal = Noise.normal(np.sqrt(variance), degrees)
-            noises.append(replace(normal, scale=first.scale, bias=Additive.constant(bias)))
+        for at in range(len(noises), len(leads)):
+            normal = Noise.normal(np.sqrt(variances[at]), freedom[at])
+            noises.append(replace(normal, scale=scale, bias=Additive.constant(bias)))
     support = Support.of(values, spell_numbers(values))
     outlook = ForecastEnsemble(
         combination, variances, tuple(noises), history.periods, support, idle

@@ -9,6 +9,7 @@ from nlsp_cli.config.uncertainty import USUAL_LEVEL, DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.dependence import design_effect
 from nlsp_cli.core.distributions import Distribution, without_rounding
+from nlsp_cli.core.distributions.additive import TERM_COST
 from nlsp_cli.core.distributions.extent import Extent
 from nlsp_cli.core.distributions.noise import Noise
 from nlsp_cli.core.distributions.probability_calibration import ProbabilityCalibration
@@ -301,7 +302,8 @@ def fit_noise(
         noise = Noise.fit_with_zeros(features, targets, effect)
     else:
         names = ("none", "sqrt") if may_be_amounts and sample.targets.min() >= 0 else ("none",)
-        noise = Noise.fit(features, targets, [Scale.of(name, targets) for name in names], effect)
+        scales = [Scale.of(name, targets) for name in names]
+        noise = Noise.fit(features, targets, scales, effect, margin=TERM_COST)
     return noise.widened(_drift(residuals)) if sample.ordered else noise
 
 

@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 from nlsp_cli import api
-from nlsp_cli.models.storage import load_model
-from nlsp_cli.models.storage.format1 import SUCCESSORS
+from nlsp_cli.models.storage import format1, format2, load_model
 from nlsp_cli.models.storage.kinds import all_kinds
 from nlsp_cli.outputs.report import write_report
 from nlsp_cli.reading.reader import data_path
@@ -17,6 +16,7 @@ from nlsp_cli.reading.reader import data_path
 STORED = Path(__file__).with_name("format-1")
 FORMAT_2 = STORED.with_name("format-2")
 MODELS = sorted(STORED.glob("*.npz"))
+LATER_MODELS = sorted(STORED.parent.glob("format-[2-9]/*.npz"))
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: path.stem)
@@ -26,9 +26,10 @@ def test_a_stored_model_predicts_what_it_did(model):
     pd.testing.assert_frame_equal(pd.read_csv(folder / "predictions.csv"), expected, rtol=1e-4)
 
 
-def test_every_storable_class_has_a_stored_example():
-    descriptions = "".join(str(np.load(model)["description"]) for model in MODELS)
-    assert [name for name in SUCCESSORS if f'"{name}"' not in descriptions] == []
+@pytest.mark.parametrize(("folder", "format"), [(STORED, format1), (FORMAT_2, format2)])
+def test_every_conversion_has_a_stored_example(folder, format):
+    descriptions = "".join(str(np.load(model)["description"]) for model in folder.glob("*.npz"))
+    assert [name for name in format.SUCCESSORS if f'"{name}"' not in descriptions] == []
 
 
 def test_a_stored_run_repeats_on_the_rows_that_it_held_out(write):
@@ -44,12 +45,14 @@ def test_a_stored_run_goes_into_a_report():
     assert "nlsp ridge" in write_report([STORED / "run"], Path("outputs")).page.read_text("utf-8")
 
 
-@pytest.mark.parametrize("model", sorted(FORMAT_2.glob("*.npz")), ids=lambda path: path.stem)
-def test_a_model_of_format_2_predicts_what_it_did(model):
+@pytest.mark.parametrize("model", LATER_MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_model_of_a_later_format_predicts_what_it_did(model):
     ahead = {"horizon": 2} if model.stem.startswith("forecast") else {}
-    tables = api.compute("predict", run=model, data=FORMAT_2 / "table.csv", **ahead).tables
+    own_data = model.with_suffix(".data.csv")
+    data = own_data if own_data.exists() else FORMAT_2 / "table.csv"
+    tables = api.compute("predict", run=model, data=data, **ahead).tables
     made = pd.DataFrame(tables["forecast" if ahead else "predictions"]).tail(10)
-    expected = pd.read_csv(model.with_suffix(".expected.csv")).drop(columns="time")
+    expected = pd.read_csv(model.with_suffix(".expected.csv")).drop(columns="time", errors="ignore")
     made = made[expected.columns].reset_index(drop=True)
     pd.testing.assert_frame_equal(made, expected, check_dtype=False, rtol=1e-4, atol=1e-6)
 

@@ -50,11 +50,19 @@ class Noise:
 
     @classmethod
     def fit(
-        cls, features: Array, observed: Array, scales: Sequence[Scale], design_effect: float = 1.0
+        cls,
+        features: Array,
+        observed: Array,
+        scales: Sequence[Scale],
+        design_effect: float = 1.0,
+        margin: float = 0.0,
     ) -> "Noise":
-        """On the first of these scales, unless another makes the observations (N,) likelier."""
+        """On the one of these scales that makes the observations (N,) likeliest.
+
+        margin: the log likelihood that the others must gain on the first.
+        """
         noises, scores = zip(*(cls._on(each, features, observed, design_effect) for each in scales))
-        return noises[np.argmax([scores[0] + TERM_COST, *scores[1:]])]
+        return noises[np.argmax([scores[0] + margin, *scores[1:]])]
 
     @classmethod
     def fit_with_zeros(
