@@ -193,9 +193,16 @@ def test_a_run_says_when_it_is_a_line_or_the_mean(write, rng):
     ("data", "column"), [("penguins", "probability_Adelie"), ("seattle-weather", "high")]
 )
 def test_classes_and_rain_go_through_the_command_and_the_saved_model(data, column):
-    run = api.run("bnn", data=data, members=3, check_by_cv=data == "penguins", no_figures=True)
+    run = api.run(
+        "bnn",
+        data=data,
+        members=3,
+        test_fraction=0.2,
+        check_by_cv=data == "penguins",
+        no_figures=True,
+    )
     again = api.compute("predict", run=run.folder, data=data).tables["predictions"][column]
-    own = api.compute("bnn", data=data, members=3).tables["predictions"][column]
+    own = api.compute("bnn", data=data, members=3, test_fraction=0.2).tables["predictions"][column]
     assert_allclose(np.sort(np.asarray(again)[np.isfinite(again)]), np.sort(own), rtol=1e-4)
 
 
