@@ -113,13 +113,9 @@ class Gain:
 def joint_verdict(gains: Sequence[Gain]) -> Verdict:
     """Whether some fit beats the baseline somewhere. It is "no" only if it is so everywhere.
 
-    The first gain is the main one. The tests of the others allow for their number, unless they
-    have passed a second test, against the line.
+    The tests allow for their number, and for the choice between each gain's two fits.
     """
-    verdicts = [
-        gain.verdict(1 if place == 0 or gain.counts() else len(gains))
-        for place, gain in enumerate(gains)
-    ]
+    verdicts = [gain.verdict(2 * len(gains)) for gain in gains]
     return min(verdicts, key=lambda each: ("yes", "not shown", "no").index(each.beats_baseline))
 
 

@@ -45,9 +45,8 @@ class Averaging:
 
     @cached_property
     def nonlinear(self) -> list[bool]:
-        """Whether each gain counts. Those between the ends allow for their number."""
-        ends, tests = (0, len(self.gains) - 1), len(self.gains)
-        return [gain.counts(1 if n in ends else tests) for n, gain in enumerate(self.gains)]
+        """Whether each gain counts, allowing for their number."""
+        return [gain.counts(len(self.gains)) for gain in self.gains]
 
     @property
     def clearly_falls(self) -> bool:

@@ -48,7 +48,8 @@ def gain_sentences(averaging: Averaging) -> list[str]:
 
 def _meaning(averaging: Averaging) -> str:
     if averaging.verdict == "none":
-        return "this record shows no nonlinearity"
+        allowing = ", allowing for the number of windows" if len(averaging.cuts) > 1 else ""
+        return f"this record shows no nonlinearity{allowing}"
     if len(averaging.cuts) == 1:
         return "the relation is nonlinear"
     if averaging.verdict == "emerges":
