@@ -1,6 +1,6 @@
 """How close one model's predictions are to the rows that it is scored on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -62,8 +62,12 @@ class Accuracy:
         return PairedTest.of(self.sample).test(self.losses, rival.losses, level, tests)
 
     def verdict(self, baseline: "Accuracy", level: float, tests: int = 1) -> Verdict:
-        paired_test = PairedTest.of(self.sample)
-        return paired_test.against_baseline(self.errors, baseline.errors, level, tests)
+        """Rows of a single class, or value, cannot show that a model tells them apart."""
+        sample = self.sample
+        observed = None if sample.times is None else sample.encoded
+        paired_test = PairedTest.of(sample)
+        verdict = paired_test.against_baseline(self.errors, baseline.errors, level, tests, observed)
+        return verdict if np.ptp(sample.targets) else replace(verdict, beats_baseline="not shown")
 
     def _of_values(self) -> dict[str, float]:
         """KGE = 1 - ‖(r, σ̂/σ, μ̂/μ) - 1‖ is the efficiency of Gupta et al. (2009)."""

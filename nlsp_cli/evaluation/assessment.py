@@ -100,9 +100,12 @@ class Assessment:
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
-        """Of each model against the baseline."""
-        baseline = self.accuracies[BASELINE]
-        return {key: each.verdict(baseline, self.level) for key, each in self.accuracies.items()}
+        """Of each model against the baseline. Those of the others allow for their number."""
+        baseline, count = self.accuracies[BASELINE], len(self.accuracies) - 1
+        return {
+            key: each.verdict(baseline, self.level, 1 if key == self.name else count)
+            for key, each in self.accuracies.items()
+        }
 
     @property
     def has_skill(self) -> bool:

@@ -139,7 +139,12 @@ class PairedTest:
         return replace(plain, high=min(plain.high, ratio.rival * (1 - ratio.low)))
 
     def against_baseline(
-        self, errors: Array, baseline: Array, level: float = 0.95, tests: int = 1
+        self,
+        errors: Array,
+        baseline: Array,
+        level: float = 0.95,
+        tests: int = 1,
+        observed: Array | None = None,
     ) -> Verdict:
         """Skill needs a lower mean square than the baseline's, and evidence that it is no chance.
 
@@ -150,17 +155,17 @@ class PairedTest:
 
         errors, baseline: (N, K), observed less predicted; for classes, one-hot less probability.
         level, tests: as in `test`.
+        observed: (N, K), where the baseline follows the time. The evidence must then hold against
+            a constant too, or a flat model would be credited with a level that the baseline missed.
         """
         own, usual = _squares(errors), _squares(baseline)
         interval = self.skill(own, usual, level)
         skill = float(1 - own.mean() / usual.mean()) if usual.any() else np.nan
         if not np.isfinite(interval.se):
             return Verdict("not shown", skill, interval)
-        new, usually_new = self._whitened(errors, baseline)
-        shown = self.test(_squares(new), _squares(usually_new), level, tests).better
-        if not shown and not self._on_map:  # where a mere smooth surface would pass it
-            shown = self._foretells(usually_new - new, usually_new, 1 - (1 - level) / tests)
-        if shown and skill > 0:
+        rivals = [baseline] if observed is None else [baseline, observed - observed.mean(axis=0)]
+        joint_level = 1 - (1 - level) / tests
+        if skill > 0 and all(self._shows_skill(errors, each, joint_level) for each in rivals):
             return Verdict("yes", skill, replace(interval, low=max(interval.low, 0.0)))
         units = None if self.groups is None else self._group_numbers
         independent = len(own) / design_effect(baseline[:, 0], units, self.ordered)
@@ -212,6 +217,13 @@ class PairedTest:
         blocks = block_count(len(series), max(design_effect(series, ordered=True), self.overlap))
         return contiguous_folds(len(series), min(blocks, len(series) // self.overlap))[unit]
 
+    def _shows_skill(self, errors: Array, rival: Array, level: float) -> bool:
+        new, rivals_new = self._whitened(errors, rival)
+        if self.test(_squares(new), _squares(rivals_new), level).better:
+            return True
+        # On a map, a mere smooth surface would pass this second test.
+        return not self._on_map and self._foretells(rivals_new - new, rivals_new, level)
+
     def _whitened(self, errors: Array, baseline: Array) -> list[Array]:
         """What is new in each error, beside its neighbour's. (N, K) each.
 
@@ -222,7 +234,7 @@ class PairedTest:
         """
         if self.places is not None:
             other = nearest_others(self.places)
-            alike = np.sum(baseline * baseline[other]) / np.sum(baseline**2)
+            alike = np.sum(baseline * baseline[other]) / (np.sum(baseline**2) or 1)
             share = 1 if self._on_map else np.clip(alike, 0, 1)
             return [each - share * each[other] for each in (errors, baseline)]
         if not self.ordered:

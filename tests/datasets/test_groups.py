@@ -68,6 +68,21 @@ def test_labels_whose_rows_err_alike_are_groups_whatever_their_name(loaded, rng,
     assert loaded(table.assign(**{name: rng.permutation(labels)})).source.data["group"] is None
 
 
+def test_a_few_labels_are_groups_only_if_a_predictor_is_given_to_each_whole(loaded, rng):
+    room = rng.integers(7, size=200)
+    table = {"room": [f"r{n}" for n in room], "y": rng.normal(size=7)[room] + rng.normal(size=200)}
+    assert straddling(loaded(table | {"a": room % 2}), room) == 0
+    assert loaded(table | {"a": rng.integers(2, size=200)}).source.data["group"] is None
+
+
+def test_the_calendar_and_a_stated_order_leave_no_room_for_other_groups(loaded, rng):
+    dates = pd.date_range("2000", periods=240, freq="MS")
+    table = {"mon": dates.month_name(), "a": rng.normal(size=240)}
+    table["y"] = 5.0 * (dates.month == 12) + rng.normal(size=240)
+    for data in (loaded(table | {"date": dates}), loaded(table, order="time")):
+        assert data.folds[np.argsort(data.train.rows)].tolist() == (np.arange(240) // 48).tolist()
+
+
 def test_a_curve_in_whole_numbers_makes_no_groups(loaded, rng):
     hour = rng.integers(24, size=1_000)
     data = loaded({"hour of day": hour, "y": np.sin(hour / 2) + 0.2 * rng.normal(size=1_000)})

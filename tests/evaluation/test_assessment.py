@@ -141,7 +141,7 @@ def test_an_absent_class_gives_no_rate_of_error(run, rng):
     table["train"] = (table["y"] == "rare") | (np.arange(100) < 70)
     answers = run(table, "bagging", split_column="train", members=5).answers
     assert "hold only the class usual" in answers[0]
-    assert "misclassifies" not in " ".join(answers)
+    assert "misclassifies" not in " ".join(answers) and "relies on" not in " ".join(answers)
 
 
 def test_the_rival_of_a_classifier_is_logistic(run, rng):
@@ -188,6 +188,18 @@ def test_unrelated_random_walks_seldom_have_skill(run, rng):
     tables = (dict(zip("aby", rng.normal(size=(3, 300)).cumsum(axis=1))) for _ in range(30))
     firsts = [run(table | {"date": dates}, "ridge").answers[0] for table in tables]
     assert sum(first.startswith(("On ", "Only")) for first in firsts) <= 3
+
+
+def test_a_late_shift_of_level_is_no_skill(run, rng):
+    days = np.arange(500)
+    step = {"date": np.datetime64("2000-01-01") + days}
+    tables = (step | {"a": a, "y": y + 3 * (days >= 400)} for a, y in rng.normal(size=(15, 2, 500)))
+    assert sum(run(table).findings["beats_baseline"] == "yes" for table in tables) <= 1
+
+
+def test_a_few_rows_of_classes_get_probabilities(run, rng):
+    table = {"a": rng.normal(size=9), "y": [*"pqr"] * 3}
+    assert np.isfinite(run(table, "ensemble", members=2, hidden=2).findings["log_loss"])
 
 
 def test_a_rare_class_is_judged_by_its_probabilities(run, rng):

@@ -84,32 +84,38 @@ class GroupFinder:
     """rows: in order of time, or else in an order that their values decide.
 
     seen: a mask of those whose targets may be looked at.
+    order: as --order gives it. Rows that are said to be in time have no other structure measured.
     """
 
     table: Table
     roles: Roles
     rows: Array
     seen: Array
+    order: str
 
     def in_time(self, timeline: Timeline) -> Groups | None:
         """A split cannot keep both subjects and times whole, so it keeps the more alike."""
         dates = Groups.by_time(timeline, self.rows)
         moments = dates.numbers if dates else np.arange(len(self.rows)) // 2
-        best = self._most_alike(self._named(FEWEST_MEASURED) or self._labels())
+        # A label that the date decides, such as the month's name, is no subject.
+        labels = [each for each in self._labels() if dates and _cuts(each.numbers, dates.numbers)]
+        best = self._most_alike(self._named(FEWEST_MEASURED) or labels)
         if best and self._likeness(best.numbers).correlation > self._likeness(moments).correlation:
             return best
         return dates
 
-    def undated(self, ranks: Array, along_file: bool) -> Groups | None:
+    def undated(self, ranks: Array) -> Groups | None:
         """The structure with the largest design effect, and duplicates within it.
 
         ranks: the rows' `content_ranks` by the predictors.
-        along_file: whether the order of the rows may be such a structure.
         """
-        if named := self._named(FEWEST_BLOCKS):  # unless, say, stations share each year's weather
-            return self._most_alike([max(named, key=self._effect), *self._labels()])
-        best = max([*self._labels(), *self._places()], key=self._effect, default=None)
-        if along_file and (stretches := self._stretches()):
+        named, labels = self._named(FEWEST_BLOCKS), self._labels()
+        if named:  # unless, say, stations share each year's weather
+            return self._most_alike([max(named, key=self._effect), *labels])
+        if closest := self._most_alike(labels):  # others must keep its groups whole
+            labels = [each for each in labels if not _cuts(each.numbers, closest.numbers)]
+        best = max([*labels, *self._places()], key=self._effect, default=None)
+        if self.order == "auto" and (stretches := self._stretches()):
             # A file that is sorted by a label has neighbours that are alike for that reason alone.
             beyond = self._effect(stretches, within=best)
             best = best if best and self._effect(best) >= beyond else stretches
@@ -125,15 +131,25 @@ class GroupFinder:
         return [Groups.by_column(each, self.rows) for each in labels if value_count(each) >= fewest]
 
     def _labels(self) -> list[Groups]:
-        """Columns of many texts or whole numbers, whatever their names, whose rows err alike."""
+        """Columns of texts or whole numbers, whatever their names, whose rows err alike."""
+        columns = [] if self.order == "time" else self.roles.free(self.table)
         offered = []
-        for column in sorted(self.roles.free(self.table), key=lambda each: each.kind != "text"):
+        for column in sorted(columns, key=lambda each: each.kind != "text"):
             if holds_labels(column) and column.present[self.rows].mean() > 0.5:
                 groups = Groups.by_column(column, self.rows, measured=True)
-                count = equal_units(np.bincount(groups.numbers))
-                if max(FEWEST_MEASURED, self._fewest_for_classes) <= count < len(self.rows):
-                    offered += [] if self._is_amount(column) else [groups]
+                if self._can_be_held_out(groups) and not self._is_amount(column):
+                    offered.append(groups)
         return [each for each in offered if self._are_alike([each.numbers], len(offered))]
+
+    def _can_be_held_out(self, groups: Groups) -> bool:
+        """A few labels are categories, unless some predictor is given to whole groups."""
+        count = equal_units(np.bincount(groups.numbers))
+        if not max(FEWEST_BLOCKS, self._fewest_for_classes) <= count < len(self.rows):
+            return False
+        others = (each for each in self.roles.predictors if each.name != groups.column)
+        return count >= FEWEST_MEASURED or any(
+            not _cuts(numbered(each.values[self.rows]), groups.numbers) for each in others
+        )
 
     def _is_amount(self, column: Column) -> bool:
         """Whether neighbouring numbers have similar targets or residuals, as labels do not."""
@@ -152,7 +168,11 @@ class GroupFinder:
 
     def _places(self) -> list[Groups]:
         axes = coordinates(self.roles.free(self.table))
-        if not axes or not all(axis.present[self.rows].any() for axis in axes):
+        if (
+            self.order == "time"
+            or not axes
+            or not all(axis.present[self.rows].any() for axis in axes)
+        ):
             return []
         places = np.column_stack([_filled(axis.values) for axis in axes])
         numbers = self._blocks(lambda count: neighbourhoods(places[self.rows], count))
@@ -245,6 +265,13 @@ class GroupFinder:
         predictors = [Predictor.of(each, rows[each.present[rows]]) for each in columns]
         targets = self._targets if target.kind == "text" else target.values[rows, None]
         return ranks(line_residuals(_filled(design(self.table, predictors, rows)), targets))
+
+
+def _cuts(labels: Array, groups: Array) -> bool:
+    """Whether some group has rows with different labels. Both are (N,), numbered from 0."""
+    one_of_each = np.zeros(groups.max() + 1, int)
+    one_of_each[groups] = labels
+    return bool((one_of_each[groups] != labels).any())
 
 
 def _filled(values: Array) -> Array:

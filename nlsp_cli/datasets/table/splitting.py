@@ -42,7 +42,7 @@ def split_rows(
     """By `--split-column`; or by holding out `fraction`; or if that is None, into `count` folds."""
     rows, ranks = _arranged(roles, rows)
     held = _marked_held(roles.marker, table, rows) if roles.marker else np.zeros(len(rows), bool)
-    groups = _groups(GroupFinder(table, roles, rows, ~held), params, ranks)
+    groups = _groups(GroupFinder(table, roles, rows, ~held, params.order), params, ranks)
     group_of_row = None
     if groups:  # numbered by appearance, so that their names play no part
         group_of_row = np.zeros(len(table), int)
@@ -94,7 +94,7 @@ def _groups(finder: GroupFinder, params: TableParams, ranks: Array) -> Groups | 
         return None
     if roles.timeline:
         return finder.in_time(roles.timeline)
-    return finder.undated(ranks, along_file=params.order == "auto")
+    return finder.undated(ranks)
 
 
 def _order(params: TableParams, roles: Roles, groups: Array | None) -> tuple[bool, str]:

@@ -8,6 +8,7 @@ from pydantic import Field
 from nlsp_cli.config.fields import Alpha, Grid, HiddenSize, Members, Whole
 from nlsp_cli.config.uncertainty import DistributionName, Uncertainty
 from nlsp_cli.core import Array
+from nlsp_cli.core.distributions.noise import FEWEST_FOR_SHAPE
 from nlsp_cli.core.networks.architecture import Architecture
 from nlsp_cli.datasets.generated import Generator
 from nlsp_cli.datasets.options import TableParams
@@ -91,7 +92,7 @@ class Validated(Model):
         fits = [model.fit(training, rng) for model in self.sizes]
         best = int(np.argmin([error(fit.model, validation) for fit in fits]))
         held_out = np.where(held[:, None], fits[best].model.outputs(rows.inputs), np.nan)
-        if self.generator:  # its dozen validation rows would say little of the noise
+        if len(validation) < FEWEST_FOR_SHAPE:  # so few would say little of the noise
             rows, held_out = training, held_out_outputs(self.sizes[best], training, rng)
         model = calibrated(fits[best].model, rows, held_out, rng, self.distribution)
         return ValidatedFit(

@@ -6,7 +6,7 @@ from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.evaluation.accuracy import Accuracy
 from nlsp_cli.evaluation.assessment import line_with_calendar
 from nlsp_cli.evaluation.cross_validation import Fold
-from nlsp_cli.evaluation.paired import Verdict
+from nlsp_cli.evaluation.paired import USEFUL_SKILL, Verdict
 from nlsp_cli.phrases import rounded
 
 SHOWN = 0.005  # derived: the least difference that two decimals show
@@ -24,6 +24,8 @@ def no_skill(verdict: Verdict, baseline: str) -> str:
     reason = "the rows can neither show it nor rule it out"
     if verdict.only_in_level:
         reason = "the gain lies in slow changes, which unrelated series and fields often share"
+    elif verdict.interval.high < USEFUL_SKILL:
+        reason = "these fits have none, but the independent rows are too few to rule it out"
     elif verdict.interval.se == np.inf:
         reason = "too few rows or groups are held out to tell"
     return f"Skill over {baseline} is not shown: {reason}."
