@@ -76,7 +76,7 @@ def test_they_work_in_a_pipeline_and_a_search(rng):
 
 @each(REGRESSORS)
 def test_quantiles_hold_their_share_and_survive_a_pickle(model, rng):
-    model = pickle.loads(pickle.dumps(model.fit(*line(rng, 600))))
+    model = pickle.loads(pickle.dumps(model.fit(*line(rng, 3_000))))
     x, y = line(rng, 4_000)
     below = (y[:, None] <= model.predict_quantiles(x, [0.05, 0.5, 0.95])).mean(axis=0)
     assert below == pytest.approx([0.05, 0.5, 0.95], abs=0.04)
