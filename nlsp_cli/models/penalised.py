@@ -62,9 +62,8 @@ class PathFit(Fit[LinearModel]):
 class _AtPenalty(Linear):
     """Ridge or the lasso, with a penalty that has been chosen already."""
 
-    path: Array  # that penalty and the larger ones, by way of which the lasso gets there
-    # Whether it is the lasso, whose penalties are for each row, as in its validation.
-    sparse: bool
+    alpha: float  # the lasso's is for each row, as in its validation
+    lasso: bool
     standardize: bool
     takes_weights: ClassVar[bool] = True
 
@@ -72,10 +71,10 @@ class _AtPenalty(Linear):
         scaler, level, targets = _centred(sample, self.standardize)
         inputs = scaler.weighted(sample.inputs, sample.weights)
         targets = weighted_rows(targets, sample.weights)
-        if self.sparse and self.path[0] > 0:
-            weights = lasso_path(inputs, targets, self.path * sample.counts.sum())
+        if self.lasso and self.alpha > 0:
+            weights = lasso_path(inputs, targets, np.array([self.alpha * sample.counts.sum()]))
         else:
-            weights = Spectrum.of(inputs).weights(targets, self.path[:1])
+            weights = Spectrum.of(inputs).weights(targets, np.array([self.alpha]))
         return Fit(LinearModel.unscaled(scaler, level, weights[0]), 0)
 
 
@@ -121,7 +120,7 @@ def fit_ridge(
         curve = ridge.cross_validate(sample.inputs, targets, alphas, fold, standardize, counts)
         validation = _describe(sample, fold)
     model = LinearModel.unscaled(scaler, level, weights[curve.best])
-    chosen = _AtPenalty(alphas[curve.best :], False, standardize)
+    chosen = _AtPenalty(alphas[curve.best], False, standardize)
     return PathFit(
         model, 0, alphas, weights, freedom, curve, validation, scaler, level, sample, chosen
     )
@@ -147,19 +146,10 @@ def fit_lasso(
     weights, curve = lasso.cross_validate(inputs, targets, alphas, fold, standardize, counts)
     freedom = np.minimum(np.count_nonzero(weights, axis=1), len(sample) - 1)
     model = LinearModel.unscaled(scaler, level, weights[curve.best])
-    chosen = _AtPenalty(alphas[curve.best :] / sample.counts.sum(), True, standardize)
+    chosen = _AtPenalty(alphas[curve.best] / sample.counts.sum(), True, standardize)
+    validation = _describe(sample, fold)
     return PathFit(
-        model,
-        0,
-        alphas,
-        weights,
-        freedom,
-        curve,
-        _describe(sample, fold),
-        scaler,
-        level,
-        sample,
-        chosen,
+        model, 0, alphas, weights, freedom, curve, validation, scaler, level, sample, chosen
     )
 
 
