@@ -109,7 +109,7 @@ def corpus(command: str, every: int, most_rows: int) -> None:
             "dated": "time" in result.tables["predictions"],
             "coverage": result.findings["coverage"],
         }
-        if command == "committee" and find_spec("quantile_forest"):
+        if command == "committee" and not row["dated"] and find_spec("quantile_forest"):
             row["crps_ratio"] = result.findings["crps"] / (
                 forest_crps(entry.path, result) or np.nan
             )

@@ -100,7 +100,8 @@ class Noise:
         else:
             noise = replace(noise, shape=Shape.of(scaled, effect))
         # The terms were fitted to these rows, and will miss new ones by more (Akaike's FPE).
-        fitted = terms + len(noise.bias.columns)
+        # Each has a weight, and a place that was chosen.
+        fitted = 2 * (terms + len(noise.bias.columns))
         noise = noise.widened(np.sqrt((independent + fitted) / max(independent - fitted, 1)))
         each = scale.mean_log_slope(observed) - log_widths.mean() - np.log(np.abs(scaled).mean())
         return noise, float(independent * each - TERM_COST * terms)
