@@ -86,6 +86,7 @@ def forest_crps(path: str, result: api.Result) -> float:
 
     assert result.source
     rows, table = pd.DataFrame(result.tables["predictions"]), pd.read_csv(path)
+    table.columns = [" ".join(name.split()) for name in table]  # as nlsp reads them
     inputs = pd.get_dummies(table[result.source.data["predictors"]]).astype(float)
     inputs = inputs.fillna(inputs.median()).to_numpy()[rows["row"] - 1]
     held, targets = (rows["set"] == "test").to_numpy(), rows.observed.to_numpy()
