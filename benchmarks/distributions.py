@@ -17,7 +17,7 @@ from nlsp_cli import api
 from nlsp_cli.reading.reader import data_path
 
 LENGTHS = (60, 250)
-WINDOWS, LEADS = 30, 12
+WINDOWS, LEADS = 80, 12
 LEVELS = (np.arange(200) + 0.5) / 200  # the forest's distribution is read at these quantiles
 
 
