@@ -35,7 +35,7 @@ from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.penalised import Lasso, PathFit, Penalised, Ridge
 
 try:
-    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
     from sklearn.utils import check_random_state
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
@@ -59,15 +59,6 @@ FEWEST_ROWS = 3  # one to hold out, and two to validate on
 FEWEST_DISTINCT = 8  # a limit: fewer distinct rows are a design, and no split could spare one
 # `Sample.checked` looks for NaN, and to look twice would slow the linear models by a tenth.
 TRAINING_CHECKS = {"dtype": float, "ensure_min_samples": FEWEST_ROWS, "ensure_all_finite": False}
-
-
-@contextmanager
-def _as_value_error() -> Iterator[None]:
-    """A mistake raises ValueError, as scikit-learn's tools expect."""
-    try:
-        yield
-    except InputError as error:
-        raise ValueError(str(error)) from None
 
 
 def _refuse_masked(**arrays: ArrayLike) -> None:
@@ -116,13 +107,24 @@ class _Estimator(BaseEstimator, ABC):
     # Networks take a weight of 100 for 100 observations, so theirs are scaled to a mean of 1.
     _relative_weights: ClassVar[bool] = True
 
-    @abstractmethod
-    def _model(self) -> Model:
-        """The unfitted model that the parameters describe."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to inputs X (N, D), and to values or class labels y (N,).
 
-    def _fit(self, sample: Sample, weights: ArrayLike | None, groups: ArrayLike | None) -> None:
-        given: dict[str, Any] = {"weights": weights, "groups": groups}
-        with _as_value_error():
+        sample_weight (N,): how much each row counts.
+        groups (N,): labels. Rows that share one are held out, and resampled, together.
+        """
+        _refuse_masked(X=X, y=y)
+        sample = self._sample(
+            *validate_data(self, X, y, y_numeric=is_regressor(self), **TRAINING_CHECKS)
+        )
+        given: dict[str, Any] = {"weights": sample_weight, "groups": groups}
+        with self._working():
             model = self._model()
             if getattr(self, "distribution", "auto") is None:
                 raise ValueError("distribution must be a name, such as 'auto', and is None.")
@@ -132,8 +134,24 @@ class _Estimator(BaseEstimator, ABC):
                 raise ValueError("sample_weight leaves only one class.")
             if self._relative_weights and sample.weights is not None:
                 sample = replace(sample, weights=sample.weights / sample.weights.mean())
+            self._keep(model.fit(sample, self._generator()))
+        return self
+
+    @abstractmethod
+    def _model(self) -> Model:
+        """The unfitted model that the parameters describe."""
+
+    def _sample(self, inputs: Array, targets: Array) -> Sample:
+        return Sample(inputs, targets)
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """On `n_jobs` cores. A mistake raises ValueError, as scikit-learn's tools expect."""
+        try:
             with parallel.workers(effective_n_jobs(self.n_jobs)):
-                self._keep(model.fit(sample, self._generator()))
+                yield
+        except InputError as error:
+            raise ValueError(str(error)) from None
 
     def _keep(self, fit: Any) -> None:
         self.model_ = fit.model
@@ -143,10 +161,6 @@ class _Estimator(BaseEstimator, ABC):
             return np.random.default_rng(int(self.random_state))
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
-    def _training_arrays(self, X: ArrayLike, y: ArrayLike, **checks: bool) -> tuple[Array, Array]:
-        _refuse_masked(X=X, y=y)
-        return validate_data(self, X, y, **checks, **TRAINING_CHECKS)
-
     def _inputs(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
         _refuse_masked(X=X)
@@ -154,22 +168,6 @@ class _Estimator(BaseEstimator, ABC):
 
 
 class _Regressor(RegressorMixin, _Estimator):
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
-        """Fit to inputs X (N, D) and values y (N,).
-
-        sample_weight (N,): how much each row counts.
-        groups (N,): labels. Rows that share one are held out, and resampled, together.
-        """
-        inputs, values = self._training_arrays(X, y, y_numeric=True)
-        self._fit(Sample(inputs, values), sample_weight, groups)
-        return self
-
     def predict(self, X: ArrayLike) -> Array:
         """The mean of y at each row. -> (N,)."""
         inputs = self._inputs(X)
@@ -193,21 +191,12 @@ class _Regressor(RegressorMixin, _Estimator):
 
 
 class _Classifier(ClassifierMixin, _Estimator):
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
-        """Fit to inputs X (N, D) and class labels y (N,). The rest is as for a regressor."""
-        inputs, labels = self._training_arrays(X, y)
-        check_classification_targets(labels)
-        self.classes_, numbers = np.unique(labels, return_inverse=True)
+    def _sample(self, inputs: Array, targets: Array) -> Sample:
+        check_classification_targets(targets)
+        self.classes_, numbers = np.unique(targets, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y holds only one class, so there is nothing to tell apart.")
-        self._fit(Sample(inputs, numbers, len(self.classes_)), sample_weight, groups)
-        return self
+        return Sample(inputs, numbers, len(self.classes_))
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each of `classes_`. -> (N, K)."""
@@ -229,8 +218,8 @@ class BayesianNetworkRegressor(_Regressor):
     distribution: the noise: `auto`, `gaussian`, `varying` or `censored`.
     """
 
-    hidden: int = 8
-    members: int = 10
+    hidden: int = BayesianEnsemble.hidden
+    members: int = BayesianEnsemble.members
     distribution: DistributionName = "auto"
 
     def _model(self) -> Model:
@@ -241,8 +230,8 @@ class BayesianNetworkRegressor(_Regressor):
 class BayesianNetworkClassifier(_Classifier):
     """`BayesianNetworkRegressor` for classes, with a softmax output."""
 
-    hidden: int = 8
-    members: int = 10
+    hidden: int = BayesianEnsemble.hidden
+    members: int = BayesianEnsemble.members
 
     def _model(self) -> Model:
         return BayesianEnsemble(self.hidden, self.members)
@@ -256,8 +245,8 @@ class BaggedNetworkRegressor(_Regressor):
     block_length: rows that are drawn together; by default from the autocorrelation, if `ordered`.
     """
 
-    hidden: int = 8
-    members: int = 50
+    hidden: int = NetworkEnsemble.hidden
+    members: int = Bagging.members
     block_length: int | None = None
     distribution: DistributionName = "auto"
 
@@ -270,8 +259,8 @@ class BaggedNetworkRegressor(_Regressor):
 class BaggedNetworkClassifier(_Classifier):
     """`BaggedNetworkRegressor` for classes, with probabilities calibrated out of the bag."""
 
-    hidden: int = 8
-    members: int = 50
+    hidden: int = NetworkEnsemble.hidden
+    members: int = Bagging.members
     block_length: int | None = None
 
     def _model(self) -> Model:
@@ -288,7 +277,7 @@ class CommitteeRegressor(_Regressor):
     """
 
     hidden: int | None = None
-    members: int = 5
+    members: int = Committee.members
     distribution: DistributionName = "auto"
 
     def _model(self) -> Model:
@@ -318,7 +307,7 @@ class _PenalisedLine(_Regressor):
             if self._path.sample.unit_count < FEWEST_ROWS:
                 raise ValueError(f"A distribution needs {FEWEST_ROWS} groups, or distinct rows.")
             rng = np.random.default_rng(0)
-            with _as_value_error(), parallel.workers(effective_n_jobs(self.n_jobs)):
+            with self._working():
                 held_out = self._path.held_out_outputs(rng).outputs
                 self._calibrated = calibrated(self.model_, self._path.sample, held_out, rng)
         return self._calibrated

@@ -1,7 +1,5 @@
 """Multinomial logistic regression by Newton's method, with its penalty set by the evidence."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import log_softmax, softmax
 
@@ -16,16 +14,9 @@ SETTLED_LOSS = 1e-9  # the fall, per row, that another Newton step would bring
 SETTLED_PENALTY = 0.02  # the change in log α
 
 
-@dataclass(frozen=True)
-class LogisticWeights:
-    intercept: Array  # (K,)
-    coefficients: Array  # (D, K)
-    penalty: float
-
-
 def fit(
     inputs: Array, targets: Array, counts: Array, penalty: float | None = None
-) -> LogisticWeights:
+) -> tuple[Array, Array]:
     """Minimise -Σ c·log p(t) + α‖W‖²/2, with p = softmax(b + xW).
 
     Without a `penalty`, α = γ/‖W‖² is re-estimated after each step, where γ is the number of
@@ -33,6 +24,7 @@ def fit(
     certainty, and shrinks useless inputs to the classes' shares.
 
     inputs: (N, D), standardised. targets: (N, K), one-hot. counts: (N,), each row's weight c.
+    Returns b (K,) and W (D, K).
     """
     # The best weights lie in the span of the rows, which is the smaller space on a wide table.
     wide = inputs.shape[1] > len(inputs)
@@ -64,7 +56,7 @@ def fit(
             alpha = wanted
         elif settled:
             break
-    return LogisticWeights(weights[:, 0], span @ weights[:, 1:].T, alpha)
+    return weights[:, 0], span @ weights[:, 1:].T
 
 
 def _inverse_blocks(design: Array, chances: Array, counts: Array, decay: Array) -> Array:

@@ -16,11 +16,11 @@ from nlsp_cli.core.least_squares import Spectrum
 from nlsp_cli.core.scaling import Scaler
 from nlsp_cli.core.stored import stored
 from nlsp_cli.models.arguments import checks_arguments
-from nlsp_cli.models.base import Fit, Fitted, Model, Sample, SeparateMembers
+from nlsp_cli.models.base import Fitted, Model, Sample, SeparateMembers
 from nlsp_cli.models.bayesian import BayesianEnsemble
-from nlsp_cli.models.calibration import FOLDS, HeldOut
+from nlsp_cli.models.calibration import FOLDS
 from nlsp_cli.models.ensemble import Ensemble
-from nlsp_cli.models.fold_ensemble import checked_for_folds, fit_fold_ensemble
+from nlsp_cli.models.fold_ensemble import OutOfFoldFit, checked_for_folds, fit_fold_ensemble
 from nlsp_cli.models.gaussian_process import fit_process
 from nlsp_cli.models.linear import LinearModel
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
@@ -50,24 +50,17 @@ class OnComponents:
 
 
 @dataclass(frozen=True)
-class Component:
+class Component(OutOfFoldFit[Fitted]):
     """One kind of model on the committee."""
 
-    model: Fitted
-    held_out: Array  # (N,), each training row's prediction by a fit that left it out
     description: str
-    networks: int = 0
     optimism: float = 1.0  # how many times larger its errors on new rows are likely to be
 
 
 @dataclass(frozen=True)
-class CommitteeFit(Fit[Fitted]):
+class CommitteeFit(OutOfFoldFit[Fitted]):
     components: dict[str, Component]
     weights: Array  # one for each component
-    held_out: HeldOut
-
-    def held_out_outputs(self, rng: np.random.Generator) -> HeldOut:
-        return self.held_out
 
 
 @dataclass(frozen=True)
@@ -96,8 +89,8 @@ class Committee(Model):
         mixture = Ensemble(SeparateMembers(used), weights[weights > 0])
         # The kernels were chosen on all the rows, so new rows are missed by a little more.
         widening = weights @ [each.optimism for each in components.values()]
-        held_out = HeldOut(sample.encoded + widening * errors @ weights[:, None])
-        return CommitteeFit(mixture, components["networks"].networks, components, weights, held_out)
+        held_out = sample.targets + widening * errors @ weights
+        return CommitteeFit(mixture, components["networks"].networks, held_out, components, weights)
 
 
 def network_size(rows: int, inputs: int) -> int:
@@ -108,7 +101,7 @@ def network_size(rows: int, inputs: int) -> int:
 def _process(sample: Sample, folds: Array, rng: np.random.Generator, stepped: bool) -> Component:
     fit, kind = fit_process(sample, folds, rng, stepped), "stepped" if stepped else "smooth"
     factor = optimism(fit.model.posterior.kernel, len(sample))
-    return Component(fit.model, fit.held_out, f"a {kind} Gaussian process", optimism=factor)
+    return Component(fit.model, 0, fit.held_out, f"a {kind} Gaussian process", factor)
 
 
 def _networks(
@@ -126,7 +119,7 @@ def _networks(
     if projection:
         description += f", on {counted(sample.inputs.shape[1], 'principal component')}"
         model = OnComponents(model, projection)
-    return Component(model, fit.held_out, description, fit.networks)
+    return Component(model, fit.networks, fit.held_out, description)
 
 
 def _principal_components(inputs: Array) -> LinearModel | None:
@@ -143,4 +136,4 @@ def _ridge(sample: Sample, folds: Array, rng: np.random.Generator) -> Component:
     if sample.unit_count < 3:  # without a fold, one group would be left to choose the penalty on
         sample = replace(sample, groups=None)
     (trial,) = out_of_fold([Trial(Ridge(), sample, folds, (int(rng.integers(2**31)),))])
-    return Component(Ridge().fit(sample, rng).model, trial.outputs[:, 0], "ridge regression")
+    return Component(Ridge().fit(sample, rng).model, 0, trial.outputs[:, 0], "ridge regression")

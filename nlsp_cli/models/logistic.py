@@ -48,11 +48,10 @@ class Logistic(Model):
             raise InputError("sample holds values, and logistic regression is for classes.")
         sample = sample.checked()
         scaler = Scaler.of(sample.inputs, True, sample.weights)
-        found = logistic.fit(
+        intercept, weights = logistic.fit(
             scaler.apply(sample.inputs), sample.encoded, sample.counts, self.penalty
         )
-        logits = LinearModel.unscaled(scaler, found.intercept, found.coefficients)
-        return Fit(LogisticModel(logits), 0)
+        return Fit(LogisticModel(LinearModel.unscaled(scaler, intercept, weights)), 0)
 
 
 @dataclass(frozen=True)

@@ -56,70 +56,68 @@ class StackingFit(Fit[Stacked]):
 
 @dataclass(frozen=True)
 class Stacking(Model):
-    """The settings of `fit_stacking`, with members of any model."""
+    """Members that are each fitted to their own four fifths of the rows, and a combiner.
+
+    member, members: any model of values, and how many of it.
+    same_rows: the notes' form, in which the combiner learns from the members' outputs on their
+        own training rows. By default it learns from copies of the members that left those out.
+    """
 
     member: Model
     members: int = 10
     same_rows: bool = False
     takes_weights: ClassVar[bool] = True
 
+    @checks_arguments
     def fit(self, sample: Sample, rng: np.random.Generator) -> StackingFit:
-        return fit_stacking(
-            sample, None, self.members, rng, same_rows=self.same_rows, member=self.member
-        )
+        if self.members > MOST_MEMBERS:
+            raise InputError(
+                f"--members {self.members:,}: the limit for stacking is {MOST_MEMBERS}."
+            )
+        sample = checked_for_folds(sample, "stacking", fewest=1)
+        spare = spare_rows(sample, self.members, rng)
+        panel = _Panel(self.member, self.members, deepcopy(rng))
+        fit = panel.fit_without(spare, sample)
+        average, networks = Ensemble(fit.members, np.ones(self.members)), fit.networks
+        if sample.unit_count < FEWEST_UNITS:
+            return StackingFit(Stacked(average), networks, self, fit)
+
+        folds = sample.folds(FOLDS, rng)
+        features = own = _mean_and_deviations(opinions_of(average, sample.inputs))
+        if not self.same_rows:
+            (copies,) = out_of_fold([Trial(panel, sample, folds, (0,))], _held_out_opinions)
+            features, networks = _mean_and_deviations(copies.outputs), networks + copies.networks
+        misses = sample.targets - features[:, 0]
+        to_mend = replace(sample, inputs=features, targets=misses)
+        combiner = fit_fold_ensemble(BayesianEnsemble(COMBINER_HIDDEN), to_mend, [folds], rng)
+
+        share = trusted_share(combiner.held_out, misses, sample.counts, sample.units)
+        held_out = None
+        if not self.same_rows:
+            # A member can settle on another fit than its copies did, and is then corrected wrongly.
+            corrections, misses = combiner.model.outputs(own)[:, 0], sample.targets - own[:, 0]
+            share = min(share, trusted_share(corrections, misses, sample.counts, sample.units))
+            held_out = HeldOut(features[:, :1] + share * combiner.held_out[:, None])
+        model = Stacked(average, combiner.model, share)
+        return StackingFit(model, networks + combiner.networks, self, fit, len(sample), held_out)
 
 
-def stacked_networks(hidden: int = 8, members: int = 10) -> Stacking:
+def stacked_networks(
+    hidden: int = NetworkEnsemble.hidden, members: int = Stacking.members
+) -> Stacking:
     return Stacking(NetworkEnsemble(hidden), members)
 
 
-@checks_arguments
 def fit_stacking(
     sample: Sample,
-    hidden: int | None,
+    hidden: int,
     members: int,
     rng: np.random.Generator,
     alpha: float | None = None,
-    same_rows: bool = False,
-    member: Model | None = None,
+    same_rows: bool = Stacking.same_rows,
 ) -> StackingFit:
-    """Members that are each fitted to their own four fifths of the rows, and a combiner.
-
-    sample: the training rows, of values.
-    hidden, members: the units in each network, or None for the usual, and how many members.
-    alpha: a fixed penalty for the networks, which otherwise stop early.
-    same_rows: the notes' form, in which the combiner learns from the members' outputs on their
-        own training rows. By default it learns from copies of the members that left those out.
-    member: any model, in place of the networks.
-    """
-    if members > MOST_MEMBERS:
-        raise InputError(f"--members {members:,}: the limit for stacking is {MOST_MEMBERS}.")
-    sample = checked_for_folds(sample, "stacking", fewest=1)
-    member = member or NetworkEnsemble(hidden or NetworkEnsemble.hidden, alpha=alpha)
-    settings, spare = Stacking(member, members, same_rows), spare_rows(sample, members, rng)
-    panel = _Panel(member, members, deepcopy(rng))
-    fit = panel.fit_without(spare, sample)
-    average, networks = Ensemble(fit.members, np.ones(members)), fit.networks
-    if sample.unit_count < FEWEST_UNITS:
-        return StackingFit(Stacked(average), networks, settings, fit)
-
-    folds = sample.folds(FOLDS, rng)
-    features = own = _mean_and_deviations(opinions_of(average, sample.inputs))
-    if not same_rows:
-        (copies,) = out_of_fold([Trial(panel, sample, folds, (0,))], _held_out_opinions)
-        features, networks = _mean_and_deviations(copies.outputs), networks + copies.networks
-    misses = sample.targets - features[:, 0]
-    to_mend = replace(sample, inputs=features, targets=misses)
-    combiner = fit_fold_ensemble(BayesianEnsemble(COMBINER_HIDDEN), to_mend, [folds], rng)
-
-    share, held_out = trusted_share(combiner.held_out, misses, sample.counts, sample.units), None
-    if not same_rows:
-        # A member can settle on another fit than its copies did, and is then corrected wrongly.
-        corrections, misses = combiner.model.outputs(own)[:, 0], sample.targets - own[:, 0]
-        share = min(share, trusted_share(corrections, misses, sample.counts, sample.units))
-        held_out = HeldOut(features[:, :1] + share * combiner.held_out[:, None])
-    model = Stacked(average, combiner.model, share)
-    return StackingFit(model, networks + combiner.networks, settings, fit, len(sample), held_out)
+    """`Stacking` of networks with `hidden` units, which stop early or have a penalty `alpha`."""
+    return Stacking(NetworkEnsemble(hidden, alpha=alpha), members, same_rows).fit(sample, rng)
 
 
 @dataclass(frozen=True)

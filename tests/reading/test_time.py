@@ -7,6 +7,7 @@ from nlsp_cli.datasets.time.columns import find_time
 from nlsp_cli.datasets.time.record import Record
 from nlsp_cli.datasets.time.windows import Windows
 from nlsp_cli.errors import InputError
+from nlsp_cli.forecasting.station import cycles_of
 from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.reader import read_table
 
@@ -158,7 +159,7 @@ def test_season_names_are_their_middle_months(record):
 def test_weekends_are_not_gaps_in_a_record_of_weekdays(record):
     days = pd.bdate_range("2021-07-01", periods=26)
     calendar = record({"date": days[:22].delete(5), "y": 0.5}).calendar
-    assert (len(calendar), calendar.season()) == (22, 5)
+    assert (len(calendar), cycles_of(calendar)["weekly"]) == (22, 5)
     assert_array_equal(calendar.at(np.arange(26)), days)
     assert Windows.of(calendar, "month", "").full.tolist() == [22]
 

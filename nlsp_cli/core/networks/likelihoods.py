@@ -61,7 +61,7 @@ class Varying(Likelihood):
 
 
 @dataclass(frozen=True)
-class Logistic(Likelihood):
+class Bernoulli(Likelihood):
     """Two classes, the second with chance 1/(1 + exp(-y - offset)). Observed: 1 for it, or 0.
 
     The offset is the log odds of the classes' shares, so that a penalty pulls towards those.

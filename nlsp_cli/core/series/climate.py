@@ -79,15 +79,13 @@ class Climate:
         return replace(climate, level=level if climate.varies else mean)
 
     @classmethod
-    def of(
-        cls, values: Array, first_step: int, periods: tuple[float, ...], trend: bool = True
-    ) -> "Climate":
+    def of(cls, values: Array, first_step: int, periods: tuple[float, ...]) -> "Climate":
         """`fit` for a forecaster, which follows shifts of level by itself.
 
         values: (T,), one for each step from the one numbered `first_step`, NaN in the gaps.
         """
         rows = np.flatnonzero(np.isfinite(values))
-        return cls.fit(first_step + rows, values[rows], periods, trend=trend, shifts=False)
+        return cls.fit(first_step + rows, values[rows], periods, shifts=False)
 
     def at(self, times: Array) -> Array:
         """The expected values at times of any shape."""

@@ -207,13 +207,6 @@ class Calendar:
             return YEAR_SECONDS / days_a_year
         return float(self.step.astype("m8[s]").astype(np.int64)) * 7 / self.weekdays.count("1")
 
-    def season(self) -> int:
-        """Steps in the shortest natural cycle: a day, a week or a year. 1 where there is none."""
-        if not self.dated:
-            return 1
-        cycles = (SECONDS["day"], SECONDS["week"], YEAR_SECONDS)
-        return next((round(c / self.step_seconds) for c in cycles if c >= 2 * self.step_seconds), 1)
-
     def count_until(self, text: str, flag: str) -> int:
         """How many steps lie up to the end of a year, a month, a date or a plain number."""
         try:

@@ -1,6 +1,5 @@
 """AdaBoost on any model, its rounds chosen on validation rows (notes, 8.7)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -16,7 +15,6 @@ from nlsp_cli.models.boosting.stump import Stump
 from nlsp_cli.models.calibration import FOLDS, HeldOut
 from nlsp_cli.models.ensemble import Ensemble
 from nlsp_cli.models.networks import STOPPING_SHARE, NetworkEnsemble
-from nlsp_cli.models.networks.trainer import NetworkFit, Trainer
 from nlsp_cli.models.out_of_fold import Trial, out_of_fold
 
 __all__ = ["Boosting", "fit_boosting"]
@@ -42,11 +40,9 @@ class Ending(StrEnum):
 class WeakNetwork(NetworkEnsemble):
     """A network with a linear part, under a firm penalty."""
 
-    def reweighted(self, sample: Sample) -> Callable[[Array, np.random.Generator], NetworkFit]:
-        trainer = Trainer(sample, self.hidden)
-        return lambda counts, rng: trainer.fit(
-            1, rng, row_weights=counts[None], penalty=self._penalty
-        )
+    @property
+    def linear(self) -> bool:
+        return True
 
 
 @dataclass
@@ -144,10 +140,13 @@ class BoostingFit(Fit[Fitted]):
 
 @dataclass(frozen=True)
 class Boosting(Model):
-    """The settings of `fit_boosting`.
+    """Choose the rounds on a fifth of the rows, then keep that many of a run on all of them.
 
-    Without a `member`, classes get stumps, and values get networks of at most four of the `hidden`
-    units, as boosting wants weak members.
+    member: any model. Without one, classes get stumps, and values get networks of at most four of
+        the `hidden` units, as boosting wants weak members.
+    rounds: the most to try; by default 200 of stumps, or 20 of anything else.
+    learning_rate: scales each member's weight, and so its reweighting of the rows.
+    only_kept: end the second run at the rounds kept. Otherwise it goes as far as the first did.
     """
 
     member: Model | None = None
@@ -158,59 +157,50 @@ class Boosting(Model):
 
     @checks_arguments
     def fit(self, sample: Sample, rng: np.random.Generator) -> BoostingFit:
-        hidden = None if sample.classes else min(self.hidden, WEAK_HIDDEN)
-        return fit_boosting(
-            sample, hidden, rng, self.rounds, self.learning_rate, self.only_kept, self.member
-        )
+        sample = sample.checked().repeated(rng)
+        if sample.unit_count < 2:
+            raise InputError("Boosting needs at least two rows, or groups of rows, to validate on.")
+        usual = Stump() if sample.classes else weak_network(min(self.hidden, WEAK_HIDDEN))
+        member = self.member or usual
+        stumps = isinstance(member, Stump)
+        most = self.rounds or (STUMP_ROUNDS if stumps else NETWORK_ROUNDS)
+
+        held = sample.hold_out(STOPPING_SHARE, rng)
+        watched = None if stumps or self.rounds else sample[held]
+        trial = boost(sample[~held], member, most, self.learning_rate, rng, watched)
+        errors = trial.committee().errors(sample[held])[1]
+        gave_up = trial.stop_reason == Ending.NO_PROGRESS
+        length = len(errors) if gave_up else most
+        if self.only_kept:
+            length = _last_least(errors)
+
+        final = boost(sample, member, length, self.learning_rate, rng)
+        trained = len(final.members)
+        if gave_up and trained == length:
+            final.stop_reason = Ending.NO_PROGRESS
+        errors = errors[:trained]
+        chosen = FixedRounds(member, _last_least(errors), self.learning_rate)
+        padded = np.pad(errors, (0, trained - len(errors)), constant_values=np.nan)
+        model, networks = final.committee(chosen.rounds), trial.networks + final.networks
+        return BoostingFit(model, networks, sample, chosen, final, trial, held, padded)
 
 
 def weak_network(hidden: int) -> NetworkEnsemble:
     return WeakNetwork(hidden, members=1, alpha=MEMBER_PENALTY)
 
 
-@checks_arguments
 def fit_boosting(
     sample: Sample,
     hidden: int | None,
     rng: np.random.Generator,
     rounds: int | None = None,
-    learning_rate: float = 1.0,
-    only_kept: bool = True,
-    member: Model | None = None,
+    learning_rate: float = Boosting.learning_rate,
+    only_kept: bool = Boosting.only_kept,
 ) -> BoostingFit:
-    """Choose the rounds on a fifth of the rows, then keep that many of a run on all of them.
-
-    sample: the training rows, of values or classes.
-    hidden: the units in each network, or None for stumps.
-    rounds: the most to try; by default 200 of stumps, or 20 of anything else.
-    learning_rate: scales each member's weight, and so its reweighting of the rows.
-    only_kept: end the second run at the rounds kept. Otherwise it goes as far as the first did.
-    member: any model, in place of the networks or stumps.
-    """
-    sample = sample.checked().repeated(rng)
-    if sample.unit_count < 2:
-        raise InputError("Boosting needs at least two rows, or groups of rows, to validate on.")
-    member = member or (Stump() if hidden is None else weak_network(hidden))
-    stumps = isinstance(member, Stump)
-    most = rounds or (STUMP_ROUNDS if stumps else NETWORK_ROUNDS)
-
-    held = sample.hold_out(STOPPING_SHARE, rng)
-    watched = None if stumps or rounds else sample[held]
-    trial = boost(sample[~held], member, most, learning_rate, rng, watched)
-    errors = trial.committee().errors(sample[held])[1]
-    gave_up = trial.stop_reason == Ending.NO_PROGRESS
-    length = len(errors) if gave_up else most
-    if only_kept:
-        length = _last_least(errors)
-
-    final = boost(sample, member, length, learning_rate, rng)
-    if gave_up and len(final.member_weights) == length:
-        final.stop_reason = Ending.NO_PROGRESS
-    errors = errors[: len(final.member_weights)]
-    chosen = FixedRounds(member, _last_least(errors), learning_rate)
-    padded = np.pad(errors, (0, len(final.member_weights) - len(errors)), constant_values=np.nan)
-    model, networks = final.committee(chosen.rounds), trial.networks + final.networks
-    return BoostingFit(model, networks, sample, chosen, final, trial, held, padded)
+    """`Boosting` of networks with `hidden` units, or of stumps for None."""
+    member = Stump() if hidden is None else weak_network(hidden)
+    boosting = Boosting(member, rounds=rounds, learning_rate=learning_rate, only_kept=only_kept)
+    return boosting.fit(sample, rng)
 
 
 def _last_least(errors: Array) -> int:

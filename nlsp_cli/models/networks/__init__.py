@@ -42,39 +42,37 @@ def spare_rows(sample: Sample, members: int, rng: np.random.Generator) -> Array:
     return spare
 
 
-@checks_arguments
-def fit_ensemble(
-    sample: Sample, hidden: int, members: int, rng: np.random.Generator, alpha: float | None = None
-) -> NetworkFit:
-    """Networks from random starts, averaged.
+@dataclass(frozen=True)
+class NetworkEnsemble(Model):
+    """Networks from random starts, averaged. As a member of another ensemble, it is one network.
 
-    sample: the training rows, of values or classes.
     hidden, members: the units in each network, and how many networks.
     alpha: a fixed penalty, for the notes' plain networks, trained until they converge. Without
         one, each has a linear part, and stops early on its own random fifth of the rows, taken in
         stretches if they are ordered.
     """
-    sample = sample.checked()
-    trainer = Trainer(sample, hidden, linear=alpha is None)
-    if alpha is not None:
-        return trainer.fit(
-            members, rng, penalty=alpha, tolerance=None if alpha else 1e-4, steep=True
-        )
-    validation = spare_rows(sample, members, rng)
-    return trainer.fit(members, rng, row_weights=~validation, validation=validation)
-
-
-@dataclass(frozen=True)
-class NetworkEnsemble(Model):
-    """The settings of `fit_ensemble`. As a member of another ensemble, it is one network."""
 
     hidden: int = 8
     members: int = 10
     alpha: float | None = None
     takes_weights: ClassVar[bool] = True
 
+    @checks_arguments
     def fit(self, sample: Sample, rng: np.random.Generator) -> NetworkFit:
-        return fit_ensemble(sample, self.hidden, self.members, rng, self.alpha)
+        sample = sample.checked()
+        trainer = Trainer(sample, self.hidden, self.linear)
+        if self.alpha is not None:
+            tolerance = None if self.alpha else 1e-4
+            return trainer.fit(
+                self.members, rng, penalty=self.alpha, tolerance=tolerance, steep=True
+            )
+        validation = spare_rows(sample, self.members, rng)
+        return trainer.fit(self.members, rng, row_weights=~validation, validation=validation)
+
+    @property
+    def linear(self) -> bool:
+        """Whether the networks have a linear part."""
+        return self.alpha is None
 
     @property
     def stops_early(self) -> bool:
@@ -83,13 +81,13 @@ class NetworkEnsemble(Model):
     def fit_members(
         self, sample: Sample, counts: Array, rng: np.random.Generator, stopping: Array | None = None
     ) -> NetworkMembersFit:
-        fit = Trainer(sample, self.hidden, linear=self.stops_early).fit(
+        fit = Trainer(sample, self.hidden, self.linear).fit(
             len(counts), rng, row_weights=counts, penalty=self._penalty, validation=stopping
         )
         return NetworkMembersFit(fit.model.members, fit.networks, fit.trained)
 
     def reweighted(self, sample: Sample) -> Callable[[Array, np.random.Generator], NetworkFit]:
-        trainer = Trainer(sample, self.hidden, linear=self.stops_early)
+        trainer = Trainer(sample, self.hidden, self.linear)
         return lambda counts, rng: trainer.fit(
             1, rng, row_weights=counts[None], penalty=self._penalty
         )
@@ -101,3 +99,10 @@ class NetworkEnsemble(Model):
     @property
     def _penalty(self) -> float:
         return LIGHT_PENALTY if self.alpha is None else self.alpha
+
+
+def fit_ensemble(
+    sample: Sample, hidden: int, members: int, rng: np.random.Generator, alpha: float | None = None
+) -> NetworkFit:
+    """Fit a `NetworkEnsemble` with these settings."""
+    return NetworkEnsemble(hidden, members, alpha).fit(sample, rng)

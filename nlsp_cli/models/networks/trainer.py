@@ -12,7 +12,7 @@ from nlsp_cli import parallel
 from nlsp_cli.core import Array
 from nlsp_cli.core.networks.architecture import Architecture, as_columns
 from nlsp_cli.core.networks.evidence import first_penalty
-from nlsp_cli.core.networks.likelihoods import Gaussian, Likelihood, Logistic, Softmax
+from nlsp_cli.core.networks.likelihoods import Bernoulli, Gaussian, Likelihood, Softmax
 from nlsp_cli.core.networks.linear_start import LinearStart
 from nlsp_cli.core.networks.problem import BLOCK_ROWS, Problem
 from nlsp_cli.core.scaling import Scaler, is_constant
@@ -203,7 +203,7 @@ def _likelihood_of(sample: Sample) -> tuple[Likelihood, Scaler, Array]:
     log_counts = np.log(np.maximum(sample.counts @ targets, ABSENT_CLASS * sample.counts.min()))
     if sample.classes == 2:
         log_odds = np.diff(log_counts)
-        return Logistic(log_odds), Scaler(log_odds, np.ones(1)), targets[:, 1:]
+        return Bernoulli(log_odds), Scaler(log_odds, np.ones(1)), targets[:, 1:]
     return Softmax(log_counts), Scaler(log_counts, np.ones(sample.classes)), targets
 
 

@@ -8,7 +8,7 @@ from nlsp_cli.core.networks.architecture import Architecture, Jacobian, as_colum
 from nlsp_cli.core.networks.conjugate import conjugate_gradients
 from nlsp_cli.core.networks.curvature import InRows, InWeights
 from nlsp_cli.core.networks.evidence import reestimate
-from nlsp_cli.core.networks.likelihoods import Gaussian, Logistic, Softmax, Varying
+from nlsp_cli.core.networks.likelihoods import Bernoulli, Gaussian, Softmax, Varying
 from nlsp_cli.core.networks.linear_start import LinearStart
 from nlsp_cli.core.networks.problem import Problem, Rows
 from nlsp_cli.core.training import Stop, train
@@ -31,7 +31,7 @@ def observations(name, rows, rng):
     return {
         "gaussian": (Gaussian(), 1, values),
         "varying": (Varying(), 1, np.vstack([values, rng.uniform(0.2, 3, rows)])),
-        "logistic": (Logistic(np.array([-0.7])), 1, (values > 0) * 1.0),
+        "logistic": (Bernoulli(np.array([-0.7])), 1, (values > 0) * 1.0),
         "softmax": (Softmax(np.array([0.3, -1, 0])), 3, np.eye(3)[:, classes]),
     }[name]
 
