@@ -60,29 +60,17 @@ def load_station(params: SeriesParams, sheet_split: bool) -> tuple[Station, Seri
 
     target = series_column(record, params)
     columns, left_out = _predictor_columns(record, params, target.name)
-    needed = columns if params.gaps == "drop" else []
-    if needed:
-        record = record.complete_in([target, *needed])
-    series = series_of(record, params, sheet_split, needed)
-    training_rows = record.rows[record.calendar.places < series.train_end]
-    predictors = tuple(
-        Predictor.of(column, training_rows[column.present[training_rows]]) for column in columns
-    )
-    names = [column.name for column in columns]
-    shown = listed(names if needed else map(_with_gaps, columns))
-    line = f"Predictors, as known when each forecast is issued: {shown or 'none'}."
-    if left_out:
-        line += f" Left out: {listed(f'{name} ({why})' for name, why in left_out.items())}."
-    unused = {
-        name: why for name, why in series.source.data["left_out"].items() if name not in names
-    }
-    source = replace(
-        series.source,
-        lines=[*series.source.lines, line] if names or left_out else series.source.lines,
-        data=series.source.data | {"predictors": names, "left_out": unused},
-    )
-    schema = replace(series.schema, predictors=predictors)
-    return Station.of(record, schema), replace(series, source=source, schema=schema)
+    filled = not (columns and params.gaps == "drop")
+    if not filled:
+        record = record.complete_in([target, *columns])
+    series = series_of(record, params, sheet_split, columns, filled)
+    if columns or left_out:
+        shown = listed(_with_gaps(column) if filled else column.name for column in columns)
+        line = f"Predictors, as known when each forecast is issued: {shown or 'none'}."
+        if left_out:
+            line += f" Left out: {listed(f'{name} ({why})' for name, why in left_out.items())}."
+        series = replace(series, source=replace(series.source, lines=[*series.source.lines, line]))
+    return Station.of(record, series.schema), series
 
 
 def record_like(table: Table, options: Reading, step_name: str) -> Record:

@@ -234,3 +234,13 @@ def test_mistakes_say_what_would_work(values, settings, message, forecast):
     with pytest.raises(api.InputError) as raised:
         forecast(values, **settings)
     assert message in raised.value.with_flags
+
+
+def test_the_codes_and_far_values_of_a_filled_predictor_are_reported(forecast, rng):
+    coded, far = rng.normal(size=(2, 300)).round(2)
+    coded[[20, 90, 150]], far[40] = -99.9, 40.0
+    columns = {"t": rng.normal(size=300), "coded": coded, "far": far}
+    source = forecast(columns, **LINEAR).source
+    assert "read as missing: -99.9 in coded (3×)" in source.lines[0]
+    assert source.data["changed_values"] == {"coded": ["-99.9 read as missing (3×)"]}
+    assert ["40 (1×) lies far from all" in warning for warning in source.warnings] == [True]

@@ -9,7 +9,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.options import SeriesParams
 from nlsp_cli.datasets.readout import Source, coded_missing, complete_rows, source_of
-from nlsp_cli.datasets.selection import Schema
+from nlsp_cli.datasets.selection import Predictor, Schema
 from nlsp_cli.datasets.sources import open_data
 from nlsp_cli.datasets.time.columns import counted_steps, find_time
 from nlsp_cli.datasets.time.timeline import YEAR_SECONDS, Calendar, Timeline, label
@@ -149,9 +149,13 @@ def series_column(record: Record, params: SeriesParams) -> Column:
 
 
 def series_of(
-    record: Record, params: SeriesParams, sheet_split: bool, needed: Sequence[Column] = ()
+    record: Record,
+    params: SeriesParams,
+    sheet_split: bool,
+    columns: Sequence[Column] = (),
+    filled: bool = False,
 ) -> Series:
-    """`needed` are other columns, without which a row was dropped from the record."""
+    """`columns` are its predictors. Unless they are `filled`, a row needs them all."""
     table, calendar = record.table, record.calendar
     target = series_column(record, params)
     values = record.on_calendar(target, "--target")
@@ -159,10 +163,11 @@ def series_of(
     training = values[:train_end]
     selection.require_variation(training[np.isfinite(training)], target.name)
     edges = (label(calendar.times[end - 1]) for end in (train_end, test_end))
-    source = record.source(
-        [*needed, target], "Target: {}. Training to {}, testing to {}.".format(target.name, *edges)
-    )
-    schema = Schema(target.name, (), (), reading=selection.settled(table))
+    roles = "Target: {}. Training to {}, testing to {}.".format(target.name, *edges)
+    source = record.source([*columns, target], roles, filled=filled)
+    rows = record.rows[calendar.places < train_end]
+    predictors = tuple(Predictor.of(column, rows[column.present[rows]]) for column in columns)
+    schema = Schema(target.name, (), predictors, reading=selection.settled(table))
     return Series(target.name, values, calendar, train_end, test_end, source, schema)
 
 
