@@ -1,6 +1,7 @@
 """Which columns are the target and the predictors, and how predictors become numbers."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -92,38 +93,55 @@ def excluded_names(table: Table, params: RelationParams) -> set[str]:
     return {column.name for column in table.several(params.exclude, "--exclude")}
 
 
+def chosen_columns(
+    table: Table,
+    names: Sequence[str] | None,
+    excluded: set[str],
+    reserved: tuple[str, ...],
+    rows: Array | slice = slice(None),
+) -> tuple[list[Column], dict[str, str]]:
+    """The predictors that are named, or else those that suit; and why each other does not.
+
+    reserved: the columns of the time and the split, which are taken only if they are named.
+    rows: those on which a column is judged.
+    """
+    if names:
+        columns, reasons = table.several(names, "--predictors"), {}
+    else:
+        taken = {*excluded, *reserved}
+        columns = [c for c in table.columns if c.name not in taken]
+        reasons = {c.name: why for c in columns if (why := why_not_predictor(c, rows))}
+    passed_over = {*excluded, *reasons}
+    chosen = list({c.name: c for c in columns if c.name not in passed_over}.values())
+    for column in chosen:
+        if column.checked().kind != "text":
+            require_numbers(column, table, "--predictors")
+    return chosen, reasons
+
+
 def predictors_of(
     table: Table, params: RelationParams, target: Column, reserved: tuple[str, ...]
 ) -> tuple[list[Column], dict[str, str]]:
-    """The predictors, and why each other column was left out. `reserved` are time and split."""
-    excluded = excluded_names(table, params)
+    """`chosen_columns` for a model that needs at least one, and cannot take its own target."""
+    excluded = {target.name, *excluded_names(table, params)}
     bundled = BUNDLED.get(params.data.lower())
     own = bundled.predictors if bundled and target.name == bundled.target else None
-    if names := params.predictors or own:
-        asked = {c.name: c for c in table.several(names, "--predictors")}
-        if target.name in asked:
-            raise InputError(
-                f"--predictors: {target.name!r} is the target, so it cannot be a predictor."
-            )
-        chosen, reasons = [c for name, c in asked.items() if name not in excluded], {}
-    else:
-        taken = {target.name, *reserved, *excluded}
-        others = [c for c in table.columns if c.name not in taken]
-        known = target.present
-        reasons = {c.name: why for c in others if (why := why_not_predictor(c, known))}
-        chosen = [column for column in others if column.name not in reasons]
-        if not chosen and not table.has_header:  # 1, 2, 3 with nothing beside it is a design
-            chosen = list(filter(is_counter, others))
-            reasons = {c.name: reasons[c.name] for c in others if not is_counter(c)}
+    names = params.predictors or own
+    if any(column.name == target.name for column in table.several(names, "--predictors")):
+        raise InputError(
+            f"--predictors: {target.name!r} is the target, so it cannot be a predictor."
+        )
+    chosen, reasons = chosen_columns(table, names, excluded, reserved, target.present)
+    if not chosen and not table.has_header:  # 1, 2, 3 with nothing beside it is a design
+        chosen = [c for c in table.columns if c.name in reasons and is_counter(c)]
+        for column in chosen:
+            del reasons[column.name]
     if not chosen:
         passed_over = listed(f"{name}: {why}" for name, why in reasons.items()) or "nothing"
         raise InputError(
             f"{table.name} has no predictor for {target.name!r} (left out: {passed_over}). Name "
             "some with --predictors."
         )
-    for column in chosen:
-        if column.checked().kind in ("date", "empty"):
-            require_numbers(column, table, "--predictors")
     return chosen, reasons
 
 

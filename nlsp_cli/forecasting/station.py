@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import without_rounding
 from nlsp_cli.core.series.cycles import CYCLE_SECONDS, seconds_of
 from nlsp_cli.datasets import selection
 from nlsp_cli.datasets.options import RelationParams, SeriesParams
-from nlsp_cli.datasets.selection import Predictor, Schema
+from nlsp_cli.datasets.selection import Schema
 from nlsp_cli.datasets.sources import open_data
 from nlsp_cli.datasets.time.lagged import MOST_LAGGED_VALUES
 from nlsp_cli.datasets.time.record import Record, Series, series_column, series_of
@@ -38,7 +37,7 @@ class Station:
         limit_work(width * len(calendar), MOST_LAGGED_VALUES, "Steps × --predictors")
         target = selection.matching(table, schema.target, "--data")
         values = without_rounding(record.on_calendar(target, "--data"))
-        blocks = [_as_known(record, predictor) for predictor in schema.predictors]
+        blocks = [record.as_known(predictor) for predictor in schema.predictors]
         predictors = np.column_stack([np.empty((len(values), 0)), *blocks])
         periods = tuple(cycles_of(calendar).values())
         history = History(values, predictors, _first_step(calendar), periods)
@@ -131,31 +130,13 @@ def _predictor_columns(
 
     The series' own past is always used, so naming it changes nothing.
     """
-    table = record.table
-    passed_over = {target, *selection.excluded_names(table, params)}
-    if params.predictors:
-        if [name.lower() for name in params.predictors] == ["none"] and not table.named("none"):
-            return [], {}
-        asked = {each.name: each for each in table.several(params.predictors, "--predictors")}
-        columns = [each.checked() for name, each in asked.items() if name not in passed_over]
-        for column in columns:
-            if column.kind != "text":
-                selection.require_numbers(column, table, "--predictors")
-        return columns, {}
-    passed_over |= set(record.timeline.columns)
-    others = [column for column in table.columns if column.name not in passed_over]
-    left_out = {each.name: why for each in others if (why := selection.why_not_predictor(each))}
-    return [column.checked() for column in others if column.name not in left_out], left_out
+    table, names = record.table, params.predictors or []
+    excluded = {target, *selection.excluded_names(table, params)}
+    if [name.lower() for name in names] == ["none"] and not table.named("none"):
+        return [], {}
+    return selection.chosen_columns(table, names, excluded, record.timeline.columns)
 
 
 def _with_gaps(column: Column) -> str:
     gaps = int(np.count_nonzero(~column.present))
     return f"{column.name} ({counted(gaps, 'gap')} filled)" if gaps else column.name
-
-
-def _as_known(record: Record, predictor: Predictor) -> Array:
-    """A predictor's terms, each at the step by whose end it is known. -> (T, terms)."""
-    column = selection.matching(record.table, predictor.name, "--data")
-    terms = selection.design(record.table, [predictor], np.arange(len(record.table)))
-    known = [record.as_known(replace(column, kind="number", values=t), "--data") for t in terms.T]
-    return np.column_stack(known)

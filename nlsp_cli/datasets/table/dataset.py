@@ -134,10 +134,7 @@ def load(
     if fill:
         roles = roles.with_values_in(split.training)
     schema = _schema(table, roles, split, fill)
-    places = split.groups.places if split.groups else None
-    train = _part(
-        table, schema, split.training, roles.timeline, split.group_of_row, split.ordered, places
-    )
+    train = _part(table, schema, split.training, roles.timeline, split)
     units = train.sample.unit_count - (split.folds is not None)
     if split.groups and units < min(fewest, FEWEST_ROWS):
         raise InputError(
@@ -153,9 +150,7 @@ def load(
     train = replace(train, sample=sample)
     other = open_like(params.test_data, params, schema) if params.test_data else fresh
     if other is None:
-        test = _part(
-            table, schema, split.held, roles.timeline, split.group_of_row, split.ordered, places
-        )
+        test = _part(table, schema, split.held, roles.timeline, split)
     else:
         test = _other_part(other, schema, roles, split)
 
@@ -232,17 +227,12 @@ def _other_part(table: Table, schema: Schema, roles: Roles, split: Split) -> Par
         groups = Groups.by_time(timeline, rows)
     if timeline:
         rows = np.argsort(timeline.values, kind="stable")
-    return _part(table, schema, rows, timeline, groups.numbers if groups else None, split.ordered)
+    own = replace(split, groups=groups, group_of_row=groups.numbers if groups else None)
+    return _part(table, schema, rows, timeline, own)
 
 
 def _part(
-    table: Table,
-    schema: Schema,
-    rows: Array,
-    timeline: Timeline | None,
-    group_of_row: Array | None,
-    ordered: bool,
-    places: Array | None = None,
+    table: Table, schema: Schema, rows: Array, timeline: Timeline | None, split: Split
 ) -> Part:
     """Those of the rows that have a known target and every input."""
     target = selection.matching(table, schema.target, "--test-data")
@@ -255,12 +245,13 @@ def _part(
     if not usable.all():
         inputs, targets, rows = inputs[usable], targets[usable], rows[usable]
     times = timeline.values[rows] if timeline else None
+    places = split.groups.places if split.groups else None
     sample = Sample(
         inputs,
         targets.astype(int) if schema.classes else targets,
         len(schema.classes),
-        ordered,
-        groups=None if group_of_row is None else group_of_row[rows],
+        split.ordered,
+        groups=None if split.group_of_row is None else split.group_of_row[rows],
         times=None if times is None or np.isnan(times).any() else times,
         places=None if places is None else places[rows],
     )

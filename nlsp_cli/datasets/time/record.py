@@ -63,10 +63,12 @@ class Record:
         ]
         return values
 
-    def as_known(self, column: Column, flag: str) -> Array:
-        """On the calendar, with each value at the step by whose end it is known."""
-        values = self.on_calendar(column, flag)
-        return np.r_[np.full(column.delay, np.nan), values][: len(values)]
+    def as_known(self, predictor: Predictor) -> Array:
+        """A predictor's terms, each at the step by whose end it is known. -> (T, terms)."""
+        delay = selection.matching(self.table, predictor.name, "--data").delay
+        known = np.full((len(self.calendar) + delay, len(predictor.terms)), np.nan)
+        known[self.calendar.places + delay] = selection.design(self.table, [predictor], self.rows)
+        return known[: len(self.calendar)]
 
     def measurements(self) -> list[Column]:
         """The numeric columns other than the time, counters and constants."""
