@@ -8,8 +8,9 @@ import numpy as np
 
 from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
+from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.datasets.table.dataset import Dataset
+from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.evaluation.accuracy import Accuracy
 from nlsp_cli.evaluation.asked import require_values
 from nlsp_cli.evaluation.baselines import Baseline, BaselineModel
@@ -17,11 +18,26 @@ from nlsp_cli.evaluation.cross_validation import Fold, ModelFits, in_row_order
 from nlsp_cli.evaluation.explain.importance import Learned, learn
 from nlsp_cli.evaluation.paired import LossDifference, Verdict
 from nlsp_cli.evaluation.predictions import Predictions
-from nlsp_cli.models.base import Fitted, Members
+from nlsp_cli.models.base import Fitted, Members, Model
 from nlsp_cli.models.calibration import Calibrating, require_possible
 from nlsp_cli.models.logistic import LinearRival
 
 LINEAR, BASELINE = "linear", "baseline"  # their rows in the table of errors
+
+
+class ModelParams(Uncertainty, TableParams):
+    """Of a command that fits one model to a table, and assesses it."""
+
+    def load_table(self, fewest: int, classification: bool = True) -> Dataset:
+        """As `load`. Flags that do not suit the target are refused before anything is fitted."""
+        data = load(self, fewest=fewest, classification=classification)
+        require_possible(self.distribution, data.train.sample)
+        require_values(self, data.schema)
+        return data
+
+    def fit_calibrated(self, model: Model, data: Dataset) -> ModelFits:
+        """Fits with a distribution or probabilities. The model's own is the `inner` of each."""
+        return ModelFits.of(Calibrating(model, self.distribution), data, self.seed)
 
 
 @dataclass(frozen=True)
@@ -33,7 +49,7 @@ class Assessment:
     models: dict[str, ModelFits]  # the model first, and the baseline last
     accuracies: dict[str, Accuracy]
     learned: Learned
-    params: Uncertainty
+    params: ModelParams
 
     @classmethod
     def of(
@@ -41,24 +57,21 @@ class Assessment:
         data: Dataset,
         name: str,
         tested: ModelFits,
-        params: Uncertainty,
-        seed: int,
+        params: ModelParams,
         others: Mapping[str, ModelFits] | None = None,
         members: Members | None = None,
     ) -> "Assessment":
         """Score a model.
 
         Parameters:
-            params: give the level of the prediction intervals, the tests and the bands.
-            seed: for the rival's validation, and for importance.
+            params: give the seed, and the level of the intervals, the tests and the bands.
             others: more models to score beside it. One called "linear" is its rival; without
                 that, the rival is fitted here.
             members: fits whose scatter gives the response bands, if the model has none of its own.
         """
-        others = dict(others or {})
+        others, seed = dict(others or {}), params.seed
         if LINEAR not in others:
-            rival = Calibrating(LinearRival(), params.distribution)
-            others = {LINEAR: ModelFits.of(rival, data, seed), **others}
+            others = {LINEAR: params.fit_calibrated(LinearRival(), data), **others}
         models = {name: tested, **others, BASELINE: ModelFits.of(BaselineModel(), data, seed)}
         scored = data.scored.sample
         accuracies = {key: Accuracy.of(each.folds, scored) for key, each in models.items()}
@@ -114,12 +127,6 @@ class Assessment:
     def against(self, rival: str) -> LossDifference:
         """The paired test of the model against another."""
         return self.own.against(self.accuracies[rival], self.level)
-
-
-def require_answerable(data: Dataset, params: Uncertainty) -> None:
-    """Refuse flags that do not suit the target, before anything is fitted."""
-    require_possible(params.distribution, data.train.sample)
-    require_values(params, data.schema)
 
 
 def line_with_calendar(baselines: list[Fold], sample: Sample) -> Accuracy:

@@ -1,7 +1,7 @@
 """The lasso (notes, eq. 15)."""
 
 from nlsp_cli.errors import listed
-from nlsp_cli.experiments.penalty_path import PathParams, compute, describe
+from nlsp_cli.experiments.penalty_path import PathParams, run_path
 from nlsp_cli.outputs.result import Result
 
 QUESTION = (
@@ -14,9 +14,9 @@ Params = PathParams
 
 
 def run(params: Params) -> Result:
-    study = compute("lasso", params)
-    result, terms = describe(study, params), study.found.data.schema.terms
-    kept = [term for term, weight in zip(terms, study.fit.model.coefficients[:, 0]) if weight]
+    result = run_path("lasso", params)
+    table = result.tables["coefficients"]  # whose first row is the intercept
+    kept = [term for term, weight in zip(table["term"][1:], table["value"][1:]) if weight]
     result.findings |= {"kept_count": len(kept), "kept": ", ".join(kept)}
     if kept:
         result.answers.append(f"The lasso keeps {len(kept)}: {listed(kept, MOST_LISTED)}.")

@@ -6,21 +6,19 @@ import numpy as np
 from pydantic import Field
 
 from nlsp_cli.config.fields import Alpha, Folds, Grid
-from nlsp_cli.config.uncertainty import Uncertainty
-from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.datasets.table.dataset import FEWEST_ROWS, load
+from nlsp_cli.datasets.table.dataset import FEWEST_ROWS
 from nlsp_cli.errors import limit_work
-from nlsp_cli.evaluation.assessment import LINEAR, Assessment, require_answerable
+from nlsp_cli.evaluation.assessment import LINEAR, Assessment, ModelParams
 from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.evaluation.explain.path_scatter import jackknife_lines
 from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.models.base import Fit, Model
-from nlsp_cli.models.calibration import Calibrating
 from nlsp_cli.models.linear import LinearModel, fit_linear
 from nlsp_cli.models.penalised import Lasso, PathFit, Ridge, Stepwise
 from nlsp_cli.outputs import assessment
-from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Rule
+from nlsp_cli.outputs.assessment.model_figures import validation_marks
+from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted, grid_edge, rounded
 
@@ -29,7 +27,7 @@ MOST_PATH_CELLS = 2e7
 SOLVERS = {"ridge": Ridge, "lasso": Lasso}
 
 
-class PathParams(Uncertainty, TableParams):
+class PathParams(ModelParams):
     alpha_grid: Grid[Alpha] | None = Field(
         description="Penalties to try; by default 100, scaled to the data."
     )
@@ -42,14 +40,6 @@ class PathParams(Uncertainty, TableParams):
 
 
 @dataclass(frozen=True)
-class PathStudy:
-    fit: PathFit
-    rivals: dict[str, LinearModel]  # the linear rival, stepwise, and the fit at the cautious α
-    rival_note: list[str]  # if the linear rival is not least squares
-    found: Assessment
-
-
-@dataclass(frozen=True)
 class _LeastSquares(Model):
     standardize: bool
 
@@ -57,16 +47,14 @@ class _LeastSquares(Model):
         return fit_linear(sample, self.standardize)
 
 
-def compute(name: str, params: PathParams) -> PathStudy:
+def run_path(name: str, params: PathParams) -> Result:
     """name: ridge or lasso."""
-    data, seed = load(params, fewest=2, classification=False), params.seed
+    data, seed = params.load_table(fewest=2, classification=False), params.seed
     sample, standardize = data.train.sample, not params.no_standardize
-    require_answerable(data, params)
     cells = len(params.alpha_grid or ()) * sample.inputs.shape[1]
     limit_work(cells, MOST_PATH_CELLS, "--alpha-grid × predictors")
     grid = None if params.alpha_grid is None else np.array(params.alpha_grid)
-    solver = Calibrating(SOLVERS[name](grid, params.folds, standardize), params.distribution)
-    tested = ModelFits.of(solver, data, seed)
+    tested = params.fit_calibrated(SOLVERS[name](grid, params.folds, standardize), data)
     rival: Model = _LeastSquares(standardize)
     note = []
     if sample.inputs.shape[1] >= data.fewest_fitted > FEWEST_ROWS:
@@ -80,18 +68,20 @@ def compute(name: str, params: PathParams) -> PathStudy:
     }
     fit: PathFit = tested.fit.inner
     lines = jackknife_lines(fit, sample, fit.alphas[fit.curve.best] if name == "ridge" else 0.0)
-    found = Assessment.of(data, name, tested, params, seed, others, lines)
-    return PathStudy(fit, {key: each.fit.model for key, each in others.items()}, note, found)
+    found = Assessment.of(data, name, tested, params, others, lines)
+    return describe(found, params, note)
 
 
-def describe(study: PathStudy, params: PathParams) -> Result:
-    fit, found = study.fit, study.found
+def describe(found: Assessment, params: PathParams, rival_note: list[str]) -> Result:
+    """rival_note: a sentence, if the linear rival is not least squares."""
+    fit: PathFit = found.tested.fit.inner
+    rivals = {key: found.models[key].fit.model for key in (LINEAR, "stepwise", f"{found.name}_1se")}
     name, terms = found.name, found.data.schema.terms
     best, cautious = fit.curve.best, fit.curve.within_one_se
     result = Result()
     result.tables["coefficients"] = {"term": ["intercept", *terms]} | {
         column: np.r_[line.intercept, line.coefficients[:, 0]]
-        for column, line in {"value": fit.model, **study.rivals}.items()
+        for column, line in {"value": fit.model, **rivals}.items()
     }
     result.tables["path"] = {
         "alpha": fit.alphas,
@@ -108,13 +98,13 @@ def describe(study: PathStudy, params: PathParams) -> Result:
         "validation_error": fit.curve.error[best],
     }
     result.answers = [
-        *study.rival_note,
+        *rival_note,
         f"Validation ({fit.validation}) chooses α = {rounded(fit.alphas[best])}, with "
         f"{rounded(fit.freedom[best])} effective degrees of freedom. The largest α within one "
         f"standard error of it is {rounded(fit.alphas[cautious])}, with "
         f"{rounded(fit.freedom[cautious])}.",
         *_edge(fit, given=params.alpha_grid is not None),
-        f"Stepwise regression keeps {np.count_nonzero(study.rivals['stepwise'].coefficients)} of "
+        f"Stepwise regression keeps {np.count_nonzero(rivals['stepwise'].coefficients)} of "
         f"{counted(len(terms), 'predictor')}.",
     ]
     rules: list[Mark] = [
@@ -126,8 +116,10 @@ def describe(study: PathStudy, params: PathParams) -> Result:
         "Each line is one coefficient. They shrink towards zero as the penalty grows, and the "
         "model is the one at the dashed line.",
     )
+    marks = validation_marks(fit.alphas, fit.curve, "Validation error") + rules
+    title = f"{name}: validation by {fit.validation}"
     validation = Figure(
-        _validation_plot(name, fit, error_unit(found.data), rules),
+        Plot(title, "Penalty α", error_unit(found.data), marks, log_x=True),
         "The error on training rows that each fit did not see. The chosen α has the least; the "
         "dotted line marks the simplest fit that is within a standard error of it.",
     )
@@ -163,14 +155,3 @@ def _path_plot(
     ]
     unit = "Coefficient, per SD of the predictor" if standardized else "Coefficient"
     return Plot(f"{name}: coefficient paths", "Penalty α", unit, [*lines, *rules], log_x=True)
-
-
-def _validation_plot(name: str, fit: PathFit, unit: str, rules: list[Mark]) -> Plot:
-    error, se = fit.curve.error, fit.curve.se
-    marks: list[Mark] = [
-        Line(fit.alphas, error, "Validation error"),
-        Band(fit.alphas, error - se, error + se, "± 1 standard error"),
-    ]
-    return Plot(
-        f"{name}: validation by {fit.validation}", "Penalty α", unit, [*marks, *rules], log_x=True
-    )

@@ -1,6 +1,6 @@
 """Ridge regression (notes, eqs. 13 and 14)."""
 
-from nlsp_cli.experiments.penalty_path import PathParams, compute, describe
+from nlsp_cli.experiments.penalty_path import PathParams, run_path
 from nlsp_cli.outputs.result import Result
 
 QUESTION = (
@@ -11,4 +11,4 @@ Params = PathParams
 
 
 def run(params: Params) -> Result:
-    return describe(compute("ridge", params), params)
+    return run_path("ridge", params)

@@ -1,20 +1,17 @@
 """Nonlinear ensemble averaging against the simple average (notes, 8.7)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from nlsp_cli.config.fields import Alpha, Choice, Hidden, Members
-from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.options import TableParams
-from nlsp_cli.datasets.table.dataset import Dataset, load
-from nlsp_cli.evaluation.assessment import Assessment, require_answerable
-from nlsp_cli.evaluation.cross_validation import ModelFits, in_row_order
+from nlsp_cli.datasets.table.dataset import Dataset
+from nlsp_cli.evaluation.assessment import Assessment, ModelParams
+from nlsp_cli.evaluation.cross_validation import in_row_order
 from nlsp_cli.models import registry
-from nlsp_cli.models.calibration import Calibrating
 from nlsp_cli.models.networks import NetworkMembersFit
 from nlsp_cli.models.stacking import Stacking, StackingFit, opinions_of
 from nlsp_cli.outputs import assessment
@@ -27,7 +24,7 @@ QUESTION = "Can a network that takes the members' outputs as its inputs beat the
 ROWS_PER_BIN, MOST_BINS = 15, 12  # of the figure of systematic error
 
 
-class Params(Uncertainty, TableParams):
+class Params(ModelParams):
     members: Members
     hidden: Hidden
     alpha: Alpha | None = Field(
@@ -44,63 +41,51 @@ class Params(Uncertainty, TableParams):
     )
 
 
-@dataclass(frozen=True)
-class StackingStudy:
-    fit: StackingFit
-    found: Assessment
-    predictions: Array  # (N, M + 2) on the scored rows: members, simple and nonlinear average
-    bias: Array  # (M + 2,)
-    error_sd: Array  # (M + 2,)
-
-
 def run(params: Params) -> Result:
-    return describe(compute(load(params, fewest=10, classification=False), params), params)
-
-
-def compute(data: Dataset, params: Params) -> StackingStudy:
-    require_answerable(data, params)
+    data = params.load_table(fewest=10, classification=False)
     member = registry.build(params.model, hidden=params.hidden, alpha=params.alpha)
     stacking = Stacking(member, params.members, params.combiner_data == "training")
-    tested = ModelFits.of(Calibrating(stacking, params.distribution), data, params.seed)
+    tested = params.fit_calibrated(stacking, data)
     # Under the same distribution, the two differ by the combiner alone.
     average = tested.part(lambda fit: replace(fit.model, model=fit.inner.model.average))
-    found = Assessment.of(data, "stacking", tested, params, params.seed, {"average": average})
-    opinions = [
-        opinions_of(fold.fit.inner.model.average, fold.rows.inputs) for fold in tested.folds
-    ]
-    averages = found.accuracies["average"].decisions, found.own.decisions
-    predictions = np.column_stack([in_row_order(tested.folds, opinions), *averages])
-    misses = predictions - data.scored.sample.encoded
-    bias, error_sd = misses.mean(axis=0), misses.std(axis=0)
-    return StackingStudy(tested.fit.inner, found, predictions, bias, error_sd)
+    return describe(Assessment.of(data, "stacking", tested, params, {"average": average}))
 
 
-def describe(study: StackingStudy, params: Params) -> Result:
-    members = study.fit.members
-    winner, verdict = _verdict(study)
-    table = {
-        "member": [*range(1, params.members + 1), "average", "stacking"],
-        "bias": study.bias,
-        "error_sd": study.error_sd,
-    }
+def describe(found: Assessment) -> Result:
+    fit: StackingFit = found.tested.fit.inner
+    members, misses = fit.members, _misses(found)
+    bias, spread = misses.mean(axis=0), misses.std(axis=0)
+    winner, verdict = _verdict(found, fit)
+    names = [*range(1, len(bias) - 1), "average", "stacking"]
     lead = Result(
-        tables={"members": table},
+        tables={"members": {"member": names, "bias": bias, "error_sd": spread}},
         findings={
             "winner": winner,
-            "average_error": study.found.accuracies["average"].error,
-            "correction_share": study.fit.model.share,
+            "average_error": found.accuracies["average"].error,
+            "correction_share": fit.model.share,
         },
-        answers=[verdict, *_on_the_combiner(study)],
-        figures={"bias_sd": _bias_figure(study), "systematic_error": _systematic_figure(study)},
+        answers=[verdict, *_on_the_combiner(found.data, fit, bias, spread)],
+        figures={
+            "bias_sd": _bias_figure(found.data, bias, spread),
+            "systematic_error": _systematic_figure(found),
+        },
         warnings=stop_warnings(members.trained if isinstance(members, NetworkMembersFit) else None),
     )
-    return assessment.describe(study.found, lead)
+    return assessment.describe(found, lead)
 
 
-def _verdict(study: StackingStudy) -> tuple[str, str]:
+def _misses(found: Assessment) -> Array:
+    """(N, M + 2) on the scored rows: of the members, the simple and the nonlinear average."""
+    folds = found.tested.folds
+    opinions = [opinions_of(fold.fit.inner.model.average, fold.rows.inputs) for fold in folds]
+    averages = found.accuracies["average"].decisions, found.own.decisions
+    return np.column_stack([in_row_order(folds, opinions), *averages]) - found.own.sample.encoded
+
+
+def _verdict(found: Assessment, fit: StackingFit) -> tuple[str, str]:
     """The winner by the paired test, and a sentence that says so."""
-    found, difference = study.found, study.found.against("average")
-    if study.fit.model.combiner is None:
+    difference = found.against("average")
+    if fit.model.combiner is None:
         return (
             "neither",
             "There are too few groups to train a combiner, so stacking gives the simple average.",
@@ -125,8 +110,7 @@ def _verdict(study: StackingStudy) -> tuple[str, str]:
     return "neither", f"Too few rows are held out to name a winner: {errors}."
 
 
-def _on_the_combiner(study: StackingStudy) -> list[str]:
-    fit, bias, spread = study.fit, study.bias, study.error_sd
+def _on_the_combiner(data: Dataset, fit: StackingFit, bias: Array, spread: Array) -> list[str]:
     if fit.model.combiner is None:
         return []
     if fit.settings.same_rows:
@@ -139,14 +123,13 @@ def _on_the_combiner(study: StackingStudy) -> list[str]:
     return [
         f"{sentence} Validation supports {fit.model.share:.0%} of its correction, and that "
         "much is applied.",
-        f"From the simple to the nonlinear average, on the {study.found.data.scored_name} "
+        f"From the simple to the nonlinear average, on the {data.scored_name} "
         f"rows, the bias goes from {rounded(bias[-2])} to {rounded(bias[-1])} and the error SD "
         f"from {rounded(spread[-2])} to {rounded(spread[-1])}.",
     ]
 
 
-def _bias_figure(study: StackingStudy) -> Figure:
-    data, bias, spread = study.found.data, study.bias, study.error_sd
+def _bias_figure(data: Dataset, bias: Array, spread: Array) -> Figure:
     marks: list[Mark] = [
         Rule(x=0, colour="grey"),
         Points(bias[:-2], spread[:-2], "Members", "ink", "*", 11),
@@ -166,10 +149,10 @@ def _bias_figure(study: StackingStudy) -> Figure:
     )
 
 
-def _systematic_figure(study: StackingStudy) -> Figure:
+def _systematic_figure(found: Assessment) -> Figure:
     """An error that the members share need not show in the overall bias; it shows by level."""
-    data, (simple, nonlinear) = study.found.data, study.predictions.T[-2:]
-    observed = data.scored.sample.targets
+    simple, nonlinear = found.accuracies["average"].decisions, found.own.decisions
+    data, observed = found.data, found.own.sample.targets
     count = int(np.clip(len(simple) // ROWS_PER_BIN, 1, MOST_BINS))
     bins = np.array_split(np.argsort(simple, kind="stable"), count)
     centres = [simple[rows].mean() for rows in bins]

@@ -1,26 +1,22 @@
 """Bagging: bootstrap ensembles, out-of-bag errors, significance and intervals (notes, 8.7)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from pydantic import Field
 
 from nlsp_cli.config.fields import Hidden, Members, RowCount
-from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
 from nlsp_cli.core.training import Trained
-from nlsp_cli.datasets.options import TableParams
-from nlsp_cli.datasets.table.dataset import Dataset, load
-from nlsp_cli.evaluation.assessment import Assessment, require_answerable
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.datasets.table.dataset import Dataset
+from nlsp_cli.evaluation.assessment import Assessment, ModelParams
 from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.evaluation.ensemble_size import errors_by_size
-from nlsp_cli.evaluation.explain.effects import Effects, measure_effects
+from nlsp_cli.evaluation.explain.effects import measure_effects
 from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.experiments.bagging.effects import describe_effects
 from nlsp_cli.models import registry
 from nlsp_cli.models.bagging import Bagging, BaggingFit
 from nlsp_cli.models.base import decide, r_squared
-from nlsp_cli.models.calibration import Calibrating
 from nlsp_cli.models.networks.trainer import Trainer
 from nlsp_cli.outputs import assessment
 from nlsp_cli.outputs.assessment.members import member_table, stop_warnings
@@ -38,7 +34,7 @@ OVERRUN_STEPS = 60  # several times as many as a member usually takes
 MOST_OVERRUN, OVERRUN_NUMBERS = 8, 1_000_000
 
 
-class Params(Uncertainty, TableParams):
+class Params(ModelParams):
     model: registry.ModelName = Field(
         description="The members: mlp (networks), linear, or any other model of `compare`."
     )
@@ -51,62 +47,36 @@ class Params(Uncertainty, TableParams):
     )
 
 
-@dataclass(frozen=True)
-class BaggingStudy:
-    fit: BaggingFit
-    found: Assessment  # of the ensemble, calibrated if that was possible
-    oob_error: float
-    member_test_errors: Array  # (M,)
-    test_by_size: Array  # (M,), the error of 1 … M members
-    oob_by_size: Array
-    effects: Effects | None  # None for a lone member
-    overrun: Trained | None  # a few networks, not stopped early; None for other members
-
-
 def run(params: Params) -> Result:
-    data = load(params, fewest=5)
-    return describe(compute(data, params), data)
-
-
-def compute(data: Dataset, params: Params) -> BaggingStudy:
+    data = params.load_table(fewest=5)
     sample = data.train.sample
     registry.require_suitable([params.model], bool(sample.classes), "--model")
-    require_answerable(data, params)
     member = registry.build(params.model, hidden=params.hidden)
-    bagging = Calibrating(Bagging(member, params.members, params.block_length), params.distribution)
-    tested = ModelFits.of(bagging, data, params.seed)
+    tested = params.fit_calibrated(Bagging(member, params.members, params.block_length), data)
+    found = Assessment.of(data, "bagging", tested, params)
     fit: BaggingFit = tested.fit.inner
     rows = fit.out_of_bag.rows
     losses = sample[rows].losses(decide(fit.out_of_bag.ballots[rows]))
-    effects = None
+    oob_error = float(losses.mean()) if rows.any() else np.nan
+
+    details = _out_of_bag(sample, fit, oob_error) | _members(data, tested)
     if params.members > 1:
         effects = measure_effects(
             sample, fit.ensemble.members, fit.counts, fit.block_length, params.level, params.seed
         )
-    overrun_shown = member.stops_early and fit.trained and not params.no_figures
-    alone, by_size = np.full((2, params.members), np.nan)
-    if data.has_test:
-        alone = tested.mean(lambda each, held: each.inner.ensemble.errors(held)[0])
-        by_size = tested.mean(lambda each, held: errors_by_size(each.inner.ensemble, held))
-    return BaggingStudy(
-        fit,
-        Assessment.of(data, "bagging", tested, params, params.seed),
-        float(losses.mean()) if rows.any() else np.nan,
-        alone,
-        by_size,
-        errors_by_size(fit.ensemble, sample, fit.scoring),
-        effects,
-        _overrun(fit, params.hidden, np.random.default_rng(params.seed)) if overrun_shown else None,
-    )
+        details |= describe_effects(data, effects)
+    if fit.trained and fit.stopping.any() and not params.no_figures:
+        overrun = _overrun(fit, params.hidden, np.random.default_rng(params.seed))
+        typical = int(np.median(fit.trained.iterations))
+        details.figures["early_stopping"] = _stopping_figure(data, overrun, typical)
+    return assessment.describe(found, None, details, {"oob_error": oob_error})
 
 
-def _overrun(fit: BaggingFit, hidden: int, rng: np.random.Generator) -> Trained | None:
+def _overrun(fit: BaggingFit, hidden: int, rng: np.random.Generator) -> Trained:
     """Train networks on a few members' samples, however their stopping error rises."""
     trainer = Trainer(fit.sample, hidden)
     affordable = OVERRUN_NUMBERS // (len(fit.sample) * trainer.architecture.size)
     some = np.flatnonzero(fit.stopping.any(axis=1))[: np.clip(affordable, 1, MOST_OVERRUN)]
-    if not len(some):
-        return None
     return trainer.fit(
         len(some),
         rng,
@@ -118,19 +88,7 @@ def _overrun(fit: BaggingFit, hidden: int, rng: np.random.Generator) -> Trained 
     ).trained
 
 
-def describe(study: BaggingStudy, data: Dataset) -> Result:
-    fit = study.fit
-    details = _out_of_bag(data, study) | _members(data, study)
-    if study.effects:
-        details |= describe_effects(data, study.effects)
-    if study.overrun and fit.trained:
-        typical = int(np.median(fit.trained.iterations))
-        details.figures["early_stopping"] = _stopping_figure(data, study.overrun, typical)
-    return assessment.describe(study.found, None, details, {"oob_error": study.oob_error})
-
-
-def _out_of_bag(data: Dataset, study: BaggingStudy) -> Result:
-    fit, sample = study.fit, data.train.sample
+def _out_of_bag(sample: Sample, fit: BaggingFit, oob_error: float) -> Result:
     rows = fit.out_of_bag.rows
     unscored = int((~rows).sum())
     result = Result(findings={"block_length": fit.block_length, "never_out_of_bag": unscored})
@@ -142,9 +100,9 @@ def _out_of_bag(data: Dataset, study: BaggingStudy) -> Result:
         )
     if not rows.any():
         return result
-    sentence = f"The out-of-bag error is {rounded(study.oob_error)}"
+    sentence = f"The out-of-bag error is {rounded(oob_error)}"
     if not sample.classes:
-        result.findings["oob_r2"] = r2 = r_squared(study.oob_error, sample.targets[rows])
+        result.findings["oob_r2"] = r2 = r_squared(oob_error, sample.targets[rows])
         if np.isfinite(r2):
             sentence += f" (R² {r2:.3f})"
     sentence += ", from members that never saw the row that they predict."
@@ -153,11 +111,18 @@ def _out_of_bag(data: Dataset, study: BaggingStudy) -> Result:
     return result | Result(answers=[sentence])
 
 
-def _members(data: Dataset, study: BaggingStudy) -> Result:
-    fit, sizes = study.fit, np.arange(1, len(study.test_by_size) + 1)
-    errors = {"oob_error": fit.out_of_bag.member_errors, "test_error": study.member_test_errors}
-    by_size = {"members": sizes, "test_error": study.test_by_size, "oob_error": study.oob_by_size}
-    curves = {"held-out": study.test_by_size, "out-of-bag": study.oob_by_size}
+def _members(data: Dataset, tested: ModelFits) -> Result:
+    """The error of each member alone, and of 1 … M together."""
+    fit: BaggingFit = tested.fit.inner
+    sizes = np.arange(1, len(fit.counts) + 1)
+    alone = held_out = np.full(len(sizes), np.nan)
+    if data.has_test:
+        alone = tested.mean(lambda each, held: each.inner.ensemble.errors(held)[0])
+        held_out = tested.mean(lambda each, held: errors_by_size(each.inner.ensemble, held))
+    out_of_bag = errors_by_size(fit.ensemble, data.train.sample, fit.scoring)
+    errors = {"oob_error": fit.out_of_bag.member_errors, "test_error": alone}
+    by_size = {"members": sizes, "test_error": held_out, "oob_error": out_of_bag}
+    curves = {"held-out": held_out, "out-of-bag": out_of_bag}
     panels = [
         Plot(f"Ensemble size: {rows} rows", "Members", error_unit(data), [Line(sizes, curve)])
         for rows, curve in curves.items()

@@ -7,26 +7,25 @@ import numpy as np
 from pydantic import Field
 
 from nlsp_cli.config.fields import Grid, HiddenSize, Members
-from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
 from nlsp_cli.core.networks.architecture import Architecture
-from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.errors import listed
-from nlsp_cli.evaluation.assessment import Assessment, require_answerable
+from nlsp_cli.evaluation.assessment import Assessment, ModelParams
 from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.experiments.bnn import evidence_figures
-from nlsp_cli.experiments.bnn.penalty_check import PenaltyCheck
+from nlsp_cli.experiments.bnn.penalty_check import VALIDATED, ValidatedPenalty, check_penalty
 from nlsp_cli.models.base import Fit, Fitted, Model
 from nlsp_cli.models.bayesian import BayesianFit, fit_bayesian
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.networks.trainer import check_size
 from nlsp_cli.outputs import assessment
+from nlsp_cli.outputs.assessment.learned import importance_plot
 from nlsp_cli.outputs.assessment.members import member_table, stop_warnings
 from nlsp_cli.outputs.assessment.model_figures import fit_figure
+from nlsp_cli.outputs.plots import Figure
 from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.phrases import counted, rounded
+from nlsp_cli.phrases import rounded
 
 QUESTION = (
     "Can a network's weight penalty be set from the training data alone, and how sure are its "
@@ -36,7 +35,7 @@ NO_SIGNAL = 0.5  # effective parameters, below which the networks have learnt no
 MOST_NAMED = 12
 
 
-class Params(Uncertainty, TableParams):
+class Params(ModelParams):
     hidden: Grid[HiddenSize] = Field(
         description="Hidden units; several sizes are ranked by evidence."
     )
@@ -99,33 +98,24 @@ class BestSize(Model):
         return SizesFit(best.fit.model, sum(size.fit.networks for size in sizes), sizes, best)
 
 
-@dataclass(frozen=True)
-class BayesianStudy:
-    fit: SizesFit
-    found: Assessment
-    check: PenaltyCheck | None
-
-
 def run(params: Params) -> Result:
-    return describe(compute(load(params, fewest=5), params), params)
-
-
-def compute(data: Dataset, params: Params) -> BayesianStudy:
+    data = params.load_table(fewest=5)
     sample = data.train.sample
-    require_answerable(data, params)
     check_size(Architecture.for_classes(sample.inputs.shape[1], params.hidden[-1], sample.classes))
     tested = ModelFits.of(BestSize(params), data, params.seed)
-    best, check, others = tested.fit.best, None, {}
+    others = {}
     if params.check_by_cv:
-        check = PenaltyCheck.of(best.fit, tested, data, params.seed)
-        unpenalised = ModelFits.of(NetworkEnsemble(best.hidden, 1, alpha=0), data, params.seed)
-        others = {"cross-validated": check.validated, "unpenalised": unpenalised}
-    found = Assessment.of(data, "bnn", tested, params, params.seed, others)
-    return BayesianStudy(tested.fit, found, check)
+        hidden = tested.fit.best.hidden
+        rivals = {
+            VALIDATED: ValidatedPenalty(hidden, params.members),
+            "unpenalised": NetworkEnsemble(hidden, 1, alpha=0),
+        }
+        others = {name: ModelFits.of(model, data, params.seed) for name, model in rivals.items()}
+    return describe(Assessment.of(data, "bnn", tested, params, others), params)
 
 
-def describe(study: BayesianStudy, params: Params) -> Result:
-    sizes, best, found = study.fit.sizes, study.fit.best, study.found
+def describe(found: Assessment, params: Params) -> Result:
+    sizes, best = found.tested.fit.sizes, found.tested.fit.best
     lead, summary = Result(), best.summary
     details = Result(
         tables={
@@ -141,7 +131,7 @@ def describe(study: BayesianStudy, params: Params) -> Result:
         details.answers.append(
             "The evidence finds no signal, so all rows get about one prediction."
         )
-    elif not params.ard and np.median(best.fit.evidence.gamma[:, -1]) < NO_SIGNAL and has_signal:
+    elif not params.ard and np.median(best.fit.evidence.gamma[:, -1]) < NO_SIGNAL:
         details.answers.append("Most members switch their hidden units off, and are linear fits.")
     details |= _settling(best)
     if params.ard and (has_signal or found.has_skill):
@@ -149,8 +139,8 @@ def describe(study: BayesianStudy, params: Params) -> Result:
     if len(sizes) > 1:
         lead |= _ranking(sizes)
         details.tables["evidence"] |= lead.tables.pop("evidence")
-    if study.check:
-        details |= _check(found.data, study.check, params.members * len(sizes))
+    if params.check_by_cv:
+        details |= check_penalty(found, best.fit, params.members * len(sizes))
         if not found.data.schema.classes:
             beside = {"One unpenalised network": found.models["unpenalised"].fit.model}
             details.figures["fit"] = fit_figure(found, beside)
@@ -218,39 +208,14 @@ def _relevance(found: Assessment, best: Size) -> Result:
         f"Inputs by the rise in {data.scored_name} error without them, the strongest first: "
         f"{listed(names, MOST_NAMED)}. The rise is beyond chance for {clear} of the {len(names)}."
     )
+    figure = Figure(
+        importance_plot("Relevance of the inputs", data, learned),
+        "Each input has a penalty of its own, so that the evidence can switch it off. One near 0 "
+        "adds nothing to what the others say.",
+    )
     return Result(
         tables={"relevance": table},
         findings={"ranking": ", ".join(names)},
         answers=[sentence],
-        figures={"relevance": evidence_figures.relevance(learned.importances, data.scored_name)},
-    )
-
-
-def _check(data: Dataset, check: PenaltyCheck, evidence_fits: int) -> Result:
-    penalty, fits = check.choice.penalty, check.choice.networks
-    table = {
-        "method": ["evidence", "cross-validation"],
-        "penalty": [check.evidence_penalty, penalty],
-        "test_error": [check.evidence_test_error, check.test_error],
-        "fits": [evidence_fits, fits],
-    }
-    opening = "With one noise level and one penalty, the" if check.refitted else "The"
-    sentence = (
-        f"{opening} evidence's penalty (α/β with the target standardised) is "
-        f"{rounded(check.evidence_penalty)}, from {counted(evidence_fits, 'fit')}. "
-        f"Cross-validation picks {rounded(penalty)}, from {fits}."
-    )
-    if data.has_test:
-        errors = rounded(check.evidence_test_error), rounded(check.test_error)
-        sentence += f" Their test errors are {errors[0]} and {errors[1]}."
-    return Result(
-        tables={"cv_check": table},
-        findings={
-            "cv_penalty": penalty,
-            "cv_test_error": check.test_error,
-            "evidence_fits": evidence_fits,
-            "cv_fits": fits,
-        },
-        answers=[sentence],
-        figures={"cv_check": evidence_figures.two_penalties(check, data)},
+        figures={"relevance": figure},
     )

@@ -1,13 +1,9 @@
-"""Figures about the evidence: how it settles, what it ranks, and how it compares."""
+"""Figures about the evidence: how it settles, and how it ranks sizes of network."""
 
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.table.dataset import Dataset
-from nlsp_cli.evaluation.explain.importance import Importance
-from nlsp_cli.evaluation.predictions import error_unit
-from nlsp_cli.experiments.bnn.penalty_check import PENALTIES, PenaltyCheck
-from nlsp_cli.outputs.plots import Band, Estimates, Figure, Line, Mark, Plot, Points, Rule
+from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Points, Rule
 
 TITLES = {
     "alpha": "Weight precision α",
@@ -15,7 +11,7 @@ TITLES = {
     "effective_parameters": "Effective parameters γ",
     "noise_sd": "Noise SD",
 }
-MOST_MEMBERS, MOST_INPUTS = 10, 30
+MOST_MEMBERS = 10
 WIDE_RANGE = 8  # a ratio of greatest to least, past which an axis need not start at 0
 
 
@@ -55,33 +51,4 @@ def by_size(hidden: Array, log_evidence: Array) -> Figure:
     return Figure(
         Plot("Evidence against network size", "Hidden units", "Log evidence", marks),
         "The higher the evidence, the better the training rows support that size.",
-    )
-
-
-def relevance(importances: list[Importance], rows: str) -> Figure:
-    shown = importances[:MOST_INPUTS]
-    rises = np.array([(each.rise.mean, each.rise.low, each.rise.high) for each in shown])
-    means, lows, highs = np.where(np.isfinite(rises), rises, np.nan).T
-    names = [each.predictors[0] for each in shown]
-    marks: list[Mark] = [Estimates(names, means, lows, highs), Rule("No rise", x=0)]
-    return Figure(
-        Plot("Relevance of the inputs", f"Rise in {rows} error without it", "Input", marks),
-        "Each input has a penalty of its own, so that the evidence can switch it off. One near 0 "
-        "adds nothing to what the others say.",
-    )
-
-
-def two_penalties(check: PenaltyCheck, data: Dataset) -> Figure:
-    curve = check.choice.curve
-    marks: list[Mark] = [
-        Line(PENALTIES, curve.error, "Cross-validated error"),
-        Band(PENALTIES, curve.error - curve.se, curve.error + curve.se, "± 1 standard error"),
-        Rule("Chosen by cross-validation", x=check.choice.penalty),
-        Rule("Chosen by the evidence", x=check.evidence_penalty, colour=1, dash="solid"),
-    ]
-    axis = "Penalty α/β, target standardised"
-    return Figure(
-        Plot("Two ways to set the penalty", axis, error_unit(data), marks, log_x=True),
-        "The cross-validated error of single networks under each penalty. The evidence makes its "
-        "choice without holding out any rows.",
     )

@@ -7,12 +7,9 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from nlsp_cli.config.fields import Choice, Hidden, Whole
-from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.datasets.table.dataset import Dataset, load
-from nlsp_cli.evaluation.assessment import Assessment, require_answerable
+from nlsp_cli.evaluation.assessment import Assessment, ModelParams
 from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.experiments.boosting.rounds import (
     describe_damage,
@@ -24,7 +21,6 @@ from nlsp_cli.models.bagging import bagged_networks
 from nlsp_cli.models.base import Fit, Fitted, Model
 from nlsp_cli.models.boosting import Boosting, weak_network
 from nlsp_cli.models.boosting.stump import Stump
-from nlsp_cli.models.calibration import Calibrating
 from nlsp_cli.outputs import assessment
 from nlsp_cli.outputs.result import Result
 
@@ -42,7 +38,7 @@ def _member_name(name: str) -> str:
     return name if name == "stump" else registry.known(name)
 
 
-class Params(Uncertainty, TableParams):
+class Params(ModelParams):
     model: Choice[Annotated[str, AfterValidator(_member_name)]] | None = Field(
         description=(
             "The members: stump, mlp (small networks), or any other model of `compare`. By "
@@ -81,37 +77,23 @@ class Spoiled(Model):
             changed = (targets + rng.integers(1, sample.classes, rows)) % sample.classes
         else:
             shift = rng.choice([-1, 1], rows) * rng.uniform(*SPOILED_BY, rows) * targets.std()
-            impossible = (targets + shift < 0) & (
-                targets.min() >= 0
-            )  # a slip that would be noticed
+            impossible = (targets + shift < 0) & (targets.min() >= 0)  # it would be noticed
             changed = np.clip(targets + np.where(impossible, -shift, shift), *sample.bounds)
         return replace(sample, targets=np.where(wrong, changed, targets)), wrong
 
 
-@dataclass(frozen=True)
-class BoostingStudy:
-    member: str
-    found: Assessment  # with --corrupt, of boosting and bagging on spoiled targets too
-    wrong: Array | None  # (N,), a mask of the spoiled training rows
-
-
 def run(params: Params) -> Result:
-    data = load(params, fewest=10)
-    return describe(compute(data, params))
-
-
-def compute(data: Dataset, params: Params) -> BoostingStudy:
+    data = params.load_table(fewest=10)
     sample = data.train.sample
     name = params.model or ("stump" if sample.classes else "mlp")
     registry.require_suitable([name], bool(sample.classes), "--model")
-    require_answerable(data, params)
     boosting = Boosting(
         _member(name, params.hidden),
         rounds=params.rounds,
         learning_rate=params.learning_rate,
         only_kept=False,
     )
-    tested = ModelFits.of(Calibrating(boosting, params.distribution), data, params.seed)
+    tested = params.fit_calibrated(boosting, data)
     others, wrong = {}, None
     if params.corrupt:  # clean and spoiled fits draw the same random numbers
         bagging = bagged_networks(params.hidden, BAGGED_MEMBERS)
@@ -123,20 +105,18 @@ def compute(data: Dataset, params: Params) -> BoostingStudy:
         }
         others = {key: ModelFits.of(model, data, params.seed) for key, model in models.items()}
         wrong = spoiled.spoil(sample)[1]
-    found = Assessment.of(data, "boosting", tested, params, params.seed, others)
-    return BoostingStudy(name, found, wrong)
+    found = Assessment.of(data, "boosting", tested, params, others)
+    return describe(found, MEMBER_NOUNS.get(name, f"{name} member"), wrong)
 
 
-def describe(study: BoostingStudy) -> Result:
-    found, noun = study.found, MEMBER_NOUNS.get(study.member, f"{study.member} member")
+def describe(found: Assessment, noun: str, wrong: Array | None) -> Result:
+    """noun: what a member is called. wrong (N,): a mask of the spoiled training rows, if any."""
     rounds = describe_rounds(found.data, found.tested, noun)
     lead, fit = Result(figures=rounds.figures), found.tested.fit.inner
-    if study.wrong is not None:
-        lead |= describe_damage(found, int(study.wrong.sum()))
+    if wrong is not None:
+        lead |= describe_damage(found, int(wrong.sum()))
         fit = found.models["boosting_corrupted"].fit
-    return assessment.describe(
-        found, lead, rounds | describe_hard_rows(found.data, fit, study.wrong)
-    )
+    return assessment.describe(found, lead, rounds | describe_hard_rows(found.data, fit, wrong))
 
 
 def _member(name: str, hidden: int) -> Model:

@@ -6,21 +6,22 @@ import numpy as np
 from pydantic import Field
 
 from nlsp_cli.config.fields import Alpha, Grid, HiddenSize, Members, Whole
-from nlsp_cli.config.uncertainty import DistributionName, Uncertainty
+from nlsp_cli.config.uncertainty import DistributionName
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions.noise import FEWEST_FOR_SHAPE
 from nlsp_cli.core.networks.architecture import Architecture
 from nlsp_cli.datasets.generated import Generator
-from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.datasets.table.dataset import Dataset, load
+from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.errors import limit_work
-from nlsp_cli.evaluation.assessment import Assessment, require_answerable
+from nlsp_cli.evaluation.assessment import Assessment, ModelParams
 from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.evaluation.ensemble_size import errors_by_size
 from nlsp_cli.evaluation.predictions import error_unit
-from nlsp_cli.experiments.ensemble.against_truth import AgainstTruth, against_truth
 from nlsp_cli.experiments.ensemble.variance import (
+    AGAINST_TRUTH,
+    AgainstTruth,
+    against_truth,
     choice_plot,
     choice_sentence,
     describe_sizes,
@@ -34,7 +35,7 @@ from nlsp_cli.models.networks.trainer import NetworkFit, Networks, check_size
 from nlsp_cli.outputs import assessment
 from nlsp_cli.outputs.assessment.members import member_table, stop_warnings
 from nlsp_cli.outputs.assessment.model_figures import curve_grid, curve_plot
-from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Rule
+from nlsp_cli.outputs.plots import Figure, Line, Mark
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted, relative, rounded
 
@@ -47,7 +48,7 @@ MOST_NETWORKS = 200_000
 MEMBERS_DRAWN = 4
 
 
-class Params(Uncertainty, TableParams):
+class Params(ModelParams):
     hidden: Grid[HiddenSize] = Field(
         description="Hidden units; of several sizes, the best by validation is kept."
     )
@@ -111,19 +112,14 @@ class Validated(Model):
         return both, np.arange(len(both)) >= len(sample)
 
 
-@dataclass(frozen=True)
-class EnsembleStudy:
-    fit: ValidatedFit
-    found: Assessment
-    truths: list[AgainstTruth]  # of each size, for generated data
-
-
 def run(params: Params) -> Result:
-    return describe(compute(load(params, fewest=5), params), params)
+    data = params.load_table(fewest=5)
+    outputs = len(data.schema.classes) or 1
+    check_size(Architecture(len(data.schema.terms), params.hidden[-1], outputs))
+    if data.generator:
+        networks = params.repetitions * params.members * len(params.hidden)
+        limit_work(networks, MOST_NETWORKS, "--repetitions × --members × sizes")
 
-
-def compute(data: Dataset, params: Params) -> EnsembleStudy:
-    _check(data, params)
     sizes = [NetworkEnsemble(hidden, params.members, params.alpha) for hidden in params.hidden]
     tested = ModelFits.of(Validated(sizes, data.generator, params.distribution), data, params.seed)
     fit: ValidatedFit = tested.fit
@@ -136,37 +132,30 @@ def compute(data: Dataset, params: Params) -> EnsembleStudy:
         for model in sizes
         if data.generator
     ]
-    return EnsembleStudy(fit, Assessment.of(data, "ensemble", tested, params, params.seed), truths)
+    return describe(Assessment.of(data, "ensemble", tested, params), fit, truths, params)
 
 
-def _check(data: Dataset, params: Params) -> None:
-    require_answerable(data, params)
-    outputs = len(data.schema.classes) or 1
-    check_size(Architecture(len(data.schema.terms), params.hidden[-1], outputs))
-    if data.generator:
-        networks = params.repetitions * params.members * len(params.hidden)
-        limit_work(networks, MOST_NETWORKS, "--repetitions × --members × sizes")
-
-
-def describe(study: EnsembleStudy, params: Params) -> Result:
-    fit, found = study.fit, study.found
-    truth = study.truths[fit.best] if study.truths else None
+def describe(
+    found: Assessment, fit: ValidatedFit, truths: list[AgainstTruth], params: Params
+) -> Result:
+    """truths: of each size, for generated data."""
+    truth = truths[fit.best] if truths else None
     lead = Result(findings={"hidden": params.hidden[fit.best]})
     if params.alpha != 0:  # without a penalty there is no minimum to reach
         lead.warnings = stop_warnings(fit.fits[fit.best].trained)
     if (grid := curve_grid(found.data)) is not None:
-        lead.figures["fit"] = _curves_figure(study, grid)
+        lead.figures["fit"] = _curves_figure(found.data, fit.ensemble, grid)
     if len(params.hidden) > 1:
-        lead |= _sizes(study, params.hidden)
-        if study.truths:
-            lead |= describe_sizes(params.hidden, study.truths)
-    lead |= _members(study, truth)
+        lead |= _sizes(found, fit, params.hidden)
+        if truths:
+            lead |= describe_sizes(params.hidden, truths)
+    lead |= _members(found, fit, truth)
     return assessment.describe(found, lead | describe_variance(truth) if truth else lead)
 
 
-def _members(study: EnsembleStudy, truth: AgainstTruth | None) -> Result:
+def _members(found: Assessment, fit: ValidatedFit, truth: AgainstTruth | None) -> Result:
     """Errors on the scored rows are averaged over the folds, each of which has its own members."""
-    data, tested, fit = study.found.data, study.found.tested, study.fit
+    data, tested = found.data, found.tested
     alone, running = tested.mean(lambda each, rows: each.ensemble.errors(rows))
     chosen = float(tested.mean(lambda each, rows: each.ensemble.errors(rows)[0][each.best_member]))
     by_size = tested.mean(lambda each, rows: errors_by_size(each.ensemble, rows))
@@ -215,26 +204,23 @@ def _size_figure(
     data: Dataset, by_size: Array, chosen: float, truth: AgainstTruth | None
 ) -> Figure:
     """chosen: the error of the member that validates best."""
-    marks: list[Mark] = [
-        Line(np.arange(1, len(by_size) + 1), by_size, "Average"),
-        Rule("Mean member", y=by_size[0]),
-        Rule("Best member by validation", y=chosen, colour=1, dash="dotted"),
-    ]
-    plot = Plot("Error against ensemble size", "Members", error_unit(data), marks)
+    plot = choice_plot("Error against ensemble size", error_unit(data), by_size, chosen)
     caption = (
         "Each point is averaged over choices of that many members. Where the curve is below the "
         "dotted line, averaging beats keeping the member that validates best."
     )
     if not truth:
         return Figure(plot, caption)
+    errors = truth.errors.bias2 + truth.errors.variance
+    rule = choice_plot("Over fresh training sets", AGAINST_TRUTH, errors, truth.chosen_member_error)
     return Figure(
-        [choice_plot(truth), replace(plot, title=f"This training set, {data.scored_name} rows")],
+        [rule, replace(plot, title=f"This training set, {data.scored_name} rows")],
         f"{caption} On one training set that member can be lucky; the first panel shows the rule.",
     )
 
 
-def _curves_figure(study: EnsembleStudy, grid: Array) -> Figure:
-    ensemble, x = study.fit.ensemble, grid[:, 0]
+def _curves_figure(data: Dataset, ensemble: Ensemble[Networks], grid: Array) -> Figure:
+    x = grid[:, 0]
     curves: list[Mark] = [
         Line(x, outputs[:, 0], "Single members", 1, width=0.8)
         for outputs in ensemble.ballots(grid)[:MEMBERS_DRAWN]
@@ -242,18 +228,15 @@ def _curves_figure(study: EnsembleStudy, grid: Array) -> Figure:
     label = f"Average of {len(ensemble.member_weights)}"
     curves.append(Line(x, ensemble.outputs(grid)[:, 0], label, 0, width=3))
     return Figure(
-        curve_plot(study.found.data, "Single networks and their average", grid, curves),
+        curve_plot(data, "Single networks and their average", grid, curves),
         "Networks from different starts fit the same rows differently. Where they disagree, their "
         "average lies between them.",
     )
 
 
-def _sizes(study: EnsembleStudy, hidden: list[int]) -> Result:
-    fit = study.fit
+def _sizes(found: Assessment, fit: ValidatedFit, hidden: list[int]) -> Result:
     # (sizes, 2, M): the members' errors alone, and together
-    errors = study.found.tested.mean(
-        lambda own, rows: [each.model.errors(rows) for each in own.fits]
-    )
+    errors = found.tested.mean(lambda own, rows: [each.model.errors(rows) for each in own.fits])
     table = {
         "hidden": hidden,
         "validation_error": [error(each.model, fit.validation) for each in fit.fits],

@@ -1,15 +1,49 @@
-"""What averaging does to bias and variance, in words and figures."""
+"""What averaging does to bias and variance, on generated data whose true function is known."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from nlsp_cli.core.averaging import EnsembleErrors
-from nlsp_cli.experiments.ensemble.against_truth import AgainstTruth
+from nlsp_cli import parallel
+from nlsp_cli.core import Array
+from nlsp_cli.core.averaging import EnsembleErrors, ensemble_errors
+from nlsp_cli.datasets.generated import Generator
+from nlsp_cli.datasets.sample import Sample
+from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Points, Rule
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted, rounded
 
-EQUATION_9 = "1/M (eq. 9)"
+TRUTH_ROWS = 300
 AGAINST_TRUTH = "Mean square error against the truth"
+
+
+@dataclass(frozen=True)
+class AgainstTruth:
+    errors: EnsembleErrors
+    chosen_member_error: float  # of the member that validates best, averaged over the sets
+
+
+def against_truth(
+    model: NetworkEnsemble,
+    generator: Generator,
+    rows: tuple[int, int],
+    repetitions: int,
+    rng: np.random.Generator,
+) -> AgainstTruth:
+    """Fit the ensemble to fresh training sets. `rows` gives the training and validation rows."""
+    inputs = generator.draw_inputs(TRUTH_ROWS, rng)
+    truth = generator.truth(inputs)
+
+    def repeat(stream: np.random.Generator) -> tuple[Array, float]:
+        training, validation = (Sample(*generator.draw(count, stream)) for count in rows)
+        ensemble = model.fit(training, stream).model
+        outputs = ensemble.ballots(inputs)[..., 0]
+        chosen = outputs[ensemble.errors(validation)[0].argmin()]
+        return outputs, np.mean((chosen - truth) ** 2)
+
+    outputs, chosen = zip(*parallel.each(repeat, rng.spawn(repetitions), "Fresh training sets"))
+    return AgainstTruth(ensemble_errors(np.array(outputs), truth), float(np.mean(chosen)))
 
 
 def choice_sentence(measured: AgainstTruth) -> str:
@@ -21,15 +55,14 @@ def choice_sentence(measured: AgainstTruth) -> str:
     )
 
 
-def choice_plot(measured: AgainstTruth) -> Plot:
-    """The average against the member that validates best, without the luck of one training set."""
-    errors = measured.errors.bias2 + measured.errors.variance
+def choice_plot(title: str, unit: str, by_size: Array, chosen: float) -> Plot:
+    """The error of the average of 1 … M members, against that of the one that validates best."""
     marks: list[Mark] = [
-        Line(np.arange(1, len(errors) + 1), errors, "Average"),
-        Rule("Mean member", y=errors[0]),
-        Rule("Best member by validation", y=measured.chosen_member_error, colour=1, dash="dotted"),
+        Line(np.arange(1, len(by_size) + 1), by_size, "Average"),
+        Rule("Mean member", y=by_size[0]),
+        Rule("Best member by validation", y=chosen, colour=1, dash="dotted"),
     ]
-    return Plot("Over fresh training sets", "Members", AGAINST_TRUTH, marks)
+    return Plot(title, "Members", unit, marks)
 
 
 def describe_variance(measured: AgainstTruth) -> Result:
@@ -61,7 +94,12 @@ def describe_variance(measured: AgainstTruth) -> Result:
             f"{errors.correlation:.2f}."
         )
         result.figures["variance"] = Figure(
-            [_starts_plot(errors), _fresh_sets_plot(errors)],
+            [
+                _variance_plot("Over random starts", "Variance of the average", over_starts, []),
+                _variance_plot(
+                    "Over fresh training sets", AGAINST_TRUTH, variance, _floors(errors)
+                ),
+            ],
             "Eq. 9 assumes that the members err independently. Over random starts on one training "
             "set they do. Over fresh training sets they share the noise in their rows, which no "
             "number of members averages away.",
@@ -69,31 +107,25 @@ def describe_variance(measured: AgainstTruth) -> Result:
     return result
 
 
-def _starts_plot(errors: EnsembleErrors) -> Plot:
-    sizes = np.arange(1, len(errors.variance) + 1)
+def _variance_plot(title: str, unit: str, variance: Array, floors: list[Mark]) -> Plot:
+    sizes = np.arange(1, len(variance) + 1)
     marks: list[Mark] = [
-        Points(sizes, errors.over_starts, "Variance, measured"),
-        Line(sizes, errors.over_starts[0] / sizes, EQUATION_9, 1),
+        Points(sizes, variance, "Variance, measured"),
+        Line(sizes, variance[0] / sizes, "1/M (eq. 9)", 1),
     ]
-    title = "Over random starts"
-    return Plot(title, "Members M", "Variance of the average", marks, log_x=True, log_y=True)
+    return Plot(title, "Members M", unit, marks + floors, log_x=True, log_y=True)
 
 
-def _fresh_sets_plot(errors: EnsembleErrors) -> Plot:
-    sizes = np.arange(1, len(errors.variance) + 1)
-    marks: list[Mark] = [
-        Points(sizes, errors.variance, "Variance, measured"),
-        Line(sizes, errors.uncorrelated, EQUATION_9, 1),
-    ]
+def _floors(errors: EnsembleErrors) -> list[Mark]:
+    """What no number of members removes."""
+    sizes, marks = np.arange(1, len(errors.variance) + 1), list[Mark]()
     if errors.correlation > 0:
         label = f"Floor set by a correlation of {errors.correlation:.2f}"
         floor = errors.correlation * errors.variance[0]
         marks.append(Rule(label, y=floor, colour=0, dash="dotted"))
     if errors.bias2 > 0:
         marks.append(Line(sizes, np.full(len(sizes), errors.bias2), "Bias error", 2))
-    return Plot(
-        "Over fresh training sets", "Members M", AGAINST_TRUTH, marks, log_x=True, log_y=True
-    )
+    return marks
 
 
 def describe_sizes(hidden: list[int], measured: list[AgainstTruth]) -> Result:

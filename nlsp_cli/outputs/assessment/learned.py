@@ -21,7 +21,7 @@ def describe_learned(data: Dataset, learned: Learned, has_skill: bool) -> Result
     table = {"predictor": learned.ranking, **dict(zip(("importance", "low", "high"), rises.T))}
     paired = learned.interaction if has_skill else None
     dominance = learned.dominance if has_skill else None
-    ranked = {"importance": _importance_figure(data, learned, table)} if len(rises) > 1 else {}
+    ranked = {"importance": _importance_figure(data, learned)} if len(rises) > 1 else {}
     return Result(
         tables={"importance": table, "response": _response_table(data, learned.responses)},
         findings={
@@ -103,16 +103,15 @@ def _response_table(data: Dataset, responses: list[Response]) -> Columns:
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
-def _importance_figure(data: Dataset, learned: Learned, table: Columns) -> Figure:
-    estimates = Estimates(*(column[:MOST_SHOWN] for column in table.values()))
-    plot = Plot(
-        "Importance of the predictors",
-        f"Rise in {_loss(data)} without the predictor",
-        "Predictor",
-        [estimates, Rule(x=0)],
-    )
+def importance_plot(title: str, data: Dataset, learned: Learned) -> Plot:
+    rises = np.array([each.rise.shown for each in learned.importances[:MOST_SHOWN]])
+    marks: list[Mark] = [Estimates(learned.ranking[:MOST_SHOWN], *rises.T), Rule(x=0)]
+    return Plot(title, f"Rise in {_loss(data)} without the predictor", "Predictor", marks)
+
+
+def _importance_figure(data: Dataset, learned: Learned) -> Figure:
     return Figure(
-        plot,
+        importance_plot("Importance of the predictors", data, learned),
         "How much worse the model does when its prediction is averaged over a predictor, with "
         f"{100 * learned.level:g}% intervals. This is what the model relies on, not what causes "
         f"{data.schema.target}.",

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.splits import Curve
 from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.evaluation.assessment import Assessment
 from nlsp_cli.evaluation.predictions import Predictions
@@ -32,6 +33,12 @@ def _against_observed(found: Assessment) -> Figure:
         Plot(f"{found.name}: predicted against observed", *axes, marks),
         f"Each point is a {which} row. The nearer the dashed line, the smaller its error.",
     )
+
+
+def validation_marks(settings: Array, curve: Curve, label: str) -> list[Mark]:
+    """The validation error at each setting, within its standard error."""
+    band = Band(settings, curve.error - curve.se, curve.error + curve.se, "± 1 standard error")
+    return [Line(settings, curve.error, label), band]
 
 
 def curve_grid(data: Dataset) -> Array | None:
