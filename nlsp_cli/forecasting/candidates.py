@@ -50,39 +50,18 @@ VALUES_FOR_REGRESSION, VALUES_FOR_NETWORKS, LONG_RECORD = 24, 100, 2_000
 
 
 @dataclass(frozen=True)
-class RelevanceNetworks(Model):
-    """Most of a station's lagged columns say little, and a penalty for each input mutes those."""
+class EvidenceNetworks(Model):
+    """Bayesian networks with the options of `Trainer`, and of its `fit_by_evidence`."""
 
     hidden: int
     members: int
+    linear: bool = True
+    ard: bool = False
+    penalty: float | None = None
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
-        return Trainer(sample, self.hidden, ard=True).fit_by_evidence(self.members, rng)
-
-
-@dataclass(frozen=True)
-class ResidualNetworks(Model):
-    """For what a line leaves. Under the usual first penalty they would shrink to nothing."""
-
-    hidden: int
-    members: int
-
-    def fit(self, sample: Sample, rng: np.random.Generator) -> Fit[Fitted]:
-        trainer = Trainer(sample, self.hidden, linear=False)
-        return trainer.fit_by_evidence(self.members, rng, LIGHT_PENALTY)
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The models are built once, here, since a worker's registry lacks those added at run time."""
-
-    stages: dict[str, tuple[Stage, ...]]  # of each method that is a regression
-    seed: int
-
-    @classmethod
-    def of(cls, field: Sequence["Candidate"], hidden: int, members: int, seed: int) -> "Settings":
-        methods = {candidate.method for candidate in field if candidate.lags}
-        return cls({method: _stages(method, hidden, members) for method in methods}, seed)
+        trainer = Trainer(sample, self.hidden, self.linear, self.ard)
+        return trainer.fit_by_evidence(self.members, rng, self.penalty)
 
 
 def _stages(method: str, hidden: int, members: int) -> tuple[Stage, ...]:
@@ -90,10 +69,11 @@ def _stages(method: str, hidden: int, members: int) -> tuple[Stage, ...]:
     match method:
         case "differenced" | "seasonal":
             return (ridge,)
-        case "hybrid":
-            return ridge, Stage(ResidualNetworks(hidden, members), linear=False)
-        case "ard":
-            return (Stage(RelevanceNetworks(hidden, members), linear=False),)
+        case "hybrid":  # under the usual first penalty, its networks would shrink to nothing
+            networks = EvidenceNetworks(hidden, members, linear=False, penalty=LIGHT_PENALTY)
+            return ridge, Stage(networks, linear=False)
+        case "ard":  # most of a station's lagged columns say little, and their penalties mute them
+            return (Stage(EvidenceNetworks(hidden, members, ard=True), linear=False),)
     model = registry.build(method, hidden=hidden, members=members, distribution=None)
     return (Stage(model, registry.MODELS[method].linear),)
 
@@ -103,36 +83,41 @@ class Candidate:
     method: str
     lags: int = 0  # 0 for a method without them
     scale: str = "none"
+    stages: tuple[Stage, ...] = ()  # of a regression, once it is `built`
+    seed: tuple[int, ...] = ()
 
     def __str__(self) -> str:
         parts = (self.method, self.lags or None, None if self.scale == "none" else self.scale)
         return "-".join(str(part) for part in parts if part)
 
-    def fit(self, training: History, settings: Settings) -> OnScale:
+    def built(self, hidden: int, members: int, seed: int) -> "Candidate":
+        """With its models, since a worker's registry lacks those that were added at run time.
+
+        It is seeded by name, so that its fit does not depend on the rest of the field.
+        """
+        stages = _stages(self.method, hidden, members) if self.lags else ()
+        return replace(self, stages=stages, seed=(seed, zlib.crc32(str(self).encode())))
+
+    def fit(self, training: History) -> OnScale:
         """A regression is fitted at the first lead only."""
-        scale, scaled = self._rows(training).on(self.scale)
+        rows = self._rows(training)
+        scale, scaled = rows.on(self.scale)
         if not self.lags:
             return OnScale(scale, WITHOUT_LAGS[self.method](scaled))
         changes = self.method in ("differenced", "seasonal")
-        inputs = LagInputs.of(scaled, self._rows(training).predictor_climates, self.lags, changes)
-        stages, seed = settings.stages[self.method], self._seed(settings)
-        return OnScale(scale, LagRegression.fit(scaled, inputs, stages, seed))
+        inputs = LagInputs.of(scaled, rows.predictor_climates, self.lags, changes)
+        return OnScale(scale, LagRegression.fit(scaled, inputs, self.stages, self.seed))
 
-    def extend(self, fit: OnScale, training: History, settings: Settings, leads: int) -> OnScale:
+    def extend(self, fit: OnScale, training: History, leads: int) -> OnScale:
         """Its `fit` to these rows, with a regression of its own at each of the first `leads`."""
         if leads == 1 or not isinstance(fit.forecaster, LagRegression):
             return fit
-        stages, seed = settings.stages[self.method], self._seed(settings)
         scale, scaled = self._rows(training).on(self.scale)
-        return OnScale(scale, fit.forecaster.extended(scaled, stages, leads, seed))
+        return OnScale(scale, fit.forecaster.extended(scaled, self.stages, leads, self.seed))
 
     def _rows(self, training: History) -> History:
         """`seasonal` is told of no cycle, and finds the season in its lags."""
         return replace(training, periods=()) if self.method == "seasonal" else training
-
-    def _seed(self, settings: Settings) -> list[int]:
-        """By name, so that its fit does not depend on the rest of the field."""
-        return [settings.seed, zlib.crc32(str(self).encode())]
 
 
 def known_method(name: str) -> str:

@@ -62,7 +62,7 @@ class LagRegression:
 
     @classmethod
     def fit(
-        cls, training: History, inputs: LagInputs, stages: Sequence[Stage], seed: list[int]
+        cls, training: History, inputs: LagInputs, stages: Sequence[Stage], seed: Sequence[int]
     ) -> "LagRegression":
         """The first lead, and the continuation."""
         rows = _Rows.of(training, inputs, stages)
@@ -76,7 +76,7 @@ class LagRegression:
         return cls(inputs, linear, (first,), onward, float(np.mean(misses**2)))
 
     def extended(
-        self, training: History, stages: Sequence[Stage], leads: int, seed: list[int]
+        self, training: History, stages: Sequence[Stage], leads: int, seed: Sequence[int]
     ) -> "LagRegression":
         """With a fit for each further lead up to `leads`, as far as the rows allow."""
         rows = _Rows.of(training, self.inputs, stages)
@@ -168,7 +168,7 @@ class _Rows:
         return (self.history.observed(self.origins, leads) - start)[:, 0]
 
     def fit(
-        self, targets: Array, earlier: Array, lead: int, seed: list[int]
+        self, targets: Array, earlier: Array, lead: int, seed: Sequence[int]
     ) -> tuple[OwnLead, Array]:
         """From the forecasts (O,) one lead earlier. With the fit come its own, (O,)."""
         known, rng = np.isfinite(targets), np.random.default_rng([*seed, lead])

@@ -8,7 +8,7 @@ import numpy as np
 
 from nlsp_cli import parallel
 from nlsp_cli.core import Array
-from nlsp_cli.forecasting.candidates import Candidate, Settings
+from nlsp_cli.forecasting.candidates import Candidate
 from nlsp_cli.forecasting.combining import Backtest, combine
 from nlsp_cli.forecasting.ensemble import ForecastEnsemble
 from nlsp_cli.forecasting.forecasters import OnScale
@@ -37,19 +37,14 @@ class Choice:
 
 
 def choose(
-    history: History,
-    training: History,
-    field: list[Candidate],
-    settings: Settings,
-    horizon: int,
-    only_best: bool,
+    history: History, training: History, field: list[Candidate], horizon: int, only_best: bool
 ) -> Choice:
     """Validate the field, and combine it. Only `refitted` depends on what follows `training`.
 
     horizon: the leads that may have regressions of their own.
     only_best: take the best candidate one step ahead, instead of a weighted average.
     """
-    backtest, fits, own_leads = _backtest(history, training, field, settings, horizon)
+    backtest, fits, own_leads = _backtest(history, training, field, horizon)
     validation = backtest.until(len(training))
     weights = validation.weights(field, only_best)
     tested, error = combine(
@@ -59,9 +54,7 @@ def choose(
     everything = backtest.until(len(history))
 
     def refit(n: int) -> OnScale:
-        return field[n].extend(
-            field[n].fit(history, settings), history, settings, own_leads.get(n, 1)
-        )
+        return field[n].extend(field[n].fit(history), history, own_leads.get(n, 1))
 
     def refits(places: list[int]) -> list[OnScale]:
         return parallel.each(refit, places, "Refitting")
@@ -72,7 +65,7 @@ def choose(
 
 
 def _backtest(
-    history: History, training: History, field: list[Candidate], settings: Settings, horizon: int
+    history: History, training: History, field: list[Candidate], horizon: int
 ) -> tuple[Backtest, list[OnScale], dict[int, int]]:
     """Forecasts of the later half of the training period, and of all that follows it.
 
@@ -89,8 +82,8 @@ def _backtest(
     def advance(places: Sequence[int], own_leads: int) -> Backtest:
         def forecast(task: tuple[int, int]) -> tuple[OnScale, Array]:
             candidate, rows = field[task[0]], trainings[task[1]]
-            fit = fits.get(task) or candidate.fit(rows, settings)
-            fit = candidate.extend(fit, rows, settings, own_leads)
+            fit = fits.get(task) or candidate.fit(rows)
+            fit = candidate.extend(fit, rows, own_leads)
             return fit, fit.forecast(history, origins[task[1]], leads)
 
         tasks = [(n, stretch) for stretch in range(len(ends)) for n in places]

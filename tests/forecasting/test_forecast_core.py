@@ -11,7 +11,7 @@ from nlsp_cli.core.distributions import LocationScale, Student
 from nlsp_cli.core.distributions.scale import Amounts, Scale
 from nlsp_cli.core.series.climate import Climate
 from nlsp_cli.forecasting.autoregression import Autoregression, bridged, recent_mean
-from nlsp_cli.forecasting.candidates import Settings, field_of, priors_of
+from nlsp_cli.forecasting.candidates import field_of, priors_of
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lead_errors import guarded_mean, variances_by_lead, weights_by_lead
 from nlsp_cli.forecasting.smoothing import Smoother
@@ -76,10 +76,9 @@ def test_variants_share_their_methods_prior_and_a_changing_season_has_twice_as_m
 
 
 def test_a_candidate_is_fitted_without_the_registry_as_on_a_worker(monkeypatch, rng):
-    (candidate,) = field = field_of(["linear"], [2], ["none"])
-    settings = Settings.of(field, hidden=2, members=2, seed=0)
+    candidate = field_of(["linear"], [2], ["none"])[0].built(hidden=2, members=2, seed=0)
     monkeypatch.setattr(registry, "MODELS", {})
-    fit = candidate.fit(History(rng.normal(size=400), np.empty((400, 0))), settings)
+    fit = candidate.fit(History(rng.normal(size=400), np.empty((400, 0))))
     assert fit.forecaster.variances(np.array([1])) == pytest.approx(1, abs=0.2)
 
 

@@ -20,7 +20,7 @@ from nlsp_cli.experiments.forecast.forecast_choice import add_choice
 from nlsp_cli.experiments.forecast.forecast_skill import add_skill, quoted_leads
 from nlsp_cli.experiments.forecast.outlook import add_forecast, distribution_columns
 from nlsp_cli.forecasting import candidates
-from nlsp_cli.forecasting.candidates import Candidate, Settings
+from nlsp_cli.forecasting.candidates import Candidate
 from nlsp_cli.forecasting.ensemble import SavedForecaster
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lag_regression import FEWEST_REGRESSION_ROWS
@@ -103,11 +103,10 @@ def compute(station: Station, series: Series, params: StudyParams) -> Study:
     test_steps = series.test_end - series.train_end
     limit_work(test_steps * min(horizon, test_steps), MOST_VERIFIED, "Test steps × --horizon")
     field = _field(training, params, series.name)
-    settings = Settings.of(field, params.hidden, params.members, params.seed)
     for candidate in field:
-        if not all(stage.linear for stage in settings.stages.get(candidate.method, ())):
+        if not all(stage.linear for stage in candidate.stages):
             check_size(Architecture(candidate.lags, params.hidden, linear=True))
-    choice = choose(history, training, field, settings, horizon, params.choose == "best")
+    choice = choose(history, training, field, horizon, params.choose == "best")
     choice = replace(
         choice, tested=choice.tested.within(bounds), refitted=choice.refitted.within(bounds)
     )
@@ -203,7 +202,7 @@ def _field(training: History, params: StudyParams, name: str) -> list[Candidate]
         field = candidates.field_of(params.models, lags, scales)
         _require_rows(training, max((each.lags for each in field), default=1), name)
     limit_work(len(field), MOST_CANDIDATES, "--models × --lags × --transform")
-    return field
+    return [candidate.built(params.hidden, params.members, params.seed) for candidate in field]
 
 
 def _scales(training: History, params: StudyParams, name: str) -> list[str]:
