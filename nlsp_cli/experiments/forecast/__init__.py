@@ -16,9 +16,9 @@ from nlsp_cli.datasets.time.lagged import MOST_LAGGED_VALUES
 from nlsp_cli.datasets.time.record import Series
 from nlsp_cli.datasets.time.timeline import label
 from nlsp_cli.errors import InputError, limit_work, listed
-from nlsp_cli.experiments.forecast.forecast_choice import add_choice
-from nlsp_cli.experiments.forecast.forecast_skill import add_skill, quoted_leads
-from nlsp_cli.experiments.forecast.outlook import add_forecast, distribution_columns
+from nlsp_cli.experiments.forecast.forecast_choice import describe_choice
+from nlsp_cli.experiments.forecast.forecast_skill import describe_skill
+from nlsp_cli.experiments.forecast.outlook import describe_forecast, distribution_columns
 from nlsp_cli.forecasting import candidates
 from nlsp_cli.forecasting.candidates import Candidate
 from nlsp_cli.forecasting.ensemble import SavedForecaster
@@ -82,16 +82,23 @@ class Params(StudyParams, RelationParams):
 
 
 def run(params: Params) -> Result:
-    station, series = load_station(params, sheet_split=False)
+    return study_of(params, sheet_split=False, choice_first=False)
+
+
+def study_of(params: StudyParams, sheet_split: bool, choice_first: bool) -> Result:
+    """The forecast, its skill and the choice of forecaster; with `choice_first`, in reverse."""
+    station, series = load_station(params, sheet_split)
     study = compute(station, series, params)
-    result = bare_result(study, station, series, params)
+    forecast = Result()
     if study.issued:
-        add_forecast(result, station, study.issued, params.level, params)
-    add_skill(result, study.scores, series.name, series.calendar.step_name, params.level)
-    add_choice(result, study, series, in_full=False)
-    result.tables = {"skill": result.tables["skill"]} | result.tables
-    result.highlight = [study.scores.index(score) for score in quoted_leads(study.scores)]
-    return result
+        forecast = describe_forecast(station, study.issued, params.level, params)
+    skill = describe_skill(study.scores, series.name, series.calendar.step_name, params.level)
+    choice = describe_choice(study, series, in_full=choice_first)
+    main, parts = skill, forecast | skill | choice
+    if choice_first:
+        main, parts = choice, choice | skill | forecast
+    result = _bare_result(study, station, series, params) | parts
+    return replace(result, tables=main.tables | result.tables, highlight=main.highlight)
 
 
 def compute(station: Station, series: Series, params: StudyParams) -> Study:
@@ -124,7 +131,7 @@ def compute(station: Station, series: Series, params: StudyParams) -> Study:
     )
 
 
-def bare_result(study: Study, station: Station, series: Series, params: StudyParams) -> Result:
+def _bare_result(study: Study, station: Station, series: Series, params: StudyParams) -> Result:
     """The saved model, the one-step predictions and the warnings, with nothing said yet."""
     one_step, choice = study.one_step, study.choice
     predictions = lagged.prediction_table(series, one_step.places, one_step.combined.predicted)

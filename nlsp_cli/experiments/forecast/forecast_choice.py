@@ -23,8 +23,8 @@ MARKERS = "os^Dv<>p"
 Row = dict[str, Any]
 
 
-def add_choice(result: Result, study: Study, series: Series, in_full: bool) -> None:
-    """With `in_full`, the answers weigh the choice against single candidates, and mark them."""
+def describe_choice(study: Study, series: Series, in_full: bool) -> Result:
+    """With `in_full`, the answers weigh the choice against single candidates."""
     choice, one_step, members = study.choice, study.one_step, study.members
     periods = _periods(series, one_step.places)
 
@@ -48,8 +48,7 @@ def add_choice(result: Result, study: Study, series: Series, in_full: bool) -> N
     overall = row(study.name, one_step.combined.predicted, choice.error) | {"chosen": True}
     hindsight = min(rows, key=lambda each: each["test_error"])
     listing = [overall, *rows] if len(members) > 1 else rows
-    result.tables["errors"] = table_of(listing)
-    result.findings |= {
+    findings = {
         "chosen_model": study.name,
         "test_error": overall["test_error"],
         "validation_error": overall["validation_error"],
@@ -59,16 +58,17 @@ def add_choice(result: Result, study: Study, series: Series, in_full: bool) -> N
         "hindsight_model": hindsight["model"],
         "hindsight_error": hindsight["test_error"],
     }
-    result.answers.append(_choice(study, series, overall["test_error"]))
-    if in_full:
-        result.answers += _rivals(rows, hindsight, series)
-        quoted = {study.name, rows[0]["model"], hindsight["model"], *_yardsticks(series)}
-        result.highlight = [n for n, each in enumerate(listing) if each["model"] in quoted]
-    result.answers += _climate(study, series)
-    result.figures["predictions"] = lagged.series_figure(
-        f"The chosen forecaster: {study.name}", series, one_step.places, one_step.combined.predicted
+    rivals = _rivals(rows, hindsight, series) if in_full else []
+    quoted = {study.name, rows[0]["model"], hindsight["model"], *_yardsticks(series)}
+    title = f"The chosen forecaster: {study.name}"
+    predictions = lagged.series_figure(title, series, one_step.places, one_step.combined.predicted)
+    return Result(
+        tables={"errors": table_of(listing)},
+        findings=findings,
+        answers=[_choice(study, series, overall["test_error"]), *rivals, *_climate(study, series)],
+        figures={"predictions": predictions, "candidates": _figure(rows, overall)},
+        highlight=[n for n, each in enumerate(listing) if each["model"] in quoted],
     )
-    result.figures["candidates"] = _figure(rows, overall)
 
 
 def _periods(series: Series, places: Array) -> dict[str, Array]:

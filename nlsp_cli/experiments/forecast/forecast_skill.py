@@ -8,36 +8,39 @@ from nlsp_cli.evaluation.paired import USEFUL_SKILL
 from nlsp_cli.forecasting.verification import LeadScore, unbroken_leads
 from nlsp_cli.outputs.assessment.uncertainty import coverage_warnings
 from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Quantity, Rule
-from nlsp_cli.outputs.result import Columns, Result, table_of
+from nlsp_cli.outputs.result import Columns, Finding, Result, table_of
 from nlsp_cli.phrases import counted, rounded
 
 MOST_MARKED_LEADS = 30  # a limit: more markers would run together
 
 
-def add_skill(
-    result: Result, scores: list[LeadScore], target: str, step: str, level: float
-) -> None:
+def describe_skill(scores: list[LeadScore], target: str, step: str, level: float) -> Result:
     """`step` is the calendar's name for one, such as `day` or `3 hours`."""
     first = scores[0]
     skilful = unbroken_leads(scores, [score.skilful for score in scores])
     predictable = unbroken_leads(scores, [score.on_climatology.better for score in scores])
-    result.tables["skill"] = table = table_of([_row(score) for score in scores])
-    result.findings |= {
+    table = table_of([_row(score) for score in scores])
+    findings: dict[str, Finding] = {
         "baseline": first.baseline,
         "skill": first.skill,
         "skilful_leads": skilful,
         "leads_beating_climatology": predictable,
         "coverage": float(first.covered.mean()),
     }
-    result.answers.append(_verdict(scores, skilful, step))
+    answers = [_verdict(scores, skilful, step)]
     if predictable > skilful:
-        result.answers.append(f"It beats climatology alone up to {_span(predictable, step)} ahead.")
-    result.answers.append(_calibration(scores, step, level))
-    result.warnings += coverage_warnings(first.covered, level)  # later leads share their errors
-    result.figures["skill"] = _figure(table, target, step)
+        answers.append(f"It beats climatology alone up to {_span(predictable, step)} ahead.")
+    return Result(
+        tables={"skill": table},
+        findings=findings,
+        answers=[*answers, _calibration(scores, step, level)],
+        figures={"skill": _figure(table, target, step)},
+        warnings=coverage_warnings(first.covered, level),  # later leads share their errors
+        highlight=[scores.index(score) for score in _quoted_leads(scores)],
+    )
 
 
-def quoted_leads(scores: list[LeadScore]) -> list[LeadScore]:
+def _quoted_leads(scores: list[LeadScore]) -> list[LeadScore]:
     """The first, the first without skill, and the last."""
     failed = [score for score in scores if not score.skilful]
     return list({score.lead: score for score in (scores[0], *failed[:1], scores[-1])}.values())
@@ -106,7 +109,7 @@ def _verdict(scores: list[LeadScore], skilful: int, step: str) -> str:
             f"The test period shows no skill {_span(first.lead, step)} ahead: the forecast does "
             "not beat both climatology and persistence by more than chance could."
         )
-    measured = "; ".join(_measured(score, step) for score in quoted_leads(scores))
+    measured = "; ".join(_measured(score, step) for score in _quoted_leads(scores))
     verdict += f" Skill, with its 95% interval: {measured}."
     if isolated := [score.lead for score in beyond if score.stands_alone]:
         spans = listed((_span(lead, step) for lead in isolated), 5)

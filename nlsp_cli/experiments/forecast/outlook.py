@@ -22,9 +22,7 @@ def distribution_columns(made: Forecasts, level: float, asked: Asked) -> Columns
     return {"low": low, "high": high} | asked_columns(made.distribution, asked)
 
 
-def add_forecast(
-    result: Result, station: Station, issued: Issued, level: float, asked: Asked
-) -> None:
+def describe_forecast(station: Station, issued: Issued, level: float, asked: Asked) -> Result:
     leads = np.arange(1, len(issued.leads) + 1)
     rows = [distribution_columns(made, level, asked) for made in issued.leads]
     columns = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
@@ -35,10 +33,12 @@ def add_forecast(
         "high": columns.pop("high"),
         "lead": leads,
     } | columns
-    result.tables["forecast"] = table
-    result.answers.append(_sentence(table, station.schema.target, level, asked.thresholds))
-    result.warnings += _warnings(station, issued)
-    result.figures["forecast"] = _figure(table, station, issued.place, level)
+    return Result(
+        tables={"forecast": table},
+        answers=[_sentence(table, station.schema.target, level, asked.thresholds)],
+        figures={"forecast": _figure(table, station, issued.place, level)},
+        warnings=_warnings(station, issued),
+    )
 
 
 def _sentence(table: Columns, target: str, level: float, thresholds: tuple[float, ...]) -> str:

@@ -110,7 +110,7 @@ def describe(applied: Applied, saved: SavedModel, table: Table, params: Params) 
     )
     if schema.filling:
         result.answers += _filled(saved, table)
-    _add_observed(result, table, saved, applied, params.level or saved.level)
+    result |= _observed(table, saved, applied, params.level or saved.level)
     columns = made.columns(schema, getattr(saved.model, "voting", False))
     if made.distribution:
         columns |= asked_columns(made.distribution, params)
@@ -119,7 +119,9 @@ def describe(applied: Applied, saved: SavedModel, table: Table, params: Params) 
         columns["extrapolated"] = outside.sum(axis=1) > 0
         result.findings["extrapolated"] = int(columns["extrapolated"].sum())
         result.warnings += _range_warnings(saved.extent, schema.terms, applied, table)
-    output |= {name: _with_blanks(values, usable) for name, values in columns.items()}
+    result.tables["predictions"] |= {
+        name: _with_blanks(values, usable) for name, values in columns.items()
+    }
     if not usable.all():
         cause = "lack a value, or have a category that training never saw"
         if saved.lags:
@@ -193,24 +195,22 @@ def _time(table: Table, params: Params) -> Columns:
     return {"time": timeline.values} if timeline else {}
 
 
-def _add_observed(
-    result: Result, table: Table, saved: SavedModel, applied: Applied, level: float
-) -> None:
+def _observed(table: Table, saved: SavedModel, applied: Applied, level: float) -> Result:
     """Where the file has the target too, show it and score against it."""
     classes, target = saved.schema.classes, table.named(saved.schema.target)
     kinds = ("text", "number") if classes else ("number",)
     if target is None or target.fault or target.kind not in kinds:
-        return
+        return Result()
     if classes:
         text = target.as_text()
         shown = text.by_level(text.levels, object)
         observed = selection.level_numbers(target, classes)
     else:
         shown = observed = target.values
-    result.tables["predictions"]["observed"] = shown
+    result = Result(tables={"predictions": {"observed": shown}})
     known = target.present[applied.usable]
     if not known.any():
-        return
+        return result
     rows = Sample(applied.inputs, observed[applied.usable], len(classes))[known]
     result.findings["error"] = error = float(rows.losses(applied.made.values[known]).mean())
     measure = "share misclassified" if classes else "mean square error"
@@ -223,3 +223,4 @@ def _add_observed(
         covered = scores.covered(low[known], high[known], rows.targets)
         result.findings["coverage"] = float(covered.mean())
         result.warnings += coverage_warnings(covered, level)
+    return result

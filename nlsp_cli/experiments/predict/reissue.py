@@ -11,7 +11,7 @@ from nlsp_cli.datasets.readout import coded_missing, source_of
 from nlsp_cli.datasets.selection import matching
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.evaluation.predictions import Predictions
-from nlsp_cli.experiments.forecast.outlook import add_forecast
+from nlsp_cli.experiments.forecast.outlook import describe_forecast
 from nlsp_cli.forecasting.ensemble import SavedForecaster
 from nlsp_cli.forecasting.station import Station, on_days, record_like
 from nlsp_cli.forecasting.study import ONE_STEP, Issued
@@ -51,7 +51,7 @@ def forecast_from(
         findings={"rows": len(table), "predicted": horizon},
         source=source_of(table, [line], target=target, predictors=predictors, rows_used=known),
     )
-    add_forecast(result, station, issued, level, _remembered(forecaster, asked))
+    result |= describe_forecast(station, issued, level, _remembered(forecaster, asked))
     if horizon > forecaster.horizon:
         result.warnings.append(
             f"The run verified {counted(forecaster.horizon, 'lead')}. For better forecasts past "
