@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.distributions.scale import distinct_scales
 from nlsp_cli.core.series.lags import aic_order, most_lags
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import suggestion
@@ -23,7 +24,6 @@ from nlsp_cli.forecasting.forecasters import (
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lag_inputs import LagInputs
 from nlsp_cli.forecasting.lag_regression import FEWEST_REGRESSION_ROWS, LagRegression, Stage
-from nlsp_cli.forecasting.scales import distinct_scales
 from nlsp_cli.models import registry
 from nlsp_cli.models.base import Fit, Fitted, Model
 from nlsp_cli.models.networks.trainer import LIGHT_PENALTY, Trainer

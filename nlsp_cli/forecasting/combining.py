@@ -9,7 +9,7 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.dependence import design_effect
 from nlsp_cli.core.distributions.additive import Additive
 from nlsp_cli.core.distributions.noise import FEWEST_FOR_SHAPE, Noise
-from nlsp_cli.core.distributions.scale import Scale
+from nlsp_cli.core.distributions.scale import Scale, distinct_scales
 from nlsp_cli.core.distributions.support import MISSING_BEYOND, UNLIMITED, Support, spell_numbers
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.forecasting.candidates import Candidate, priors_of
@@ -17,7 +17,6 @@ from nlsp_cli.forecasting.ensemble import Combination, ForecastEnsemble, noise_f
 from nlsp_cli.forecasting.forecasters import OnScale
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lead_errors import RUNAWAY, variances_by_lead, weights_by_lead
-from nlsp_cli.forecasting.scales import distinct_scales
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,9 @@ class Bagging(Model):
         )
 
 
-def bagged_networks(hidden: int = 8, members: int = 50) -> Bagging:
+def bagged_networks(
+    hidden: int = NetworkEnsemble.hidden, members: int = Bagging.members
+) -> Bagging:
     return Bagging(NetworkEnsemble(hidden), members)
 
 

@@ -12,6 +12,8 @@ POWERS = {"none": 1.0, "sqrt": 0.5, "log": 0.0}
 LARGEST_LOG = 230.0  # derived: exp gives 1e100, whose square is still finite
 # A limit. Past this, the mean would rest on a tail that the record has never shown.
 MOST_LOG_VARIANCE = 2.0
+# A limit. Where the largest value is under this times the least, every scale is nearly straight.
+STRAIGHT_RATIO = 1.25
 
 
 @stored("scale", "power", "least")
@@ -46,6 +48,19 @@ class Scale:
         """The mean of log dz/dy, which makes likelihoods on different scales comparable."""
         logs = np.log(np.maximum(values, self.least))
         return float(np.log(self.power or 1) + (self.power - 1) * logs.mean())
+
+
+def possible_scales(values: Array) -> list[str]:
+    """Those that every value has a place on. (T,), NaN in the gaps."""
+    least = np.nanmin(values)
+    return ["none", "sqrt", "log"] if least > 0 else ["none", "sqrt"] if least == 0 else ["none"]
+
+
+def distinct_scales(values: Array) -> list[str]:
+    """The possible scales, unless the values span too little for them to differ."""
+    if np.nanmax(values) < STRAIGHT_RATIO * np.nanmin(values):
+        return ["none"]
+    return possible_scales(values)
 
 
 @dataclass(frozen=True)

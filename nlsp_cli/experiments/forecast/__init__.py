@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from nlsp_cli.config.fields import Choice, Grid, Hidden, Lag, Members, Several, Text, Whole
 from nlsp_cli.config.uncertainty import Bounds, Chances, bounds_of
-from nlsp_cli.core.distributions.scale import POWERS
+from nlsp_cli.core.distributions.scale import POWERS, possible_scales
 from nlsp_cli.core.networks.architecture import Architecture
 from nlsp_cli.core.series.lags import most_lags
 from nlsp_cli.datasets.options import Gaps, RelationParams, SeriesParams
@@ -24,7 +24,6 @@ from nlsp_cli.forecasting.candidates import Candidate
 from nlsp_cli.forecasting.ensemble import SavedForecaster
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lag_regression import FEWEST_REGRESSION_ROWS
-from nlsp_cli.forecasting.scales import possible_scales
 from nlsp_cli.forecasting.station import Station, cycles_of, load_station
 from nlsp_cli.forecasting.study import LONGEST_LEAD, Issued, OneStep, Study
 from nlsp_cli.forecasting.validation import choose, one_step_pairs

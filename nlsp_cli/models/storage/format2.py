@@ -23,7 +23,6 @@ from nlsp_cli.models.base import row_blocks
 from nlsp_cli.models.bayesian.posterior import BayesianNetworks, ErrorBars
 from nlsp_cli.models.calibration import Calibrated
 from nlsp_cli.models.linear import LinearModel
-from nlsp_cli.models.storage import format2_models
 from nlsp_cli.models.storage.kinds import make
 
 SCORES = np.linspace(-5, 5, 501)  # of the normal, at which a shape was read for its moments
@@ -132,10 +131,40 @@ def _error_bars(noise_variance: Array, persistence: float, freedom: float, **par
     return ErrorBars(noise_variance=persistence * noise_variance, **parts)
 
 
+def _process(optimism: float, **parts: Any) -> Any:
+    """Its `deviation` held the noise too, and was widened by a factor."""
+    process = make("gaussian-process", **parts)
+    noise = process.spread**2 * process.posterior.kernel.row_noise(1.0)
+    return SimpleNamespace(
+        outputs=process.outputs, deviation=lambda x: optimism * np.sqrt(process.variance(x) + noise)
+    )
+
+
 def _normal_process(process: Any) -> Calibrated:
     """Its own error bars held the noise too, and no range was kept."""
     model = SimpleNamespace(outputs=process.outputs, variance=lambda x: process.deviation(x) ** 2)
     return Calibrated(model, Noise.normal(0, np.inf), Extent(np.array(-np.inf), np.array(np.inf)))
+
+
+def _on_root(model: Any, root: dict[str, float], residuals: Array, balance: float) -> Any:
+    """A model of (t + shift)^(1/degree), undone along its tangent past the largest value."""
+    degree, largest = root["degree"], root["largest"]
+
+    def outputs(inputs: Array) -> Array:
+        rooted = model.outputs(inputs) + residuals
+        beyond = degree * largest ** (degree - 1) * np.maximum(rooted - largest, 0)
+        values = np.clip(rooted, 0, largest) ** degree + beyond - root["shift"]
+        return balance * np.maximum(values, 0).mean(axis=1, keepdims=True)
+
+    return SimpleNamespace(outputs=outputs)
+
+
+def _stacked(least: float, **parts: Any) -> Any:
+    """No correction could take the average below `least`."""
+    stacked = make("stacked", **parts)
+    if least == -np.inf or not stacked.share:
+        return stacked
+    return SimpleNamespace(outputs=lambda x: np.maximum(stacked.outputs(x), least))
 
 
 def _seasonal_errors(scale: Scale, sizes: Any, shape: Shape, cycles: tuple[float, ...]) -> Noise:
@@ -168,17 +197,20 @@ def _saved_forecaster(threshold: float | None, **parts: Any) -> Any:
 
 
 SUCCESSORS: dict[str, Callable[..., Any]] = {
-    **format2_models.SUCCESSORS,
     "bayesian-amounts": _bayesian_amounts,
     "bayesian-networks": _bayesian_networks,
     "error-bars": _error_bars,
     "forecast-zeros": dict,
+    "gaussian-process": _process,
     "noise": lambda log_width, shape, normal: Noise(log_width, shape),
     "normal-process": _normal_process,
+    "on-root": _on_root,
     "outlook": _outlook,
+    "root": dict,
     "saved-forecaster": _saved_forecaster,
     "scale": lambda name, least: Scale(POWERS[name], least),
     "seasonal-errors": dict,
+    "stacked": _stacked,
     "with-noise": _with_noise,
     "zeros-and-amounts": _zeros_and_amounts,
 }
