@@ -10,13 +10,13 @@ from nlsp_cli.core import Array
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.evaluation.accuracy import expected, squared_losses
 from nlsp_cli.models.base import Fitted
-from nlsp_cli.models.calibration import CalibratedFit
+from nlsp_cli.models.calibration import Calibrated, WithProbabilities
 from nlsp_cli.models.linear import LinearModel
 
 
 def uncalibrated(fit: Any) -> Fitted:
     """A fit's model, without any distribution or probabilities that it was given."""
-    return fit.inner.model if isinstance(fit, CalibratedFit) else fit.model
+    return fit.model.model if isinstance(fit.model, Calibrated | WithProbabilities) else fit.model
 
 
 def line_of(fit: Any) -> LinearModel | None:

@@ -96,6 +96,13 @@ def test_a_line_has_the_band_of_its_standard_error(write, rng):
     assert curve.high - curve.effect == pytest.approx(2.09 * 2 / 4_000**0.5 * curve.value, rel=0.35)
 
 
+@pytest.mark.parametrize("experiment", ["bnn", "bagging", "ensemble"])
+@pytest.mark.parametrize("data", ["diabetes", "penguins"])
+def test_an_ensembles_responses_have_its_members_band(experiment, data):
+    curves = api.compute(experiment, data=data, members=3, test_fraction=0).tables["response"]
+    assert np.mean(curves["low"] < curves["high"]) > 0.9
+
+
 def test_a_category_is_one_predictor_with_an_effect_for_each_level(write, rng):
     kind = rng.integers(3, size=600)
     table = {"kind": np.array([*"abc"])[kind], "x": rng.normal(size=600)}
