@@ -10,13 +10,12 @@ from typing import Any
 from nlsp_cli import catalog, runner
 from nlsp_cli.config import resolve
 from nlsp_cli.config.fields import Common
+from nlsp_cli.config.resolve import DATA_KEYS
 from nlsp_cli.errors import InputError
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.runner import Run
 
 __all__ = ["InputError", "Result", "Run", "compute", "run"]
-
-TABLE_SETTINGS = ("data", "test_data", "join")
 
 
 def compute(experiment: str, /, config: str | Path | None = None, **settings: Any) -> Result:
@@ -48,7 +47,7 @@ def _prepared(
         raise InputError("config must be the path of a YAML file. A table goes in `data`.")
     experiment = catalog.known(name)
     with ExitStack() as loans:
-        named = {key: _named(settings[key], loans) for key in TABLE_SETTINGS if key in settings}
+        named = {key: _named(settings[key], loans) for key in DATA_KEYS if key in settings}
         yield experiment, resolve.from_user(experiment, config, settings | named)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -40,22 +41,26 @@ class Accuracy:
         return squared_losses(self.errors)
 
     @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+    @property
+    def row_errors(self) -> Array:
+        """(N,): each row's squared error, or whether it is misclassified."""
+        return self.sample.losses(self.decisions)
+
+    @property
     def error(self) -> float:
         """The mean square error, or the share misclassified."""
-        return float(self.sample.losses(self.decisions).mean())
+        return float(self.row_errors.mean())
 
     @property
     def r2(self) -> float:
         return np.nan if self.sample.classes else r_squared(self.error, self.sample.targets)
 
     @property
-    def proper_score(self) -> dict[str, float]:
-        if self.sample.classes:
-            return {"brier": float(self.losses.mean())}
-        return {"crps": float(self.crps.mean())}
-
-    @property
-    def further_scores(self) -> dict[str, float]:
+    def scores(self) -> dict[str, float]:
+        """A proper score of the whole prediction, and then the field's other usual ones."""
         return self._of_classes() if self.sample.classes else self._of_values()
 
     def against(self, rival: "Accuracy", level: float, tests: int = 1) -> LossDifference:
@@ -79,7 +84,13 @@ class Accuracy:
                 ratios = predicted.std() / observed.std(), predicted.mean() / observed.mean()
                 kge = 1 - float(np.linalg.norm(np.array([correlation, *ratios]) - 1))
         bias = float(np.mean(predicted - observed))
-        return {"rmse": self.error**0.5, "bias": bias, "correlation": correlation, "kge": kge}
+        return {
+            "crps": float(self.crps.mean()),
+            "rmse": self.error**0.5,
+            "bias": bias,
+            "correlation": correlation,
+            "kge": kge,
+        }
 
     def _of_classes(self) -> dict[str, float]:
         """The AUC is Mann and Whitney's statistic, averaged over each class against the rest."""
@@ -91,6 +102,7 @@ class Accuracy:
         ]
         stated = np.maximum(self.expected[happened], np.finfo(float).eps)
         return {
+            "brier": self.loss,
             "log_loss": float(-np.log(stated).mean()),
             "auc": float(np.mean(areas)) if areas else np.nan,
         }
@@ -110,15 +122,9 @@ def expected(model: Fitted, inputs: Array) -> Array:
 
 def _predicted(model: Fitted | Baseline, rows: Sample) -> tuple[Array, Array, Array]:
     """The baseline reads the rows' times, and a model their inputs."""
-    crps = np.full(len(rows), np.nan)
-    if isinstance(model, Baseline):
-        outputs = model.outputs(rows)
-        if not rows.classes:
-            crps = model.distribution(rows).crps(rows.targets)
-        return decide(outputs), outputs, crps
-    outputs = model.outputs(rows.inputs)
-    if rows.classes:
-        return decide(outputs), expected(model, rows.inputs), crps
-    if isinstance(model, HasDistribution):
-        crps = model.distribution(rows.inputs).crps(rows.targets)
-    return decide(outputs), outputs, crps
+    seen: Any = rows if isinstance(model, Baseline) else rows.inputs
+    outputs, crps = model.outputs(seen), np.full(len(rows), np.nan)
+    if not rows.classes and isinstance(model, HasDistribution):
+        crps = model.distribution(seen).crps(rows.targets)
+    chances = model.probabilities(seen) if isinstance(model, HasProbabilities) else outputs
+    return decide(outputs), chances, crps

@@ -75,7 +75,7 @@ class Baseline:
             trial = Trial(BaselineModel(), rows, rows.folds(FOLDS, rng), (0,))
             (folds,) = out_of_fold([trial], lambda fit, held: {"outputs": outputs_of(fit, held)})
             held_out = folds.outputs
-        return cast(HasDistribution, calibrated(_FirstInput(), rows, held_out, rng))
+        return cast(HasDistribution, calibrated(GivenOutputs(1), rows, held_out, rng))
 
     def features(self, sample: Sample) -> Array:
         """The expected value, and the first harmonic of each cycle. -> (N, 1 + 2 · cycles)."""
@@ -91,11 +91,14 @@ class Baseline:
         return seconds_of(sample.times)
 
 
-class _FirstInput:
-    """The baseline as a fitted model of its features."""
+@dataclass(frozen=True)
+class GivenOutputs:
+    """A model whose outputs are its first few inputs, so that any outputs can be calibrated."""
+
+    count: int
 
     def outputs(self, inputs: Array) -> Array:
-        return inputs[:, :1]
+        return inputs[:, : self.count]
 
 
 def fit_baseline(training: Sample) -> Baseline:

@@ -1,7 +1,5 @@
 """The share of the rows that a bootstrap sample draws (notes, Q2)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from pydantic import Field
 
@@ -12,7 +10,7 @@ from nlsp_cli.core.bootstrap import share_drawn, simulate_share_drawn
 from nlsp_cli.core.simulation import chunk_sizes
 from nlsp_cli.errors import limit_work
 from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Points, Rule
-from nlsp_cli.outputs.result import Result
+from nlsp_cli.outputs.result import Columns, Result
 
 QUESTION = "What share of N rows appears in an average bootstrap sample, and what does it tend to?"
 LIMIT = -np.expm1(-1)  # 1 − 1/e
@@ -23,21 +21,12 @@ class Params(Common):
     repetitions: Repetitions
 
 
-@dataclass(frozen=True)
-class Shares:
-    """The share of the rows drawn, for each number of rows in `sizes`."""
-
-    sizes: Array
-    exact: Array
-    simulated: Array
-    simulated_se: Array
-
-
 def run(params: Params) -> Result:
     return describe(compute(params))
 
 
-def compute(params: Params) -> Shares:
+def compute(params: Params) -> Columns:
+    """The share of the rows drawn, for each number of rows."""
     limit_work(sum(params.sizes) * params.repetitions, 2e10, "--sizes × --repetitions")
 
     def simulate(size: int) -> tuple[float, float]:
@@ -49,40 +38,32 @@ def compute(params: Params) -> Shares:
 
     sizes = np.array(params.sizes)
     simulated, se = np.array(parallel.each(simulate, params.sizes, "Resampling")).T
-    return Shares(sizes, share_drawn(sizes), simulated, se)
+    return {"size": sizes, "exact": share_drawn(sizes), "simulated": simulated, "simulated_se": se}
 
 
-def describe(shares: Shares) -> Result:
-    furthest = np.abs(shares.simulated - shares.exact).max()
+def describe(shares: Columns) -> Result:
+    sizes, exact = shares["size"], shares["exact"]
+    furthest = np.abs(shares["simulated"] - exact).max()
     return Result(
-        tables={
-            "errors": {
-                "size": shares.sizes,
-                "exact": shares.exact,
-                "simulated": shares.simulated,
-                "simulated_se": shares.simulated_se,
-            }
-        },
+        tables={"errors": shares},
         findings={"limit": LIMIT},
         answers=[
             f"The share drawn tends to 1 − 1/e = {LIMIT:.4f}, which leaves {1 - LIMIT:.1%} of the "
             "rows out of the bag. A row escapes each of the N draws with probability 1 − 1/N, so "
             "the share is 1 − (1 − 1/N)^N.",
-            f"At N = {shares.sizes[-1]:,} it is {shares.exact[-1]:.4f}. The simulation is within "
+            f"At N = {sizes[-1]:,} it is {exact[-1]:.4f}. The simulation is within "
             f"{furthest:.4f} of the formula at every size.",
         ],
-        figures={"share_drawn": _figure(shares)},
-        highlight=len(shares.sizes) - 1,
+        figures={"share_drawn": _figure(sizes, shares["simulated"], shares["simulated_se"])},
+        highlight=len(sizes) - 1,
     )
 
 
-def _figure(shares: Shares) -> Figure:
-    every = np.unique(np.geomspace(shares.sizes[0], shares.sizes[-1], 200).round())
+def _figure(sizes: Array, simulated: Array, se: Array) -> Figure:
+    every = np.unique(np.geomspace(sizes[0], sizes[-1], 200).round())
     marks: list[Mark] = [
         Line(every, share_drawn(every), "Exact: 1 − (1 − 1/N)^N"),
-        Points(
-            shares.sizes, shares.simulated, "Simulated ± 2 SE", 1, errors=2 * shares.simulated_se
-        ),
+        Points(sizes, simulated, "Simulated ± 2 SE", 1, errors=2 * se),
         Rule("Limit: 1 − 1/e", y=LIMIT),
     ]
     title = "Rows drawn into a bootstrap sample"

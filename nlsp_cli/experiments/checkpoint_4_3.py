@@ -6,10 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from nlsp_cli.config.fields import AlphaGrid, RowCount, Simulated
+from nlsp_cli.core import Array
 from nlsp_cli.core.bias_variance import Decomposition, decompose
 from nlsp_cli.core.simulation import LinearTruth, chunk_sizes
 from nlsp_cli.errors import limit_work
-from nlsp_cli.outputs.decay import decay_plot, regimes
+from nlsp_cli.outputs.decay import decay_plot, decay_table, regimes
 from nlsp_cli.outputs.plots import Figure
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import grid_edge, rounded
@@ -45,16 +46,9 @@ def compute(params: Params) -> Decomposition:
 
 def describe(found: Decomposition, size: int) -> Result:
     alphas, errors, best = found.alphas, found.test_error, found.best
+    noise = np.full(len(alphas), found.noise)
     return Result(
-        tables={
-            "errors": {
-                "alpha": alphas,
-                "test_error": errors,
-                "bias2": found.bias2,
-                "variance": found.variance,
-                "noise": np.full(len(alphas), found.noise),
-            }
-        },
+        tables={"errors": decay_table(found, "bias2") | {"noise": noise}},
         findings={"recommended_alpha": alphas[best], "test_error": errors[best]},
         answers=[
             f"Recommended: α = {rounded(alphas[best])}, where the test error is "
@@ -63,14 +57,13 @@ def describe(found: Decomposition, size: int) -> Result:
             *regimes(found, "bias²"),
             *grid_edge(best, alphas, "--alpha-grid"),
         ],
-        figures={"bias_variance": _figure(found, size)},
+        figures={"bias_variance": _figure(found, noise, size)},
         highlight=list(dict.fromkeys([best, 0, len(alphas) - 1])),
     )
 
 
-def _figure(found: Decomposition, size: int) -> Figure:
+def _figure(found: Decomposition, noise: Array, size: int) -> Figure:
     best = rounded(found.alphas[found.best])
-    noise = np.full(len(found.alphas), found.noise)
     parts = {"Bias²": found.bias2, "Variance": found.variance, "Noise": noise}
     title = f"Bias and variance with N = {size:,}"
     plot = decay_plot(title, "Mean square error per example", found, parts)

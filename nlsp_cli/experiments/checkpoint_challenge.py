@@ -14,9 +14,9 @@ from nlsp_cli.datasets.time.lagged import split_rows
 from nlsp_cli.datasets.time.record import Series, load_series
 from nlsp_cli.errors import InputError, limit_work
 from nlsp_cli.outputs import lagged
-from nlsp_cli.outputs.decay import decay_plot, regimes
+from nlsp_cli.outputs.decay import decay_plot, decay_table, regimes
 from nlsp_cli.outputs.plots import MOST_PANELS, Figure
-from nlsp_cli.outputs.result import Result
+from nlsp_cli.outputs.result import Result, stacked
 from nlsp_cli.phrases import grid_edge, relative, rounded
 
 QUESTION = (
@@ -86,16 +86,12 @@ def describe(found: dict[int, Decomposition], series: Series, lags: int, scale: 
     }
     if len(sizes) > 1:
         findings |= {f"recommended_alpha_{size}": alphas[found[size].best] for size in sizes}
+    tables = [
+        decay_table(part, "bias2_plus_noise") | {"subset_size": np.full(len(alphas), size)}
+        for size, part in found.items()
+    ]
     return Result(
-        tables={
-            "errors": {
-                "alpha": np.tile(alphas, len(sizes)),
-                "test_error": np.concatenate([part.test_error for part in parts]),
-                "bias2_plus_noise": np.concatenate([part.bias2 for part in parts]),
-                "variance": np.concatenate([part.variance for part in parts]),
-                "subset_size": np.repeat(sizes, len(alphas)),
-            }
-        },
+        tables={"errors": stacked(tables)},
         findings=findings,
         answers=[
             *map(_answer, sizes, parts),

@@ -1,9 +1,15 @@
-"""The figure and the answers that the two bias-variance experiments share."""
+"""The table, the figure and the answers that the two bias-variance experiments share."""
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.bias_variance import Decomposition
 from nlsp_cli.outputs.plots import Line, Mark, Plot, Region, Rule
+from nlsp_cli.outputs.result import Columns
 from nlsp_cli.phrases import relative, rounded
+
+
+def decay_table(found: Decomposition, bias_column: str) -> Columns:
+    errors = {"test_error": found.test_error, bias_column: found.bias2, "variance": found.variance}
+    return {"alpha": found.alphas, **errors}
 
 
 def decay_plot(title: str, unit: str, found: Decomposition, parts: dict[str, Array]) -> Plot:

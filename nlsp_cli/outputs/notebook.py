@@ -1,7 +1,6 @@
 """A result as a notebook shows it."""
 
 import base64
-from functools import cache
 
 import jinja2
 
@@ -37,7 +36,7 @@ of {{ table.width }} columns. Whole, in <code>.tables</code>: {{ result.tables |
 def as_html(result: Result) -> str:
     """What was read, the answers, the main table and the figures."""
     source = result.source
-    return _template().render(
+    return jinja2.Template(TEMPLATE, autoescape=True, trim_blocks=True).render(
         result=result,
         read=source.lines if source else [],
         warnings=(source.warnings if source else []) + result.warnings,
@@ -47,8 +46,3 @@ def as_html(result: Result) -> str:
             for name, figure in result.figures.items()
         },
     )
-
-
-@cache
-def _template() -> jinja2.Template:
-    return jinja2.Template(TEMPLATE, autoescape=True, trim_blocks=True)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from nlsp_cli.outputs.plots import Figure
 
 if TYPE_CHECKING:
@@ -58,3 +60,8 @@ def table_of(rows: list[dict[str, Any]]) -> Columns:
     """Columns from rows. A cell that a row lacks is blank."""
     names = dict.fromkeys(name for row in rows for name in row)
     return {name: [row.get(name) for row in rows] for name in names}
+
+
+def stacked(tables: list[Columns]) -> Columns:
+    """Tables with the same columns, one below another."""
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}

@@ -16,7 +16,7 @@ from nlsp_cli.models.base import decide
 from nlsp_cli.models.boosting import BoostingFit, Ending
 from nlsp_cli.models.calibration import CalibratedFit
 from nlsp_cli.outputs.plots import Estimates, Figure, Line, Mark, Plot, Points, Rule
-from nlsp_cli.outputs.result import Finding, Result
+from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted, rounded
 
 HARD_ROWS, MOST_DRAWN = 20, 1_000
@@ -80,10 +80,9 @@ def describe_rounds(data: Dataset, tested: ModelFits, noun: str) -> Result:
 def describe_damage(found: Assessment, spoiled: int) -> Result:
     """What so many spoiled training targets did to boosting and to bagging."""
     data, methods = found.data, ("boosting", "bagging")
-    scored, paired_test = data.scored.sample, PairedTest.of(data.scored.sample)
-    losses = {name: scored.losses(each.decisions) for name, each in found.accuracies.items()}
-    errors = {name: each.mean() for name, each in losses.items()}
-    harms = [losses[f"{name}_corrupted"] - losses[name] for name in methods]
+    accuracies, paired_test = found.accuracies, PairedTest.of(data.scored.sample)
+    errors = {name: each.error for name, each in accuracies.items()}
+    harms = [accuracies[f"{n}_corrupted"].row_errors - accuracies[n].row_errors for n in methods]
     rises = [paired_test.interval(harm, found.level) for harm in harms]
     difference = paired_test.test(harms[1], harms[0], found.level)
     changes = " and ".join(
@@ -100,19 +99,15 @@ def describe_damage(found: Assessment, spoiled: int) -> Result:
         f"With {counted(spoiled, 'training target')} spoiled, the {data.scored_name} "
         f"errors change, {changes}: {verdict}."
     )
-    ends = np.array([(rise.low, rise.high) for rise in rises]).T
-    low, high = ends if np.isfinite(ends).all() else (None, None)
-    shown = Estimates(methods, [rise.mean for rise in rises], low, high)
+    shown = Estimates(methods, *np.transpose([rise.shown for rise in rises]))
     title = f"The damage from {counted(spoiled, 'wrong target')}"
     figure = Figure(
         Plot(title, f"{error_unit(data)}: the rise", "Method", [shown, Rule(x=0, colour="grey")]),
         "Each method is trained on the true targets, and again with some of them spoiled. The "
         "intervals allow for the luck of the scored rows, but not for which targets were spoiled.",
     )
-    findings: dict[str, Finding] = {
-        f"{name}_damage": rise.mean for name, rise in zip(methods, rises)
-    }
-    return Result(findings=findings, answers=[sentence], figures={"corruption": figure})
+    damages = {f"{name}_damage": rise.mean for name, rise in zip(methods, rises)}
+    return Result(findings=dict(damages), answers=[sentence], figures={"corruption": figure})
 
 
 def describe_hard_rows(data: Dataset, fit: BoostingFit, wrong: Array | None) -> Result:

@@ -1,6 +1,5 @@
 """Every model on the same folds, with all tuning inside each fold."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,20 +16,14 @@ from nlsp_cli.config.fields import (
     Several,
 )
 from nlsp_cli.config.uncertainty import USUAL_LEVEL, DistributionName, Uncertainty
-from nlsp_cli.core.distributions.extent import Extent
 from nlsp_cli.core.networks.architecture import Architecture
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset, load
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.evaluation.assessment import BASELINE, LINEAR
-from nlsp_cli.evaluation.cross_validation import (
-    ModelFits,
-    folds_of,
-    named_seed,
-)
-from nlsp_cli.evaluation.explain.importance import Learned, learn
-from nlsp_cli.evaluation.predictions import error_unit
+from nlsp_cli.evaluation.cross_validation import ModelFits, folds_of, named_seed
+from nlsp_cli.evaluation.explain.importance import learn
 from nlsp_cli.experiments.compare import description
 from nlsp_cli.experiments.compare.comparison import Comparison
 from nlsp_cli.models import registry
@@ -40,7 +33,7 @@ from nlsp_cli.models.foreign import as_model
 from nlsp_cli.models.logistic import needs_penalty
 from nlsp_cli.models.networks.trainer import check_size
 from nlsp_cli.models.registry import MODELS, ModelName
-from nlsp_cli.models.storage import SavedModel
+from nlsp_cli.outputs.assessment import saved_model
 from nlsp_cli.outputs.assessment.learned import describe_learned
 from nlsp_cli.outputs.result import Result
 from nlsp_cli.phrases import counted, rounded
@@ -74,20 +67,8 @@ class Params(TableParams):
     )
 
 
-@dataclass(frozen=True)
-class CompareStudy:
-    comparison: Comparison
-    saved_name: str  # the best of nlsp's own models
-    saved: Fitted  # on all the rows, with intervals or probabilities
-    learned: Learned
-
-
 def run(params: Params) -> Result:
     data = load(params, fewest=10, folds=params.folds)
-    return describe(compute(data, params), data, params)
-
-
-def compute(data: Dataset, params: Params) -> CompareStudy:
     sample, seed = data.train.sample, params.seed
     require_possible(params.distribution, sample)
     if params.folds > len(sample):
@@ -95,14 +76,17 @@ def compute(data: Dataset, params: Params) -> CompareStudy:
             f"--folds {params.folds} is more than the {len(sample)} rows. Use that or fewer."
         )
     models = _models(params, sample)
+    folded = data
     if data.folds is None:  # any held-out rows are kept out of every fold
-        data = data.in_folds(sample.folds(params.folds, np.random.default_rng(seed)))
-    found = Comparison.of(models, data, seed, params.level, params.distribution)
-    name = found.best_of(found.built_in)
+        folded = data.in_folds(sample.folds(params.folds, np.random.default_rng(seed)))
+    found = Comparison.of(models, folded, seed, params.level, params.distribution)
+    name = found.best_of(found.built_in)  # a model file holds only nlsp's own
     rng = np.random.default_rng(named_seed(seed, name))
     fit = Calibrating(models[name], params.distribution).fit(sample, rng)
-    tested = ModelFits(fit, folds_of(found.tried[name].fits, data))
-    return CompareStudy(found, name, fit.model, learn(data, tested, seed, params.level))
+    tested = ModelFits(fit, folds_of(found.tried[name].fits, folded))
+    learned = learn(folded, tested, seed, params.level)
+    result = describe(found, data, name, fit.model, params)
+    return result | describe_learned(folded, learned, found.verdict_on(name).has_skill)
 
 
 def _models(params: Params, sample: Sample) -> dict[str, Model]:
@@ -132,64 +116,54 @@ def _too_costly(params: Params, sample: Sample) -> list[str]:
     return [name for name in registry.names(bool(sample.classes)) if MODELS[name].costly]
 
 
-def describe(study: CompareStudy, data: Dataset, params: Params) -> Result:
-    found, sample = study.comparison, data.train.sample
-    best, rows = found.best_of(found.models), list(found.tried)
+def describe(found: Comparison, data: Dataset, name: str, saved: Fitted, params: Params) -> Result:
+    """name, saved: the model that is saved, and its fit to all the training rows."""
     networks = sum(each.networks for each in found.tried.values())
     result = Result(
         tables={"errors": description.error_table(found), "folds": description.fold_table(found)},
         findings={
-            "best_model": best,
+            "best_model": found.best,
             "networks_trained": networks,
-            "test_error": found.accuracies[best].error,
+            "test_error": found.accuracies[found.best].error,
             "nonlinear_worth_it": found.worth_it,
         },
-        answers=description.sentences(found, data.schema.classes),
-        figures={
-            "errors": description.error_figure(
-                found, "Brier score" if sample.classes else error_unit(data)
-            )
-        },
-        highlight=rows.index(best),
+        answers=description.sentences(found),
+        figures={"errors": description.error_figure(found)},
+        highlight=found.models.index(found.best),
         source=data.source,
-        model=SavedModel(
-            data.schema, study.saved, extent=Extent.of(sample.inputs), level=params.level
-        ),
-        model_seconds={name: each.seconds for name, each in found.tried.items()},
+        model=saved_model(data, saved, params.level),
+        model_seconds={key: each.seconds for key, each in found.tried.items()},
     )
     if networks:
-        sentence, folds = (
-            f"The cross-validation trained {networks:,} networks",
-            found.folds.max() + 1,
-        )
+        sentence = f"The cross-validation trained {networks:,} networks"
+        folds = found.folds.max() + 1
         if networks == folds * params.members:
             sentence += f": {folds} folds × {counted(params.members, 'member')}"
         result.answers.append(sentence + ".")
-    if skipped := _too_costly(params, sample):
+    if skipped := _too_costly(params, data.train.sample):
         result.answers.append(
             f"Not tried, as they are slow on over {LONG_TABLE:,} rows: {listed(skipped)}. Name "
             "them in --models to try them."
         )
-    result |= _saved(study, data)
+    result |= _saved(found, data, name, saved)
     result.findings |= {
         "baseline": found.baseline.name,
         "skill": found.verdict.skill,
-        "saved_model": study.saved_name,
+        "saved_model": name,
         "beats_baseline": found.verdict.beats_baseline,
     }
-    has_skill = found.verdict_on(study.saved_name).has_skill
-    return result | describe_learned(found.data, study.learned, has_skill)
+    return result
 
 
-def _saved(study: CompareStudy, data: Dataset) -> Result:
-    found, name, test = study.comparison, study.saved_name, data.test.sample
+def _saved(found: Comparison, data: Dataset, name: str, saved: Fitted) -> Result:
+    test = data.test.sample
     extras = "probabilities" if test.classes else "intervals"
     sentence = f"Refitted on all those rows, {name} is saved with its {extras}"
-    if name != found.best_of(found.models):
+    if name != found.best:
         sentence += ", since a model file cannot hold your own estimator"
     result = Result(answers=[sentence + "."])
     if data.has_test and data.folds is None:
-        result.findings["held_out_error"] = held_out = error(study.saved, test)
+        result.findings["held_out_error"] = held_out = error(saved, test)
         result.answers.append(
             f"On the {counted(len(test), 'row')} kept out of every fold, its error is "
             f"{rounded(held_out)}, against {rounded(found.baseline.losses(test).mean())} for "

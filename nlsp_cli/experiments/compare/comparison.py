@@ -13,7 +13,7 @@ from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.evaluation.accuracy import Accuracy
 from nlsp_cli.evaluation.assessment import BASELINE
-from nlsp_cli.evaluation.baselines import Baseline, BaselineModel, fit_baseline
+from nlsp_cli.evaluation.baselines import Baseline, BaselineModel, GivenOutputs, fit_baseline
 from nlsp_cli.evaluation.cross_validation import Fold, cross_validate, folds_of, in_row_order
 from nlsp_cli.evaluation.paired import LossDifference, Verdict
 from nlsp_cli.models.base import Fit, Model
@@ -40,13 +40,13 @@ class Comparison:
         data: Dataset,
         seed: int,
         level: float,
-        distribution: DistributionName = "auto",
+        distribution: DistributionName,
     ) -> "Comparison":
         """Cross-validate the models and the baseline. Names outside the registry are the user's."""
         tried, accuracies = cross_validate({**models, BASELINE: BaselineModel()}, data, seed), {}
         for name, each in tried.items():
             folds = folds_of(each.fits, data)
-            if not isinstance(each.fits[0].model, HasDistribution | HasProbabilities | Baseline):
+            if not isinstance(each.fits[0].model, HasDistribution | HasProbabilities):
                 folds = _calibrated_in_halves(folds, data, distribution, seed)
             accuracies[name] = Accuracy.of(folds, data.test.sample)
         return cls(data, tried, accuracies, fit_baseline(data.train.sample), level)
@@ -69,14 +69,18 @@ class Comparison:
 
     def loss(self, name: str) -> float:
         """The mean square error, or the Brier score."""
-        return float(self.accuracies[name].losses.mean())
+        return self.accuracies[name].loss
 
     def best_of(self, names: Collection[str]) -> str:
         """The one with the least loss. Of equals, the first, which is the simpler."""
         return min(names, key=self.loss)
 
-    def difference(self, name: str, rival: str, tests: int = 1) -> LossDifference:
-        return self.accuracies[name].against(self.accuracies[rival], self.level, tests)
+    @property
+    def best(self) -> str:
+        return self.best_of(self.models)
+
+    def difference(self, name: str, rival: str) -> LossDifference:
+        return self.accuracies[name].against(self.accuracies[rival], self.level)
 
     def verdict_on(self, name: str) -> Verdict:
         """The best linear and the best nonlinear model are two tries at the baseline."""
@@ -86,7 +90,7 @@ class Comparison:
     @cached_property
     def verdict(self) -> Verdict:
         """On the best model."""
-        return self.verdict_on(self.best_of(self.models))
+        return self.verdict_on(self.best)
 
     @property
     def best_linear(self) -> str:
@@ -109,16 +113,6 @@ class Comparison:
         return "unclear" if sizeable and self.verdict.has_skill else "no"
 
 
-@dataclass(frozen=True)
-class _GivenOutputs:
-    """A model whose outputs are its first few inputs."""
-
-    count: int
-
-    def outputs(self, inputs: Array) -> Array:
-        return inputs[:, : self.count]
-
-
 def _calibrated_in_halves(
     folds: list[Fold], data: Dataset, distribution: DistributionName, seed: int
 ) -> list[Fold]:
@@ -128,7 +122,7 @@ def _calibrated_in_halves(
     scored on rows that they have not seen, and no model is fitted again.
     """
     outputs = in_row_order(folds, [fold.fit.model.outputs(fold.rows.inputs) for fold in folds])
-    sample, given = data.test.sample, _GivenOutputs(outputs.shape[1])
+    sample, given = data.test.sample, GivenOutputs(outputs.shape[1])
     rows = replace(sample, inputs=np.hstack([outputs, sample.inputs]), filling=None)
     odd, rng = np.asarray(data.folds) % 2 == 1, np.random.default_rng(seed)
     return [

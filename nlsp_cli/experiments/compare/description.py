@@ -10,6 +10,7 @@ from nlsp_cli.evaluation.assessment import BASELINE, LINEAR
 from nlsp_cli.evaluation.baselines import skill
 from nlsp_cli.evaluation.cross_validation import fold_means, folds_of, validation_curve
 from nlsp_cli.evaluation.paired import PairedTest
+from nlsp_cli.evaluation.predictions import error_unit
 from nlsp_cli.experiments.compare.comparison import Comparison
 from nlsp_cli.outputs.assessment.skill_phrases import (
     calendar_sentences,
@@ -17,7 +18,7 @@ from nlsp_cli.outputs.assessment.skill_phrases import (
     no_skill,
     skill_phrase,
 )
-from nlsp_cli.outputs.plots import Estimates, Figure, Plot, Rule
+from nlsp_cli.outputs.plots import Estimates, Figure, Mark, Plot, Rule
 from nlsp_cli.outputs.result import Columns, table_of
 from nlsp_cli.phrases import counted, relative, rounded
 
@@ -29,24 +30,18 @@ def error_table(found: Comparison) -> Columns:
 
 
 def _row(found: Comparison, name: str) -> dict[str, Any]:
-    own, errors = found.accuracies[name], _errors(found, name)
-    se = PairedTest.of(found.sample).test(errors, _errors(found, LINEAR)).se
+    own, linear = found.accuracies[name], found.accuracies[LINEAR]
+    se = PairedTest.of(found.sample).test(own.row_errors, linear.row_errors).se
     return {
         "model": name,
         "test_error": own.error,
-        "test_se": _fold_se(found, errors),
+        "test_se": _fold_se(found, own.row_errors),
         "test_r2": None if found.sample.classes else own.r2,
-        "difference": own.error - found.accuracies[LINEAR].error,
+        "difference": own.error - linear.error,
         "difference_se": se if np.isfinite(se) else np.nan,
-        "skill": skill(found.loss(name), found.loss(BASELINE)),
-        **own.proper_score,
-        **own.further_scores,
+        "skill": skill(own.loss, found.loss(BASELINE)),
+        **own.scores,
     }
-
-
-def _errors(found: Comparison, name: str) -> Array:
-    """Each row's squared error, or whether it is misclassified."""
-    return found.sample.losses(found.accuracies[name].decisions)
 
 
 def _fold_se(found: Comparison, losses: Array) -> float:
@@ -55,23 +50,17 @@ def _fold_se(found: Comparison, losses: Array) -> float:
 
 def fold_table(found: Comparison) -> Columns:
     sizes = np.unique(found.folds, return_counts=True)[1]
-    errors = {name: fold_means(_errors(found, name), found.folds) for name in found.tried}
+    errors = {key: fold_means(own.row_errors, found.folds) for key, own in found.accuracies.items()}
     return {"fold": np.arange(1, len(sizes) + 1), "rows": sizes, **errors}
 
 
-def sentences(found: Comparison, classes: tuple[str, ...]) -> list[str]:
+def sentences(found: Comparison) -> list[str]:
     """Whether anything beats the baseline, which is best, and whether nonlinearity pays."""
-    return [
-        *_winner(found),
-        _worth(found),
-        *_ties(found),
-        *_classes(found, classes),
-        *_estimators(found),
-    ]
+    return [*_winner(found), _worth(found), *_ties(found), *_classes(found), *_estimators(found)]
 
 
 def _winner(found: Comparison) -> list[str]:
-    best, baseline, sample = found.best_of(found.models), found.baseline.phrase, found.sample
+    best, baseline, sample = found.best, found.baseline.phrase, found.sample
     folds = f"{len(np.unique(found.folds))} {'contiguous ' * sample.ordered}folds"
     if sample.groups is not None:
         folds += f" of {counted(sample.unit_count, 'whole group')}"
@@ -111,22 +100,22 @@ def _against(found: Comparison, name: str, rival: str) -> str:
     if not np.isfinite(difference.se):
         return text
     low, high = (rounded(0.0 - end) for end in (difference.high, difference.low))
-    return f"{text} ({_level(found)} interval of the difference: {low} to {high})"
+    return f"{text} ({100 * found.level:g}% interval of the difference: {low} to {high})"
 
 
 def _ties(found: Comparison) -> list[str]:
-    best = found.best_of(found.models)
+    best = found.best
     tied = [n for n in found.models if n != best and not found.difference(best, n).better]
     if not (tied and found.verdict.has_skill):
         return []
     return [f"The lead of {best} over {listed(tied, 12)} could be chance."]
 
 
-def _classes(found: Comparison, classes: tuple[str, ...]) -> list[str]:
+def _classes(found: Comparison) -> list[str]:
     """The share misclassified, and what it hides when a class is rare."""
+    best, classes = found.best, found.data.schema.classes
     if not classes:
         return []
-    best = found.best_of(found.models)
     own, usual = found.accuracies[best], found.accuracies[BASELINE]
     sentence = (
         f"{best} misclassifies {own.error:.1%} of the rows, and the baseline {usual.error:.1%}."
@@ -148,11 +137,7 @@ def _estimators(found: Comparison) -> list[str]:
     return said
 
 
-def _level(found: Comparison) -> str:
-    return f"{100 * found.level:g}%"
-
-
-def error_figure(found: Comparison, unit: str) -> Figure:
+def error_figure(found: Comparison) -> Figure:
     names, rival = found.models, found.best_linear
     error, se = np.array(
         [(found.loss(name), _fold_se(found, found.accuracies[name].losses)) for name in names]
@@ -160,20 +145,15 @@ def error_figure(found: Comparison, unit: str) -> Figure:
     paired = [found.difference(name, rival) for name in names]
     difference, high, low = -np.array([each.shown for each in paired]).T
     baseline = Rule(f"Baseline: {found.baseline.phrase}", x=found.loss(BASELINE))
+    unit = "Brier score" if found.sample.classes else error_unit(found.data)
+    errors: list[Mark] = [Estimates(names, error, error - se, error + se), baseline]
+    zero = Rule(x=0, colour="grey", dash="solid")
+    differences: list[Mark] = [Estimates(names, difference, low, high), zero]
+    title = f"Paired with {rival}, {100 * found.level:g}% interval"
     return Figure(
         [
-            Plot(
-                "Error ± 1 standard error",
-                unit,
-                "Model",
-                [Estimates(names, error, error - se, error + se), baseline],
-            ),
-            Plot(
-                f"Paired with {rival}, {_level(found)} interval",
-                "Difference in error; below 0 is better",
-                "Model",
-                [Estimates(names, difference, low, high), Rule(x=0, colour="grey", dash="solid")],
-            ),
+            Plot("Error ± 1 standard error", unit, "Model", errors),
+            Plot(title, "Difference in error; below 0 is better", "Model", differences),
         ],
         "Each model's error on rows that it was not fitted to; one with skill lies to the left of "
         f"the baseline. The second panel pairs each with {rival}, the best linear model, on the "

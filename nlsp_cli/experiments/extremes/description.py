@@ -5,11 +5,11 @@ import numpy as np
 from nlsp_cli.core.series.trends import ENOUGH_YEARS
 from nlsp_cli.errors import listed
 from nlsp_cli.experiments.extremes.indices import Index, Indices
-from nlsp_cli.outputs.plots import Figure, Line, Mark, Plot, Points, Quantity
+from nlsp_cli.outputs.plots import MOST_PANELS, Figure, Line, Mark, Plot, Points, Quantity
 from nlsp_cli.outputs.result import Columns, Result, table_of
 from nlsp_cli.phrases import rounded
 
-MOST_PANELS, MOST_DESCRIBED = 6, 4  # limits, on what a reader takes in
+MOST_DESCRIBED = 4  # a limit, on what a reader takes in
 
 
 def describe(indices: Indices, level: float, coverage: float) -> Result:

@@ -3,10 +3,9 @@
 from nlsp_cli.datasets.time.windowed import Windowed
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation.baselines import fit_baseline
-from nlsp_cli.evaluation.gain import Gain, GainParams, joint_verdict, measure_gains
+from nlsp_cli.evaluation.gain import Gain, GainParams, measure_gains
 from nlsp_cli.experiments.timeavg import figures
-from nlsp_cli.experiments.timeavg.sentences import LINEAR_MODEL, stated
-from nlsp_cli.outputs.assessment.skill_phrases import no_skill
+from nlsp_cli.experiments.timeavg.sentences import against_baseline, cautions, stated
 from nlsp_cli.outputs.plots import Estimates, Figure, Plot, Quantity, Rule
 from nlsp_cli.outputs.result import Finding, Result, table_of
 from nlsp_cli.phrases import counted
@@ -23,7 +22,7 @@ def period_gains(cut: Windowed, statistics: list[str], params: GainParams) -> Re
     # What keeps more nonlinearity than the other must itself be nonlinear.
     more = [name for name in names if over_mean[name].better and gains[name].counts()]
     less = [name for name in names if over_mean[name].worse and mean.counts()]
-    verdict, baseline = joint_verdict(found), fit_baseline(cut.means)
+    skill = against_baseline(found, fit_baseline(cut.means))
     rows = [
         {
             "statistic": name,
@@ -35,50 +34,36 @@ def period_gains(cut: Windowed, statistics: list[str], params: GainParams) -> Re
         for name, gain in gains.items()
     ]
     findings: dict[str, Finding] = {f"gain_{n}": gain.on_linear().mean for n, gain in gains.items()}
-    findings |= {
-        "more_than_mean": ", ".join(more),
-        "less_than_mean": ", ".join(less),
-        "baseline": baseline.name,
-        "skill": mean.baseline_columns()["skill"],
-        "beats_baseline": verdict.beats_baseline,
-    }
+    findings |= {"more_than_mean": ", ".join(more), "less_than_mean": ", ".join(less)}
     drawn = {"gain": _gain_figure(gains, cut.name, params)}
     if varying := {name: gain for name, gain in gains.items() if gain.variance}:
-        answers = [] if verdict.has_skill else [no_skill(verdict, baseline.phrase)]
-        answers += _sentences(cut, varying, more, less, params)
+        answers = skill.answers + _sentences(cut, varying, more, less, params)
         if not params.no_figures:
             drawn["relation"] = _relation_figure(cut, list(varying), params)
     else:
         answers = [f"No index of {cut.relation.names[-1]} varies, so there is nothing to predict."]
-    return Result({"errors": table_of(rows)}, findings, answers, drawn)
+    return Result({"errors": table_of(rows)}, findings | skill.findings, answers, drawn)
 
 
 def _sentences(
     cut: Windowed, gains: dict[str, Gain], more: list[str], less: list[str], params: GainParams
 ) -> list[str]:
     sentences = []
-    if not params.can_curve:
-        sentences.append(LINEAR_MODEL)
-    elif more:
+    if more:
         sentences.append(
             f"As the notes claim, more nonlinearity is kept by {listed(more)} than by the mean."
         )
-    elif set(gains) != {"mean"}:
+    elif params.can_curve and set(gains) != {"mean"}:
         sentences.append(
             "This record does not show that extremes keep more nonlinearity than means."
         )
     if less:
         sentences.append(f"Against the notes' claim, less is kept by {listed(less)}.")
-    hollow = [name for name, gain in gains.items() if gain.on_linear().better and not gain.counts()]
-    if hollow and params.can_curve:
-        sentences.append(
-            f"The gain for {listed(hollow)} does not count, as the model does not also beat the "
-            "baseline there."
-        )
     *predictors, target = cut.relation.names
     found = "; ".join(f"{name} {stated(gain.on_linear())}" for name, gain in gains.items())
     return [
         *sentences,
+        *cautions(gains),
         f"Predicting {target} from {listed(predictors)} over {counted(len(cut), cut.name)}, "
         f"{params.model_name} gains in R² on a line: {found}.",
     ]

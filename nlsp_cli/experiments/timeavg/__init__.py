@@ -14,12 +14,11 @@ from nlsp_cli.datasets.time.windowed import Relation, Windowed
 from nlsp_cli.datasets.time.windows import parse_window
 from nlsp_cli.errors import InputError, limit_work
 from nlsp_cli.evaluation.baselines import fit_baseline
-from nlsp_cli.evaluation.gain import FEWEST_SAMPLES, GainParams, joint_verdict
+from nlsp_cli.evaluation.gain import FEWEST_SAMPLES, GainParams
 from nlsp_cli.experiments.timeavg.averaging import Averaging
 from nlsp_cli.experiments.timeavg.figures import averages_figure, gain_figure
-from nlsp_cli.experiments.timeavg.sentences import gain_sentences
+from nlsp_cli.experiments.timeavg.sentences import against_baseline, gain_sentences
 from nlsp_cli.models.parabola import Parabola
-from nlsp_cli.outputs.assessment.skill_phrases import no_skill
 from nlsp_cli.outputs.result import Result, table_of
 from nlsp_cli.phrases import counted, rounded
 
@@ -132,9 +131,8 @@ def describe(averaging: Averaging, params: Params) -> Result:
     time_scale = serial.integral_time_scale(correlations)
     rows = [_row(averaging, place, correlations, params) for place in range(len(cuts))]
     first, last = rows[0], rows[-1]
-    verdict, baseline = joint_verdict(averaging.gains), fit_baseline(cuts[0].reduced(values))
-    answers = [] if verdict.has_skill else [no_skill(verdict, baseline.phrase)]
-    answers += gain_sentences(averaging)
+    skill = against_baseline(averaging.gains, fit_baseline(cuts[0].reduced(values)))
+    answers = skill.answers + gain_sentences(averaging)
     if not params.data:
         exact = dict.fromkeys(f"{row['gain_theory']:.3f}" for row in (first, last))
         answers.append(f"Theory gives {' and '.join(exact)}.")
@@ -157,9 +155,7 @@ def describe(averaging: Averaging, params: Params) -> Result:
             "effective_observations": last["effective_observations"],
             "incomplete_windows": sum(row["incomplete"] for row in rows),
             "verdict": averaging.verdict,
-            "baseline": baseline.name,
-            "skill": first["skill"],
-            "beats_baseline": verdict.beats_baseline,
+            **skill.findings,
         },
         answers=answers,
         figures={

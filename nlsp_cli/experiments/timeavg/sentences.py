@@ -1,11 +1,14 @@
-"""What `timeavg` says of the gains that it measured."""
+"""What `timeavg` and `extremes` say of the gains that they measured."""
 
 import math
 
+from nlsp_cli.errors import listed
+from nlsp_cli.evaluation.baselines import Baseline
+from nlsp_cli.evaluation.gain import Gain, joint_verdict
 from nlsp_cli.evaluation.paired import LossDifference
 from nlsp_cli.experiments.timeavg.averaging import Averaging
-
-LINEAR_MODEL = "The chosen --model is linear, so it cannot show nonlinearity."
+from nlsp_cli.outputs.assessment.skill_phrases import no_skill
+from nlsp_cli.outputs.result import Result
 
 
 def stated(gain: LossDifference) -> str:
@@ -13,6 +16,32 @@ def stated(gain: LossDifference) -> str:
     if math.isinf(gain.se):
         return f"{gain.mean:z.3f} (no interval: too few independent samples)"
     return f"{gain.mean:z.3f} ({gain.low:z.3f} to {gain.high:z.3f})"
+
+
+def against_baseline(gains: list[Gain], baseline: Baseline) -> Result:
+    """Whether any fit has skill, with a sentence if none has. The skill is the first gain's."""
+    verdict = joint_verdict(gains)
+    return Result(
+        findings={
+            "baseline": baseline.name,
+            "skill": gains[0].baseline_columns()["skill"],
+            "beats_baseline": verdict.beats_baseline,
+        },
+        answers=[] if verdict.has_skill else [no_skill(verdict, baseline.phrase)],
+    )
+
+
+def cautions(gains: dict[str, Gain]) -> list[str]:
+    """A sentence, if the model is linear, or if some of these named gains do not count."""
+    if not any(gain.params.can_curve for gain in gains.values()):
+        return ["The chosen --model is linear, so it cannot show nonlinearity."]
+    hollow = [name for name, gain in gains.items() if gain.on_linear().better and not gain.counts()]
+    if not hollow:
+        return []
+    return [
+        f"The gain for {listed(hollow)} does not count, as there the nonlinear fit does not "
+        "clearly beat the baseline."
+    ]
 
 
 def gain_sentences(averaging: Averaging) -> list[str]:
@@ -25,17 +54,7 @@ def gain_sentences(averaging: Averaging) -> list[str]:
     if len(cuts) > 1:
         found += f"; over {cuts[-1].phrase}, {stated(gains[-1].on_linear())}"
     sentences = [f"{found}: {_meaning(averaging)}."]
-    if not gains[0].params.can_curve:
-        sentences.append(LINEAR_MODEL)
-    elif hollow := [
-        cut.phrase
-        for cut, gain in zip(cuts, gains)
-        if gain.on_linear().better and not gain.counts()
-    ]:
-        sentences.append(
-            f"The gain over {' and '.join(hollow)} does not count, as there the nonlinear fit does "
-            "not clearly beat the baseline."
-        )
+    sentences += cautions({cut.phrase: gain for cut, gain in zip(cuts, gains)})
     if averaging.verdict == "fades" and averaging.controls and averaging.controls[-1].variance:
         control = averaging.controls[-1]
         explains = "does not explain all of" if control.over(gains[-1]).better else "may explain"

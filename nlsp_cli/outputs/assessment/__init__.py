@@ -8,19 +8,19 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions.extent import Extent
-from nlsp_cli.datasets.table.dataset import Part
+from nlsp_cli.datasets.table.dataset import Dataset, Part
 from nlsp_cli.evaluation.asked import asked_columns
 from nlsp_cli.evaluation.assessment import BASELINE, LINEAR, Assessment
 from nlsp_cli.evaluation.baselines import outputs_of
 from nlsp_cli.evaluation.cross_validation import in_row_order
 from nlsp_cli.evaluation.predictions import Predictions, in_words
-from nlsp_cli.models.base import decide
+from nlsp_cli.models.base import Fitted, decide
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs.assessment.learned import describe_learned
 from nlsp_cli.outputs.assessment.model_figures import model_figures
 from nlsp_cli.outputs.assessment.uncertainty import describe_uncertainty
 from nlsp_cli.outputs.assessment.verdict import verdict_sentences
-from nlsp_cli.outputs.result import Columns, Result, table_of
+from nlsp_cli.outputs.result import Columns, Result, stacked, table_of
 
 
 def describe(
@@ -53,23 +53,24 @@ def describe(
         figures=lead.figures | model_figures(found) | lead.figures,
         highlight=0,
         source=data.source,
-        model=SavedModel(
-            data.schema, found.model, extent=Extent.of(data.train.sample.inputs), level=found.level
-        ),
+        model=saved_model(data, found.model, found.level),
     )
     learned = describe_learned(data, found.learned, found.has_skill)
     return shared | replace(lead, answers=[]) | learned | details | describe_uncertainty(found)
+
+
+def saved_model(data: Dataset, model: Fitted, level: float) -> SavedModel:
+    return SavedModel(data.schema, model, extent=Extent.of(data.train.sample.inputs), level=level)
 
 
 def _error_rows(found: Assessment, own_errors: Mapping[str, float]) -> list[dict[str, Any]]:
     train, rows = found.data.train.sample, []
     for name, accuracy in found.accuracies.items():
         fitted = decide(outputs_of(found.models[name].fit.model, train))
-        errors = {"test_error": accuracy.error} | (
-            {} if train.classes else {"test_r2": accuracy.r2}
-        )
-        scores = {"skill": found.verdicts[name].skill} | accuracy.proper_score
-        scores |= accuracy.further_scores
+        errors = {"test_error": accuracy.error}
+        if not train.classes:
+            errors["test_r2"] = accuracy.r2
+        scores = {"skill": found.verdicts[name].skill} | accuracy.scores
         if not found.data.has_test:
             errors, scores = dict.fromkeys(errors, np.nan), dict.fromkeys(scores, np.nan)
         row = {"model": name, "train_error": float(train.losses(fitted).mean()), **errors}
@@ -111,4 +112,4 @@ def _prediction_table(found: Assessment) -> Columns:
         parts, folds = [columns(made) for made in found.predictions], found.tested.folds
         joined = {key: in_row_order(folds, [part[key] for part in parts]) for key in parts[0]}
         pieces.append(piece(data.test, "test", joined, data.tested))
-    return {name: np.concatenate([each[name] for each in pieces]) for name in pieces[0]}
+    return stacked(pieces)

@@ -8,7 +8,7 @@ from nlsp_cli.evaluation.explain.importance import Importance, Learned
 from nlsp_cli.evaluation.explain.responses import Response
 from nlsp_cli.outputs.assessment.skill_phrases import loss_name
 from nlsp_cli.outputs.plots import Band, Estimates, Figure, Line, Mark, Plot, Quantity, Rule
-from nlsp_cli.outputs.result import Columns, Result
+from nlsp_cli.outputs.result import Columns, Result, stacked
 from nlsp_cli.phrases import rounded
 
 MOST_NAMED, MOST_SHOWN, MOST_PANELS, MOST_CLASSES_SHOWN = 5, 20, 4, 8
@@ -100,7 +100,7 @@ def _response_table(data: Dataset, responses: list[Response]) -> Columns:
         for each in responses
         for output in range(len(classes) or 1)
     ]
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    return stacked(pieces)
 
 
 def importance_plot(title: str, data: Dataset, learned: Learned) -> Plot:

@@ -42,7 +42,7 @@ def _against_baseline(found: Assessment, rows: str) -> list[str]:
     classes = found.data.schema.classes
     scored = (
         f"On {rows}, {found.name} has {'a Brier score' if classes else 'an error'} of "
-        f"{rounded(own.losses.mean())}, against {rounded(usual.losses.mean())} for {baseline}"
+        f"{rounded(own.loss)}, against {rounded(usual.loss)} for {baseline}"
         f"{': ' + skill_phrase(verdict, found.level) if np.isfinite(verdict.skill) else ''}."
     )
     if classes:
@@ -61,11 +61,12 @@ def _against_linear(found: Assessment) -> list[str]:
     difference, own, linear = found.against(LINEAR), found.own, found.accuracies[LINEAR]
     if not np.isfinite(difference.se):
         return []
-    losses = own.losses.mean(), linear.losses.mean()
-    comparison = f"Its {loss_name(own.sample)} is {relative(*losses)} the linear fit's"
+    comparison = (
+        f"Its {loss_name(own.sample)} is {relative(own.loss, linear.loss)} the linear fit's"
+    )
     if np.isfinite(own.r2):
         comparison += f" (R² {own.r2:.3f} against {linear.r2:.3f})"
-    if (difference.better or difference.worse) and difference.better != (losses[0] < losses[1]):
+    if (difference.better or difference.worse) and difference.better != (own.loss < linear.loss):
         return [f"{comparison}, but one wild row decides that."]
     if difference.worse:
         return [f"{comparison}: the linear fit is better, by more than chance."]
