@@ -106,10 +106,10 @@ class Assessment:
         return [Predictions.of(fold.fit.model, fold.rows.inputs, self.level) for fold in folds]
 
     @cached_property
-    def bounds(self) -> Array | None:
-        """(N, 2): the ends of each row's interval, if the model has them."""
+    def bounds(self) -> Array:
+        """(N, 2): the ends of each row's interval. Every model of values has them."""
         parts = [np.transpose(made.bounds) for made in self.predictions if made.bounds]
-        return in_row_order(self.tested.folds, parts) if parts else None
+        return in_row_order(self.tested.folds, parts)
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:

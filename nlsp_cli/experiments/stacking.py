@@ -123,9 +123,9 @@ def _on_the_combiner(data: Dataset, fit: StackingFit, bias: Array, spread: Array
     return [
         f"{sentence} Validation supports {fit.model.share:.0%} of its correction, and that "
         "much is applied.",
-        f"From the simple to the nonlinear average, on the {data.scored_name} "
-        f"rows, the bias goes from {rounded(bias[-2])} to {rounded(bias[-1])} and the error SD "
-        f"from {rounded(spread[-2])} to {rounded(spread[-1])}.",
+        f"From the simple to the nonlinear average, on the {data.scored_name} rows, the bias goes "
+        f"from {rounded(bias[-2])} to {rounded(bias[-1])} and the error SD from "
+        f"{rounded(spread[-2])} to {rounded(spread[-1])}.",
     ]
 
 

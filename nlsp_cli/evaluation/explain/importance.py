@@ -73,10 +73,8 @@ def learn(
     """
     rng, training = np.random.default_rng([seed, STREAM]), data.train.sample
     columns, is_line = data.schema.columns, line_of(tested.fit) is not None
-    queries, rows = (
-        (MOST_OF_A_LINE if is_line else MOST_QUERIES) // len(columns),
-        len(data.scored.rows),
-    )
+    queries = (MOST_OF_A_LINE if is_line else MOST_QUERIES) // len(columns)
+    rows = len(data.scored.rows)
     share = max(queries // FEWEST_DRAWS, FEWEST_ROWS) / rows
     draws = int(np.clip(queries // rows, FEWEST_DRAWS, MOST_DRAWS))
     permutations = []

@@ -93,13 +93,10 @@ def describe_variance(measured: AgainstTruth) -> Result:
             "uncorrelated members; these share their training rows, and correlate by "
             f"{errors.correlation:.2f}."
         )
+        starts = _variance_plot("Over random starts", "Variance of the average", over_starts, [])
+        fresh = _variance_plot("Over fresh training sets", AGAINST_TRUTH, variance, _floors(errors))
         result.figures["variance"] = Figure(
-            [
-                _variance_plot("Over random starts", "Variance of the average", over_starts, []),
-                _variance_plot(
-                    "Over fresh training sets", AGAINST_TRUTH, variance, _floors(errors)
-                ),
-            ],
+            [starts, fresh],
             "Eq. 9 assumes that the members err independently. Over random starts on one training "
             "set they do. Over fresh training sets they share the noise in their rows, which no "
             "number of members averages away.",
@@ -154,14 +151,9 @@ def describe_sizes(hidden: list[int], measured: list[AgainstTruth]) -> Result:
     for colour, (label, values) in enumerate(curves.items()):
         shown = np.where(values > 0, values, np.nan)  # a bias too small to measure has no logarithm
         marks += [Line(hidden, shown, label, colour), Points(hidden, shown, "", colour)]
+    title = "Members and ensembles by network size"
     result.figures["hidden"] = Figure(
-        Plot(
-            "Members and ensembles by network size",
-            "Hidden units",
-            AGAINST_TRUTH,
-            marks,
-            log_y=True,
-        ),
+        Plot(title, "Hidden units", AGAINST_TRUTH, marks, log_y=True),
         "Averaging removes variance and leaves bias. So it does little for members that are too "
         "small, and most for those that overfit.",
     )

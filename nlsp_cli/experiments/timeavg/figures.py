@@ -13,7 +13,7 @@ from nlsp_cli.evaluation.gain import Gain
 from nlsp_cli.experiments.timeavg.averaging import Averaging
 from nlsp_cli.models.base import Model
 from nlsp_cli.models.linear import LeastSquares
-from nlsp_cli.outputs.plots import Band, Figure, Line, Mark, Plot, Points, Rule
+from nlsp_cli.outputs.plots import Band, Dash, Figure, Line, Mark, Plot, Points, Rule
 
 MOST_PANELS, MOST_POINTS = 3, 2_000  # limits, of scatter plots and of the points in each
 CURVE_SPAN = (0.005, 0.995)  # quantiles of x: beyond them a curve rests on a few points
@@ -108,11 +108,8 @@ def gain_figure(averaging: Averaging, persistence: float, noise: float) -> Figur
         for phi in sorted({0.0, persistence}):
             theory = [np.diff(time_averaging.expected_r2(n, phi, noise))[0] for n in lengths]
             label = f"Theory, autocorrelation {phi:g}"
-            marks.append(
-                Line(
-                    lengths, theory, label, "ink", "solid" if phi == persistence else "dotted", 1.2
-                )
-            )
+            dash: Dash = "solid" if phi == persistence else "dotted"
+            marks.append(Line(lengths, theory, label, "ink", dash, 1.2))
         beside = "The curve is the exact gain of a parabola on the notes' series."
     plot = Plot(
         "What a nonlinear fit gains over a linear one",

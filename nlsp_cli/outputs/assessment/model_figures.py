@@ -90,12 +90,12 @@ def _row_by_row(found: Assessment, band: str) -> Figure:
         rows = np.argsort(predicted)[evenly]
         x, x_name = np.arange(1, len(rows) + 1), "Rows, in order of their prediction"
         title = f"{name}: {len(rows)} {which} rows"
-    marks: list[Mark] = []
-    caption = f"The predicted and the observed {data.schema.target}, row by row."
-    if found.bounds is not None:
-        marks.append(Band(x, found.bounds[rows, 0], found.bounds[rows, 1], band))
-        caption += f" The band is the {band} for one observation."
-    marks += [
+    caption = (
+        f"The predicted and the observed {data.schema.target}, row by row. The band is the {band} "
+        "for one observation."
+    )
+    marks: list[Mark] = [
+        Band(x, found.bounds[rows, 0], found.bounds[rows, 1], band),
         Line(x, predicted[rows], "Predicted", width=1.3),
         Points(x, part.sample.targets[rows], "Observed", "ink", size=3),
     ]

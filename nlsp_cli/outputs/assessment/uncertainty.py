@@ -11,6 +11,7 @@ from nlsp_cli.core.distributions import Distribution
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import listed
 from nlsp_cli.evaluation import scores
+from nlsp_cli.evaluation.accuracy import Accuracy
 from nlsp_cli.evaluation.asked import by_threshold
 from nlsp_cli.evaluation.assessment import BASELINE, Assessment
 from nlsp_cli.evaluation.cross_validation import in_row_order
@@ -29,11 +30,9 @@ def describe_uncertainty(found: Assessment) -> Result:
     """What the model says beyond its prediction, on the scored rows."""
     if found.data.schema.classes:
         return _classes(found)
-    if found.bounds is None:
-        return Result(findings={"coverage": None})
     rng = np.random.default_rng(0)  # a stream of its own, so that the figure changes nothing else
     pit = _row_by_row(found, lambda distribution, rows: distribution.pit(rows.targets, rng))
-    result = _noise(found) | _coverage(found, found.bounds)
+    result = _noise(found) | _coverage(found)
     result |= Result(figures={"pit": pit_figure(pit, found.data.scored_name)})
     for name, threshold in by_threshold("brier", found.params.thresholds).items():
         result |= _threshold(found, name.removeprefix("brier"), threshold)
@@ -70,10 +69,10 @@ def _noise(found: Assessment) -> Result:
     return result
 
 
-def _coverage(found: Assessment, bounds: Array) -> Result:
+def _coverage(found: Assessment) -> Result:
     """How many observations the intervals hold: overall, and in each third of the predictions."""
-    data = found.data
-    covered = scores.covered(bounds[:, 0], bounds[:, 1], data.scored.sample.targets)
+    data, (low, high) = found.data, found.bounds.T
+    covered = scores.covered(low, high, data.scored.sample.targets)
     sentence = (
         f"The {100 * found.level:g}% intervals hold {covered.mean():.1%} of the "
         f"{data.scored_name} observations"
@@ -97,10 +96,8 @@ def _coverage(found: Assessment, bounds: Array) -> Result:
 def _threshold(found: Assessment, suffix: str, threshold: float) -> Result:
     """suffix: ends the names of its findings and its figure, where there are several."""
     data, usual_folds = found.data, found.models[BASELINE].folds
-    event, happened = (
-        f"{data.schema.target} above {threshold:g}",
-        data.scored.sample.targets > threshold,
-    )
+    event = f"{data.schema.target} above {threshold:g}"
+    happened = data.scored.sample.targets > threshold
     chances = _row_by_row(found, lambda distribution, _: distribution.above(threshold))
     usual = [fold.fit.model.distribution(fold.rows).above(threshold) for fold in usual_folds]
     brier, baseline_brier = (
@@ -152,17 +149,15 @@ def _classes(found: Assessment) -> Result:
         answers=[sentence],
         figures={
             "confusion": confusion,
-            "reliability": reliability_figure(*_event(classes, own.expected, observed), which),
+            "reliability": _class_reliability(own, classes, which),
         },
     )
 
 
-def _event(
-    classes: tuple[str, ...], probabilities: Array, observed: Array
-) -> tuple[str, Array, Array]:
+def _class_reliability(own: Accuracy, classes: tuple[str, ...], which: str) -> Figure:
     """Of two classes the rarer, since the other's curve mirrors it; of more, all together."""
-    happened = observed[:, None] == np.arange(len(classes))
+    happened = own.sample.encoded
     if len(classes) > 2:
-        return "each class", probabilities.ravel(), happened.ravel()
+        return reliability_figure("each class", own.expected.ravel(), happened.ravel(), which)
     rarer = int(happened.sum(axis=0).argmin())
-    return classes[rarer], probabilities[:, rarer], happened[:, rarer]
+    return reliability_figure(classes[rarer], own.expected[:, rarer], happened[:, rarer], which)
