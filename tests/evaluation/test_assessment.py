@@ -202,6 +202,13 @@ def test_a_few_rows_of_classes_get_probabilities(run, rng):
     assert np.isfinite(run(table, "ensemble", members=2, hidden=2).findings["log_loss"])
 
 
+@pytest.mark.parametrize("experiment", ["ensemble", "bnn", "compare"])
+def test_the_limit_on_weights_counts_one_output_for_two_classes(run, rng, experiment):
+    table = {"a": rng.normal(size=40), "b": rng.normal(size=40), "y": [*"pq"] * 20}
+    with pytest.raises(api.InputError, match=r"2,401 weights.*`hidden` 499 or less"):
+        run(table, experiment, hidden=600)  # each unit has 2 + 1 + 1 weights, and the output a bias
+
+
 def test_a_rare_class_is_judged_by_its_probabilities(run, rng):
     x, draw = rng.normal(size=3000), rng.random(3000)
     for chance, verdict in ((np.where(x > 0.7, 0.35, 0.01), "yes"), (0.1, "no")):

@@ -114,8 +114,8 @@ class Validated(Model):
 
 def run(params: Params) -> Result:
     data = params.load_table(fewest=5)
-    outputs = len(data.schema.classes) or 1
-    check_size(Architecture(len(data.schema.terms), params.hidden[-1], outputs))
+    sample = data.train.sample
+    check_size(Architecture.for_classes(sample.inputs.shape[1], params.hidden[-1], sample.classes))
     if data.generator:
         networks = params.repetitions * params.members * len(params.hidden)
         limit_work(networks, MOST_NETWORKS, "--repetitions × --members × sizes")
@@ -125,7 +125,7 @@ def run(params: Params) -> Result:
     fit: ValidatedFit = tested.fit
     rng, counts = np.random.default_rng(params.seed), (len(fit.training), len(fit.validation))
     if data.folds is not None and not data.generator:  # the saved model sees every row
-        whole = Calibrating(sizes[fit.best], params.distribution).fit(data.train.sample, rng)
+        whole = Calibrating(sizes[fit.best], params.distribution).fit(sample, rng)
         tested = replace(tested, fit=whole)
     truths = [
         against_truth(model, data.generator, counts, params.repetitions, rng)
