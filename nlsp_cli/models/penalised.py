@@ -14,14 +14,13 @@ from nlsp_cli.core.splits import Curve
 from nlsp_cli.datasets.sample import checked_numbers
 from nlsp_cli.errors import InputError
 from nlsp_cli.models.arguments import checks_arguments
-from nlsp_cli.models.base import Fit, Sample, row_blocks
+from nlsp_cli.models.base import Fit, Sample
 from nlsp_cli.models.calibration import HeldOut, held_out_outputs
 from nlsp_cli.models.linear import Linear, LinearModel
 
 __all__ = ["Lasso", "PathFit", "Ridge", "Stepwise", "fit_lasso", "fit_ridge", "fit_stepwise"]
 
 USUAL_FOLDS = 10  # as in glmnet
-LEAVE_ONE_OUT = "leave-one-out"
 
 
 @dataclass(frozen=True)
@@ -42,20 +41,11 @@ class PathFit(Fit[LinearModel]):
         return LinearModel.unscaled(self.scaler, self.level, self.weights[place])
 
     def held_out_outputs(self, rng: np.random.Generator) -> HeldOut:
-        """At the chosen penalty, and by the kind of validation that chose it."""
-        if self.validation != LEAVE_ONE_OUT:
-            return HeldOut(held_out_outputs(self.chosen, self.sample, rng))
-        # Leaving a row out divides its residual by 1 - h, for its leverage h.
-        sample, alpha = self.sample, self.alphas[self.curve.best]
-        spectrum = Spectrum.of(self.scaler.weighted(sample.inputs, sample.weights))
-        shrinkage = spectrum.values**2 / (spectrum.values**2 + alpha)
-        blocks = row_blocks(*sample.inputs.shape)
-        leverage = np.concatenate([spectrum.left(rows) ** 2 @ shrinkage for rows in blocks])
-        slack = 1 - leverage - sample.counts / sample.counts.sum()
-        if slack.min() < np.sqrt(np.finfo(float).eps):  # 0/0, where the line passes through a row
-            return HeldOut(held_out_outputs(self.chosen, sample, rng))
-        residuals = sample.encoded - self.model.outputs(sample.inputs)
-        return HeldOut(sample.encoded - residuals / slack[:, None])
+        """By folds, at the chosen penalty.
+
+        Leave-one-out would not do: beside the row's inputs, its prediction betrays its residual.
+        """
+        return HeldOut(held_out_outputs(self.chosen, self.sample, rng))
 
 
 @dataclass(frozen=True)
@@ -113,7 +103,7 @@ def fit_ridge(
     freedom = spectrum.degrees_of_freedom(alphas)
     if folds is None and not sample.ordered and sample.groups is None:
         curve = ridge.leave_one_out(spectrum, targets, alphas, counts)
-        validation = LEAVE_ONE_OUT
+        validation = "leave-one-out"
     else:
         del spectrum  # which holds a copy of the inputs, as each fold will
         fold = sample.folds(folds or USUAL_FOLDS, rng)

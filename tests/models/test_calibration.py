@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.linear_model import Lasso as PeerLasso
 from sklearn.linear_model import LogisticRegression
 from sklearn.linear_model import Ridge as PeerRidge
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 
 from benchmarks import intervals
 from benchmarks.intervals import share_inside
@@ -190,15 +190,19 @@ def test_dry_rows_a_hair_below_zero_get_the_chances_of_exact_zeros(rng):
     assert packed.distribution(x).above(0.0) == pytest.approx(clean.distribution(x).above(0.0))
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_ridge_holds_out_what_refitting_without_each_row_would(weighted, rng):
-    x, weights = rng.standard_normal((15, 4)), rng.uniform(1, 3, 15) ** weighted
+def test_ridge_holds_out_folds_at_its_chosen_penalty(rng):
+    x, weights = rng.standard_normal((15, 4)), rng.uniform(1, 3, 15)
     y = x[:, 0] + rng.standard_normal(15)
-    fit = Ridge([2.0], standardize=False).fit(Sample(x, y, weights=weights), rng)
-    peer = cross_val_predict(
-        PeerRidge(2.0), x, y, cv=LeaveOneOut(), params={"sample_weight": weights}
-    )
+    fit = Ridge([2.0], standardize=False).fit(Sample(x, y, ordered=True, weights=weights), rng)
+    peer = cross_val_predict(PeerRidge(2.0), x, y, cv=5, params={"sample_weight": weights})
     assert fit.held_out_outputs(rng).outputs[:, 0] == pytest.approx(peer)
+
+
+def test_a_line_in_one_predictor_gives_rain_its_real_chance(rng):
+    x = rng.normal(size=400)
+    table = pd.DataFrame({"x": x, "y": np.maximum(x + rng.normal(size=400) - 0.3, 0) ** 2})
+    made = api.compute("ridge", data=table, target="y", threshold=0).tables["predictions"]
+    assert np.abs(made["probability"] - stats.norm.cdf(x - 0.3)).mean() < 0.06
 
 
 def test_the_lasso_holds_out_folds_at_its_chosen_penalty(rng):
