@@ -105,15 +105,20 @@ def _outlook(
     usable = np.isfinite(observed) & ~np.isin(steps % (history.periods or (1,))[0], idle)
     names = ["none"] if floor is None else distinct_scales(values)
     scales = [Scale.of(name, values) for name in names]
+    # The errors can follow only a cycle that they have been through. Idle steps need the first.
+    longest = max(np.ptp(backtest.origins), history.periods[0] if idle else 0)
+    periods = tuple(period for period in history.periods if period <= longest)
     noises: list[Noise] = []
     for at, rows in enumerate(usable.T):
         outcomes = observed[rows, at]
         effect = design_effect(outcomes - predicted[rows, at], ordered=True) if rows.any() else 1
         if len(outcomes) / effect < FEWEST_FOR_SHAPE and (noises or not rows.any()):
             break
-        features = noise_features(predicted[rows, at], steps[rows, at], history.periods)
+        features = noise_features(predicted[rows, at], steps[rows, at], periods)
         if has_zeros and outcomes.any():
             noises.append(Noise.fit_with_zeros(features, outcomes, effect))
+        elif has_zeros and values.any():  # the validation fell in a dry spell
+            noises.append(Noise.fit_with_zeros(np.full((len(values), 1), values.mean()), values))
         else:
             noises.append(Noise.fit(features, outcomes, scales, effect))
         scales = [noises[0].scale]
@@ -129,9 +134,7 @@ def _outlook(
             normal = Noise.normal(np.sqrt(variances[at]), freedom[at])
             noises.append(replace(normal, scale=scale, bias=Additive.constant(bias)))
     support = Support.of(values, spell_numbers(values))
-    outlook = ForecastEnsemble(
-        combination, variances, tuple(noises), history.periods, support, idle
-    )
+    outlook = ForecastEnsemble(combination, variances, tuple(noises), periods, support, idle)
     return outlook, float(np.nanmean((predicted[:, 0] - observed[:, 0]) ** 2))
 
 

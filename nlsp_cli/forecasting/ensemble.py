@@ -144,8 +144,15 @@ class ForecastEnsemble:
                 if self.idle:
                     zeros = np.zeros(len(steps))
                     nothing = Forecasts(zeros, LocationScale(zeros, 0.0, Student(np.inf)))
-                    made = nothing.where(np.isin(steps % self.periods[0], self.idle), made)
+                    made = nothing.where(self._still_idle(history, origins, steps), made)
                 yield made
+
+    def _still_idle(self, history: History, origins: Array, steps: Array) -> Array:
+        """Whether each step (O,) is idle, and no step like it has had an amount by its origin."""
+        period, wet = int(self.periods[0]), np.flatnonzero(history.values > 0)
+        first_amounts = np.full(period, len(history))
+        np.minimum.at(first_amounts, (history.first_step + wet) % period, wet)
+        return np.isin(steps % period, self.idle) & (origins < first_amounts[steps % period])
 
     def _distribution(
         self, lead: int, features: Array, variance: float, dissent: Array

@@ -59,3 +59,27 @@ def test_bounds_and_thresholds_hold_in_the_run_and_in_predict(write, rng):
     assert {"brier_95", "climatology_brier_100"} < set(pd.read_csv(run.folder / "skill.csv"))
     with pytest.raises(api.InputError, match="leaves out"):
         api.compute("forecast", data=data, bounds=":90")
+
+
+def daily(values):
+    return pd.DataFrame({"date": pd.date_range("2020-01-06", periods=len(values)), "y": values})
+
+
+def test_a_dry_spell_in_the_validation_does_not_rule_out_rain(rng):
+    rain = daily(np.r_[rng.gamma(1, 3, 20), np.zeros(40)])
+    assert (
+        api.compute("forecast", data=rain, threshold=0).tables["forecast"]["probability"][0] > 0.1
+    )
+
+
+def test_a_day_that_was_always_closed_is_forecast_once_it_has_opened(rng):
+    days = np.arange(200)
+    sales = np.where((days % 7 == 6) & (days < 140), 0, rng.normal(100, 10, 200))
+    run = api.run("forecast", data=daily(sales[:140]), models="persistence", no_figures=True)
+    closed, opened = (
+        api.compute("predict", run=run.folder, data=daily(sales[:end]), horizon=1).tables[
+            "forecast"
+        ]
+        for end in (139, 195)
+    )
+    assert closed["predicted"][0] == 0 and opened["predicted"][0] > 50

@@ -124,8 +124,8 @@ def _calibration(scores: list[LeadScore], step: str, level: float) -> str:
     sentence = f"In the test period its {100 * level:g}% intervals held {held:.0%} of {total}."
     for threshold, event in first.events.items():
         sentence += (
-            f" The chance of more than {threshold:g}, {_span(first.lead, step)} ahead, had a Brier "
-            f"score of {rounded(event.brier)}, against climatology's "
+            f" The chance of more than {threshold:.15g}, {_span(first.lead, step)} ahead, had a "
+            f"Brier score of {rounded(event.brier)}, against climatology's "
             f"{rounded(event.climatology_brier)}."
         )
     return sentence

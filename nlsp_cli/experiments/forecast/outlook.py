@@ -52,7 +52,7 @@ def _sentence(table: Columns, target: str, level: float, thresholds: tuple[float
     sentence = f"The forecast of {target} is {' and '.join(forecasts)}."
     for column, threshold in by_threshold("probability", thresholds).items():
         chances = [f"{_percent(table[column][n])} for {label(table['time'][n])}" for n in ends]
-        sentence += f" The chance of more than {threshold:g} is {' and '.join(chances)}."
+        sentence += f" The chance of more than {threshold:.15g} is {' and '.join(chances)}."
     return sentence
 
 
