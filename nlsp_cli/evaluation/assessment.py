@@ -8,6 +8,7 @@ import numpy as np
 
 from nlsp_cli.config.uncertainty import Uncertainty
 from nlsp_cli.core import Array
+from nlsp_cli.core.distributions import without_rounding
 from nlsp_cli.datasets.options import TableParams
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset, load
@@ -19,7 +20,7 @@ from nlsp_cli.evaluation.explain.importance import Learned, learn
 from nlsp_cli.evaluation.paired import LossDifference, Verdict
 from nlsp_cli.evaluation.predictions import Predictions
 from nlsp_cli.models.base import Fitted, Members, Model
-from nlsp_cli.models.calibration import Calibrating, require_possible
+from nlsp_cli.models.calibration import Calibrating, require_possible, require_within
 from nlsp_cli.models.logistic import LinearRival
 
 LINEAR, BASELINE = "linear", "baseline"  # their rows in the table of errors
@@ -32,6 +33,7 @@ class ModelParams(Uncertainty, TableParams):
         """As `load`. Flags that do not suit the target are refused before anything is fitted."""
         data = load(self, fewest=fewest, classification=classification)
         require_possible(self.distribution, data.train.sample)
+        require_within(data.train.sample.bounds, without_rounding(data.scored.sample.targets))
         require_values(self, data.schema)
         return data
 

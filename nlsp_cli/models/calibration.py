@@ -291,9 +291,7 @@ def fit_noise(
         # That would betray their residuals, and says nothing about a new row's.
         features[:, 0] = features[:, 0].mean()
     effect = max(design_effect(residuals, sample.units[rows], sample.ordered), len(rows) / freedom)
-    may_be_amounts = distribution == "auto" and not (
-        sample.allow_negative or -np.inf < sample.bounds[0] < 0
-    )
+    may_be_amounts = distribution == "auto" and not sample.allow_negative
     if distribution == "gaussian":
         noise = Noise.normal(float(np.sqrt(np.mean(residuals**2))), len(rows) / effect)
     elif targets.any() and (

@@ -46,6 +46,8 @@ class Support:
     def declared(self, bounds: tuple[float, float]) -> "Support":
         """With the ends that are known in place of those that were inferred."""
         low, high = np.where(np.isfinite(bounds), bounds, (self.low, self.high))
+        if self.whole:
+            low, high = np.ceil(low), np.floor(high)
         return Support(float(low), float(high), self.whole)
 
     def clip(self, values: Array) -> Array:

@@ -96,7 +96,7 @@ def _coverage(found: Assessment) -> Result:
 def _threshold(found: Assessment, suffix: str, threshold: float) -> Result:
     """suffix: ends the names of its findings and its figure, where there are several."""
     data, usual_folds = found.data, found.models[BASELINE].folds
-    event = f"{data.schema.target} above {threshold:g}"
+    event = f"{data.schema.target} above {threshold:.15g}"
     happened = data.scored.sample.targets > threshold
     chances = _row_by_row(found, lambda distribution, _: distribution.above(threshold))
     usual = [fold.fit.model.distribution(fold.rows).above(threshold) for fold in usual_folds]
