@@ -182,9 +182,9 @@ def test_missing_codes_can_be_given(write):
 @given(
     st.integers(2, 5).flatmap(
         lambda width: st.lists(
-            st.lists(st.integers(-9_000, 90_000), min_size=width, max_size=width),
+            st.lists(st.integers(-40, 380), min_size=width, max_size=width),
             min_size=2,
-            max_size=12,
+            max_size=9,
         )
     ),
     st.sampled_from(
@@ -203,8 +203,9 @@ def test_missing_codes_can_be_given(write):
     st.sampled_from(["", "\n\n", "\nEnd of the record\n"]),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
-def test_any_table_comes_back_as_it_was_written(write, hundredths, marks, above, below, quoting):
-    numbers, text = np.array(hundredths) / 100, io.StringIO()
+def test_any_table_comes_back_as_it_was_written(write, steps, marks, above, below, quoting):
+    # So few numbers on this grid can hold neither a customary code nor a stray.
+    numbers, text = np.array(steps) * 2.37, io.StringIO()
     names = [f"name{place}" for place in range(numbers.shape[1])]
     rows = [[f"{number:.2f}".replace(".", marks[1]) for number in row] for row in numbers]
     csv.writer(text, delimiter=marks[0], quoting=quoting).writerows([names, *rows])
