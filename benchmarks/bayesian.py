@@ -60,7 +60,8 @@ CONTESTANTS: dict[str, tuple[str, Contestant]] = {
 
 
 def rain(path: str, target: str) -> None:
-    data = load(from_user("bnn", None, {"data": path, "target": target}), fewest=5)
+    settings = {"data": path, "target": target, "test_fraction": 0.2}
+    data = load(from_user("bnn", None, settings), fewest=5)
     train, test = data.train.sample, data.test.sample
     print(f"\n{target}, {len(train):,} training rows  [less CRPS, in half the tuned forest's time]")
     print(f"  {'':28}{'CRPS':>8}{'Brier':>8}{'MSE':>8}{'CPU s':>8}")

@@ -25,7 +25,7 @@ def report(path: str = SEATTLE, target: str = "precipitation") -> None:
     for seed in range(DRAWS):
         blanks = np.random.default_rng(seed).random(whole[predictors].shape) < BLANKED
         table = whole.assign(**whole[predictors].mask(blanks))
-        result = api.compute("bnn", data=table, target=target, seed=seed)
+        result = api.compute("bnn", data=table, target=target, seed=seed, test_fraction=0.2)
         held = result.tables["predictions"]["set"] == "test"
         inputs, targets = table[predictors], table[target]
         peer = HistGradientBoostingRegressor(random_state=seed).fit(inputs[~held], targets[~held])
