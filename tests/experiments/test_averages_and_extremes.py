@@ -10,17 +10,7 @@ from numpy.testing import assert_allclose
 from benchmarks.null_tables import null_table
 from nlsp_cli.api import InputError, compute
 from nlsp_cli.datasets.time.windowed import Relation, Windowed
-
-QUICK = {"members": 2, "hidden": 3}
-
-
-def daily(days, **columns):
-    return pd.DataFrame({"date": pd.date_range("2000-01-01", periods=days), **columns})
-
-
-def table_of(result, name="errors"):
-    table = pd.DataFrame(result.tables[name])
-    return table.set_index(table.columns[0])
+from tests.experiments.frames import QUICK, daily, table_of
 
 
 def test_timeavg_finds_nothing_in_noise(write, rng):

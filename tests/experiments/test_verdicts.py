@@ -9,17 +9,7 @@ from benchmarks import calibration
 from benchmarks.null_tables import STRUCTURES, null_table
 from nlsp_cli import api
 from nlsp_cli.api import InputError, compute
-
-QUICK = {"members": 2, "hidden": 3}
-
-
-def daily(days, **columns):
-    return pd.DataFrame({"date": pd.date_range("2000-01-01", periods=days), **columns})
-
-
-def table_of(result, name="errors"):
-    table = pd.DataFrame(result.tables[name])
-    return table.set_index(table.columns[0])
+from tests.experiments.frames import QUICK, daily, table_of
 
 
 @pytest.mark.parametrize("structure", STRUCTURES)
