@@ -123,7 +123,8 @@ def expected(model: Fitted, inputs: Array) -> Array:
 def _predicted(model: Fitted | Baseline, rows: Sample) -> tuple[Array, Array, Array]:
     """The baseline reads the rows' times, and a model their inputs."""
     seen: Any = rows if isinstance(model, Baseline) else rows.inputs
-    outputs, crps = model.outputs(seen), np.full(len(rows), np.nan)
+    # A rival without the bounds would lose for that reason alone.
+    outputs, crps = np.clip(model.outputs(seen), *rows.bounds), np.full(len(rows), np.nan)
     if not rows.classes and isinstance(model, HasDistribution):
         crps = model.distribution(seen).crps(rows.targets)
     chances = model.probabilities(seen) if isinstance(model, HasProbabilities) else outputs

@@ -29,3 +29,12 @@ def test_held_out_rows_outside_the_bounds_are_refused(rng):
     table = pd.DataFrame({"x": x, "y": x + 20 * ~train, "train": train})
     with pytest.raises(api.InputError, match="leaves out 10 values"):
         api.compute("ridge", data=table, target="y", split_column="train", bounds=":10")
+
+
+@pytest.mark.parametrize("split", [{}, {"test_fraction": 0.2}])
+def test_the_rivals_are_scored_within_the_same_bounds(split, rng):
+    x = rng.normal(size=1_000)
+    table = pd.DataFrame({"x": x, "y": np.maximum(x + 0.3 * rng.normal(size=1_000), 0)})
+    errors = api.compute("ridge", data=table, target="y", bounds="0:", **split).tables["errors"]
+    by_model = dict(zip(errors["model"], errors["test_error"]))
+    assert by_model["linear"] == pytest.approx(by_model["ridge"], rel=0.02)

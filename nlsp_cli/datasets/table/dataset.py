@@ -153,6 +153,7 @@ def load(
         test = _part(table, schema, split.held, roles.timeline, split)
     else:
         test = _other_part(other, schema, roles, split)
+    test = replace(test, sample=replace(test.sample, bounds=sample.bounds))
 
     generator = generator_of(params)
     if generator and (schema.classes or (schema.target, *schema.terms) != ("y", *generator.names)):

@@ -66,7 +66,7 @@ def saved_model(data: Dataset, model: Fitted, level: float) -> SavedModel:
 def _error_rows(found: Assessment, own_errors: Mapping[str, float]) -> list[dict[str, Any]]:
     train, rows = found.data.train.sample, []
     for name, accuracy in found.accuracies.items():
-        fitted = decide(outputs_of(found.models[name].fit.model, train))
+        fitted = decide(np.clip(outputs_of(found.models[name].fit.model, train), *train.bounds))
         errors = {"test_error": accuracy.error}
         if not train.classes:
             errors["test_r2"] = accuracy.r2
