@@ -1,6 +1,6 @@
 # Arguments: a binary matrix (inputs, target, fold), and its rows and columns.
 # Prints the best time, then the intercept and coefficients at the chosen penalty.
-if (!suppressMessages(require(glmnet, quietly = TRUE))) quit(status = 3)
+suppressMessages(library(glmnet))
 arguments <- commandArgs(TRUE)
 size <- as.integer(arguments[2:3])
 table <- matrix(readBin(arguments[1], "double", prod(size)), size[1], byrow = TRUE)

@@ -1,5 +1,5 @@
 # The lasso from a CSV file, whose last column is the target, to a file of coefficients.
-if (!suppressMessages(require(glmnet, quietly = TRUE))) quit(status = 3)
+suppressMessages(library(glmnet))
 arguments <- commandArgs(TRUE)
 table <- read.csv(arguments[1])
 fit <- cv.glmnet(as.matrix(table[, -ncol(table)]), table[, ncol(table)])

@@ -1,21 +1,28 @@
-"""Races between nlsp and its peers. Each contestant runs in a process of its own."""
+"""What the groups share: work over the cores, users' files, and races between nlsp and its peers.
+
+Each contestant of a race runs in a process of its own.
+"""
 
 import json
+import math
 import os
+import resource
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 Score = tuple[float, float | None]  # seconds, and the held-out error if there is one
-NLSP = [str(Path(sys.executable).with_name("nlsp"))]
-NOT_INSTALLED = 3
+NLSP = str(Path(sys.executable).with_name("nlsp"))
+SKIPPED = 3  # the exit status of a contestant that lacks something
+
+
+class Skipped(Exception):
+    """A file or a program that the project does not ship was not given."""
 
 
 @dataclass(frozen=True)
@@ -23,96 +30,110 @@ class Race:
     """The first contestant is ours. All take the same arguments."""
 
     name: str
-    goal: str
     contestants: dict[str, Callable[..., Score]]
     arguments: list[Any] = field(default_factory=list)
-    cores: tuple[str, ...] = ("one", "all")
+    all_cores: bool = False
+
+
+def given(variable: str) -> Path:
+    if not os.environ.get(variable):
+        raise Skipped(f"{variable} is not set")
+    return Path(os.environ[variable]).absolute()
+
+
+def record(name: str) -> str:
+    """One of the real records that the project may not ship."""
+    return str(given("NLSP_RECORDS") / name)
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def spread(function: Callable[..., Any], items: Iterable[Any], *first: Any) -> list[Any]:
+    """`function(*first, item)` for each item, over all the cores, with one BLAS thread each."""
+    from joblib import Parallel, delayed, parallel_config
+
+    with parallel_config("loky", inner_max_num_threads=1):
+        return Parallel(cores(), batch_size=1)(delayed(function)(*first, item) for item in items)
+
+
+def draws(count: int) -> range:
+    """The seeds of so many draws, or of the share that `--share` asks for."""
+    return range(math.ceil(count * float(os.environ["BENCH_SHARE"])))
+
+
+def sampled(tables: Sequence[Any]) -> Sequence[Any]:
+    """All of them, or the share that `--share` asks for, evenly spaced."""
+    return tables[:: round(1 / min(float(os.environ["BENCH_SHARE"]), 1))]
+
+
 def scratch(name: str) -> Path:
     return Path(os.environ["BENCH_SCRATCH"]) / name
+
+
+def clock() -> float:
+    """On one core, the CPU time of this process and its children. On several, the wall's time."""
+    if cores() > 1:
+        return time.perf_counter()
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def best_of(repeats: int, work: Callable[[], Any]) -> tuple[float, Any]:
     times = []
     for _ in range(repeats):
-        began = time.perf_counter()
+        began = clock()
         outcome = work()
-        times.append(time.perf_counter() - began)
+        times.append(clock() - began)
     return min(times), outcome
 
 
-def command(*words: Any, repeats: int = 1) -> float:
-    def once() -> None:
-        subprocess.run(
-            list(map(str, words)), check=True, stdout=subprocess.DEVNULL, cwd=scratch("")
-        )
+def printed_by(*words: Any) -> str:
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, cwd=scratch(""))
+    if done.returncode:
+        raise RuntimeError(f"{done.args} failed: {done.stderr}")
+    return done.stdout
 
-    return best_of(repeats, once)[0]
+
+def command(*words: Any, repeats: int = 1) -> float:
+    return best_of(repeats, lambda: printed_by(*words))[0]
 
 
 def rscript(script: str, *arguments: Any) -> list[float]:
     """The numbers that one of the R scripts prints."""
     if not shutil.which("Rscript"):
-        sys.exit(NOT_INSTALLED)
-    words = ["Rscript", str(Path(__file__).with_name(script)), *map(str, arguments)]
-    done = subprocess.run(words, stdout=subprocess.PIPE, check=False)
-    if done.returncode:
-        sys.exit(done.returncode)
-    return [float(word) for word in done.stdout.split()]
+        raise Skipped("R is not installed")
+    printed = printed_by("Rscript", Path(__file__).with_name(script), *arguments)
+    return [float(word) for word in printed.split()]
 
 
-def _enter(
-    function: Callable[..., Score], arguments: list[Any], cores: str
-) -> tuple[Score, float] | None:
-    """A contestant's score and its largest process in MB; None if it is not installed."""
-    call = json.dumps([function.__module__, function.__name__, arguments, cores])
-    environment = {
-        key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"
-    }
-    with subprocess.Popen(
-        [sys.executable, "-m", __name__, call], stdout=subprocess.PIPE, env=environment
-    ) as child:
-        assert child.stdout
-        printed = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(status) == NOT_INSTALLED:
-        return None
-    if status:
-        raise SystemExit(f"{function.__name__}{arguments} failed")
-    return json.loads(printed), usage.ru_maxrss / 1024
+def alone(function: Callable[..., Any], *arguments: Any, all_cores: bool = False) -> Any:
+    """What the function returns in a new process, by default on one core, and its peak in MB."""
+    call = json.dumps([function.__module__, function.__name__, arguments, all_cores])
+    words = [sys.executable, "-m", "benchmarks.contestant", call]
+    done = subprocess.run(words, stdout=subprocess.PIPE, text=True)
+    if done.returncode == SKIPPED:
+        raise Skipped(done.stdout.strip())
+    done.check_returncode()
+    return json.loads(done.stdout)
 
 
-def run_races(races: list[Race], wanted_cores: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["BENCH_SCRATCH"] = folder
-        for race in races:
-            print(f"\n{race.name}  [{race.goal}]")
-            for setting in (each for each in race.cores if each in wanted_cores):
-                ours = None
-                for name, function in race.contestants.items():
-                    entry = _enter(function, race.arguments, setting)
-                    line = f"  {setting + ' core' + 's' * (setting == 'all'):10}{name:22}"
-                    if entry is None:
-                        print(f"{line}skipped: not installed")
-                        continue
-                    (seconds, error), megabytes = entry
-                    line += f"{seconds:10.4g} s {megabytes:6.0f} MB  "
-                    line += f"{'' if error is None else f'error {error:.5g}':18}"
-                    print(line + (f"{seconds / ours:,.2f}× our time" if ours else ""), flush=True)
-                    ours = ours or seconds
-
-
-if __name__ == "__main__":
-    module, name, arguments, setting = json.loads(sys.argv[1])
-    if setting == "one":
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    try:
-        seconds, error = getattr(import_module(module), name)(*arguments)
-    except ModuleNotFoundError:
-        sys.exit(NOT_INSTALLED)
-    print(json.dumps([seconds, None if error is None else float(error)]))
+def run_race(race: Race, all_cores: bool) -> None:
+    all_cores = all_cores or race.all_cores
+    print(f"\n{race.name}, on {'all cores' if all_cores else 'one core'}")
+    ours = None
+    for name, function in race.contestants.items():
+        try:
+            (seconds, error), megabytes = alone(function, *race.arguments, all_cores=all_cores)
+        except Skipped as reason:
+            print(f"  {name:26}skipped: {reason}")
+            continue
+        line = f"  {name:26}{seconds:10.4g} s {megabytes:6.0f} MB  "
+        line += f"{'' if error is None else f'error {error:.5g}':18}"
+        if ours:
+            line += (
+                f"we are {seconds / ours:,.2f} times as fast, in {ours / seconds:.2f} of its time"
+            )
+        print(line)
+        ours = ours or seconds

@@ -1,6 +1,6 @@
 # Arguments: standardised training rows (target last), test inputs, hidden units, members, cores.
 # Prints the training time, then the ensemble's predictions.
-if (!suppressMessages(require(nnet, quietly = TRUE))) quit(status = 3)
+suppressMessages(library(nnet))
 arguments <- commandArgs(TRUE)
 train <- as.matrix(read.table(arguments[1]))
 test <- as.matrix(read.table(arguments[2]))
@@ -11,6 +11,6 @@ member <- function(seed) {
        size = size[1], decay = 0.05, maxit = 500, linout = TRUE, trace = FALSE)
 }
 invisible(nnet(1:5, 1:5, size = 1, linout = TRUE, trace = FALSE))  # loading is not timed
-began <- Sys.time()
-fits <- parallel::mclapply(1:size[2], member, mc.cores = size[3])
-cat(as.numeric(Sys.time() - began, units = "secs"), rowMeans(sapply(fits, predict, test)))
+took <- system.time(fits <- parallel::mclapply(1:size[2], member, mc.cores = size[3]), FALSE)
+seconds <- if (size[3] > 1) took[["elapsed"]] else took[["user.self"]] + took[["sys.self"]]
+cat(seconds, rowMeans(sapply(fits, predict, test)))

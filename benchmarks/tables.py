@@ -31,7 +31,7 @@ class Table:
 
 
 # No constant was tuned on these, though their losses prompted the committee's stepped process.
-JUDGING = [
+SMALL = [
     Table("modeldata", "concrete", "compressive_strength"),
     Table("modeldata", "meats", "fat", "water protein"),
     Table("modeldata", "biomass", "HHV", "sample dataset"),
@@ -44,44 +44,6 @@ JUDGING = [
     Table("texmex", "summer", "O3"),
     Table("mosaicData", "SaratogaHouses", "price"),
     Table("ggplot2", "diamonds", "price"),
-]
-
-# The defaults were chosen on these, so their scores here flatter them.
-DEVELOPMENT = [
-    Table("MASS", "Boston", "medv", "black"),
-    Table("MASS", "cpus", "perf", "name estperf"),
-    Table("MASS", "mcycle", "accel"),
-    Table("ISLR", "Carseats", "Sales"),
-    Table("ISLR", "Credit", "Balance", "ID"),
-    Table("modeldata", "Sacramento", "price", "city zip"),
-    Table("modeldata", "chem_proc_yield", "yield"),
-    Table("modeldata", "deliveries", "time_to_delivery"),
-    Table("modeldata", "car_prices", "Price"),
-    Table("AER", "CPS1985", "wage"),
-    Table("AER", "CASchools", "math", "district school county read"),
-    Table("AER", "HousePrices", "price"),
-    Table("AER", "NMES1988", "visits"),
-    Table("carData", "Prestige", "income"),
-    Table("ggplot2", "mpg", "hwy", "model cty"),
-    Table("palmerpenguins", "penguins", "body_mass_g"),
-    Table("DAAG", "ais", "pcBfat", "lbm"),
-    Table("mosaicData", "RailTrail", "volume"),
-    Table("Ecdat", "Computers", "price"),
-    Table("openintro", "ncbirths", "weight", "lowbirthweight"),
-    Table("nycflights13", "weather", "visib", "year time_hour wind_gust"),
-    Table("robustbase", "NOxEmissions", "LNOx"),
-    Table("gapminder", "gapminder", "lifeExp", "country"),
-    Table("datasets", "ChickWeight", "weight", "Chick"),
-    Table("ggplot2", "midwest", "percollege", "PID county category percprof"),
-    Table("mosaicData", "Weather", "high_humidity", "date precip events avg_humidity"),
-    Table("AER", "Guns", "violent", "state"),
-    Table("AER", "Journals", "subs", "title publisher field"),
-    Table("carData", "UN", "infantMortality"),
-    Table("MASS", "fgl", "RI"),
-    Table("wooldridge", "mlb1", "salary", "lsalary"),
-    Table("robustbase", "toxicity", "toxicity"),
-    Table("MASS", "UScereal", "calories"),
-    Table("datasets", "attenu", "accel", "station event"),
 ]
 
 # The cells of a long table's process, and the size of its networks, were chosen on these.
@@ -109,6 +71,6 @@ LONG = [
 ]
 LONGEST = [
     replace(table, most_rows=40_000)
-    for table in JUDGING + LONG
+    for table in SMALL + LONG
     if table.name in ("diamonds", "CPS1988", "flights", "gss_wages")
 ]
