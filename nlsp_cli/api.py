@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from nlsp_cli import catalog
-from nlsp_cli.batch import places
-from nlsp_cli.batch.working import How
+from nlsp_cli import catalog, runner
 from nlsp_cli.config import resolve
 from nlsp_cli.config.fields import Common
 from nlsp_cli.config.resolve import DATA_KEYS
 from nlsp_cli.errors import InputError
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.runner import Run
+from nlsp_cli.runner import How, Run
 
 __all__ = ["InputError", "Result", "Run", "compute", "run"]
 
@@ -37,7 +36,7 @@ def compute(
         `test_data` and `join` take a DataFrame as well as a path.
     """
     with _prepared(experiment, config, settings) as (name, params):
-        return places.compute(name, params, How(scheduler=scheduler))
+        return runner_for(params).compute(name, params, How(scheduler=scheduler))
 
 
 def run(
@@ -50,7 +49,16 @@ def run(
 ) -> Run:
     """`compute`, and write a run folder as the command does."""
     with _prepared(experiment, config, settings) as (name, params):
-        return places.run(name, params, How(scheduler=scheduler))
+        return runner_for(params).run(name, params, How(scheduler=scheduler))
+
+
+def runner_for(params: Common) -> ModuleType:
+    """The module whose `compute` and `run` take these parameters. One study needs no batch."""
+    if not resolve.may_be_many(vars(params)):
+        return runner
+    from nlsp_cli.batch import places
+
+    return places
 
 
 @contextmanager
@@ -58,11 +66,9 @@ def _prepared(
     name: str, config: str | Path | None, settings: dict[str, Any]
 ) -> Iterator[tuple[str, Common]]:
     """The experiment and its parameters, in which DataFrames have names until the block ends."""
-    if not isinstance(name, str):
-        raise InputError('experiment must be the name of a command, such as "bagging".')
     if not isinstance(config, str | PathLike | None):
         raise InputError("config must be the path of a YAML file. A table goes in `data`.")
-    experiment = catalog.known(name)
+    experiment = catalog.known(str(name))
     with ExitStack() as loans:
         named = {key: _named(settings[key], loans) for key in DATA_KEYS if key in settings}
         yield experiment, resolve.from_user(experiment, config, settings | named)

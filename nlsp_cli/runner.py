@@ -4,10 +4,11 @@ import html
 import math
 import platform
 import time
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from nlsp_cli.bundled import is_demonstration
 from nlsp_cli.config import resolve, yaml_file
 from nlsp_cli.config.command_line import command_line
 from nlsp_cli.config.fields import Common
+from nlsp_cli.errors import InputError
 from nlsp_cli.outputs import csv_tables, folders
 from nlsp_cli.outputs.figures.run_figures import draw_figures
 from nlsp_cli.outputs.result import Finding, Result
@@ -23,12 +25,48 @@ from nlsp_cli.outputs.result import Finding, Result
 LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib")
 
 
-@dataclass(frozen=True)
-class Files:
+class How(NamedTuple):
+    """What changes no result: an earlier folder to go on in, a Dask scheduler, and who is told."""
+
+    resume: Path | None = None
+    scheduler: str | None = None
+    progress: parallel.Progress = parallel.no_progress
+
+
+HERE = How()
+
+
+class Files(NamedTuple):
     """A run that is not yet on disk. Small enough to send back from a worker."""
 
-    summary: dict[str, Any]
+    summary: folders.Summary
     contents: dict[str, bytes]
+
+    @classmethod
+    def of(
+        cls,
+        experiment: str,
+        result: Result,
+        formats: Sequence[str] = (),
+        only: Sequence[str] | None = None,
+    ) -> "Files":
+        """The result's files, with those of its figures in `only`, and what every summary holds."""
+        images = draw_figures(result.figures if formats else {}, formats, only)
+        tables = {f"{name}.csv": csv_tables.to_csv(table) for name, table in result.tables.items()}
+        contents = images.files | result.attachments | tables
+        if result.model:
+            contents["model.npz"] = result.model.to_bytes()
+        summary = {
+            "format": folders.SUMMARY_FORMAT,
+            "experiment": experiment,
+            "folder": None,
+            "findings": {name: plain(value) for name, value in result.findings.items()},
+            "warnings": result.all_warnings + images.warnings,
+            **images.for_summary(),
+            "files": sorted(contents),
+            "provenance": {},
+        }
+        return cls(summary, contents)
 
 
 @dataclass(frozen=True)
@@ -42,11 +80,11 @@ class Run:
         return f"{self.result._repr_html_()}<p><code>{html.escape(str(self.folder))}</code></p>"
 
 
-def compute(
-    experiment: str, params: Common, progress: parallel.Progress = parallel.no_progress
-) -> Result:
+def compute(experiment: str, params: Common, how: How = HERE) -> Result:
+    if how.scheduler:
+        raise InputError("--scheduler spreads many studies. Give --by, or several targets.")
     module = catalog.load(experiment)
-    with parallel.workers(params.jobs, progress):
+    with parallel.workers(params.jobs, how.progress):
         result = module.run(params)
     return result.presented(is_demonstration(getattr(params, "data", None)))
 
@@ -54,36 +92,26 @@ def compute(
 def files_of(experiment: str, params: Common, result: Result, began: float) -> Files:
     """began: by `time.perf_counter`, when the work on the result did."""
     computed = time.perf_counter()
-    images = draw_figures(
-        {} if params.no_figures else result.figures, params.formats, params.figures
+    config = yaml_file.dump(resolve.saved_form(experiment, params)).encode()
+    result = replace(result, attachments=result.attachments | {"config.yaml": config})
+    files = Files.of(
+        experiment, result, () if params.no_figures else params.formats, params.figures
     )
     drawn = time.perf_counter()
 
-    contents = images.files | result.attachments
-    contents |= {f"{name}.csv": csv_tables.to_csv(table) for name, table in result.tables.items()}
-    contents["config.yaml"] = yaml_file.dump(resolve.saved_form(experiment, params)).encode()
-    if result.model:
-        contents["model.npz"] = result.model.to_bytes()
     source = result.source
     reading = source.seconds if source else 0.0
     main, table = next(iter(result.tables.items()))
     if result.model_seconds:
         table = dict(list(table.items())[: csv_tables.PREVIEW_COLUMNS - 2])
         table["seconds"] = [result.model_seconds.get(name) for name in table["model"]]
-    summary = {
-        "format": folders.SUMMARY_FORMAT,
-        "experiment": experiment,
-        "folder": None,
-        "findings": {name: plain(value) for name, value in result.findings.items()},
-        "warnings": (source.warnings if source else []) + result.warnings + images.warnings,
+    summary = files.summary | {
         "question": catalog.load(experiment).QUESTION,
         "read": source.lines if source else [],
         "data": source.data if source else None,
         "answers": list(map(str, result.answers)),
         "leading": len(result.leading),
         "table": {"name": f"{main}.csv", **csv_tables.preview(table, result.highlight)},
-        **images.for_summary(),
-        "files": sorted(contents),
         "provenance": {
             "versions": _versions(),
             "command": command_line(experiment, params),
@@ -96,17 +124,17 @@ def files_of(experiment: str, params: Common, result: Result, began: float) -> F
             **({"model_seconds": result.model_seconds} if result.model_seconds else {}),
         },
     }
-    return Files(summary, contents)
+    return Files(summary, files.contents)
 
 
-def run(experiment: str, params: Common, progress: parallel.Progress = parallel.no_progress) -> Run:
+def run(experiment: str, params: Common, how: How = HERE) -> Run:
     """Compute, and write a new run folder."""
     folders.check_writable(Path(params.out))
     began = time.perf_counter()
-    result = compute(experiment, params, progress)
-    progress("Drawing and writing", 0, 0)
+    result = compute(experiment, params, how)
+    how.progress("Drawing and writing", 0, 0)
     files = files_of(experiment, params, result, began)
-    names = folders.timestamped(Path(params.out), catalog.slug(experiment))
+    names = folders.timestamped(Path(params.out), experiment)
     return Run(result, files.summary, folders.publish(files.contents, files.summary, names))
 
 

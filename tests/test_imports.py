@@ -1,6 +1,7 @@
 """The layers import only downwards, so no two folders import each other."""
 
 import ast
+import os
 import subprocess
 import sys
 import tomllib
@@ -95,6 +96,17 @@ def test_the_command_line_never_imports_scikit_learn():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()[-1]) == (0, "False")
+
+
+@pytest.mark.parametrize(
+    ("words", "more"), [("ridge", []), ("checkpoint 4.3", ["pandas", "scipy"])]
+)
+def test_one_study_imports_nothing_that_only_others_need(words, more, nlsp):
+    unused = ["nlsp_cli.batch", "nlsp_cli.outputs.report", "jinja2", "filelock", "psutil", "joblib"]
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    lines = nlsp(*words.split(), "--no-figures", "--jobs", 1, env=environment).stderr.splitlines()
+    imported = {line.split("|")[-1].strip() for line in lines}
+    assert imported & {"numpy", *unused, *more} == {"numpy"}
 
 
 def test_a_wheel_holds_every_package():

@@ -30,8 +30,7 @@ class Job:
     experiment: str
     params: Common
     swept: dict[str, Any]
-    title: str | None
-    question: str | None
+    headings: dict[str, str | None]  # its chapter's title and question
 
 
 @dataclass(frozen=True)
@@ -63,9 +62,12 @@ def read_batch(section: Section, flags: Layer) -> Batch:
     """
     has_runs = "runs" in section
     entries = _entries(section) if has_runs else [section]
-    top = resolve.from_section(section, skip=("runs", "title")) if has_runs else {}
-    others = ["format"] if has_runs else section.keys() - resolve.fields_of(Common).keys()
-    shared = resolve.from_section(section, skip=("runs", "title", *others))
+    shared = resolve.from_section(section, skip=("runs", "title"))
+    if not has_runs:
+        for_all = (*resolve.fields_of(Common), "format")
+        shared = {key: given for key, given in shared.items() if key in for_all}
+    not_own = ("sweep", *HEADINGS, *(() if has_runs else shared))
+    version = {"format": shared.pop("format")} if "format" in shared else {}
     options = resolve.check(
         Common, shared | {key: flags[key] for key in flags if key not in resolve.DATA_KEYS}
     )
@@ -78,26 +80,24 @@ def read_batch(section: Section, flags: Layer) -> Batch:
     saved = []
     for number, (entry, sweep) in enumerate(zip(entries, sweeps), 1):
         try:
-            own = resolve.from_section(entry, skip=("sweep", *HEADINGS))
-            if has_runs and (misplaced := [key for key in own if key in BATCH_ONLY]):
+            own = resolve.from_section(entry, skip=not_own)
+            if misplaced := [key for key in own if key in BATCH_ONLY]:
                 raise InputError(
                     f"{own[misplaced[0]].place}: this holds for a whole batch; put it at the top "
                     "of the file."
                 )
             if both := [key for key in sweep if key in flags]:
                 raise InputError(f"{flags[both[0]].place} cannot override a sweep over {both[0]}.")
-            jobs += _jobs(entry, number, [top, own], sweep, flags)
+            jobs += _jobs(entry, number, [version | shared, own, flags], sweep)
         except InputError as error:
             raise InputError(f"Entry {number}: {error.with_flags}") from None
-        if not has_runs:
-            own.pop("format", None)  # which is saved at the top
         saved.append(_saved_entry(entry, shared | own | flags, sweep))
     name, count = Counter(job.name.lower() for job in jobs).most_common(1)[0]
     if count > 1:
         raise InputError(f"{section.path}: two entries have the name {name!r}.")
     title = _text(section, "title") if has_runs else None
-    version = int(section.get("format") or resolve.CONFIG_FORMAT)
-    return Batch(jobs, options, title, {"format": version, "title": title, "runs": saved})
+    number = int(section.get("format") or resolve.CONFIG_FORMAT)
+    return Batch(jobs, options, title, {"format": number, "title": title, "runs": saved})
 
 
 def _entries(section: Section) -> list[Section]:
@@ -146,22 +146,16 @@ def _sweep(entry: Section) -> Sweep:
     return points
 
 
-def _jobs(
-    entry: Section,
-    number: int,
-    layers: list[Layer],
-    sweep: Sweep,
-    flags: Layer,
-) -> list[Job]:
+def _jobs(entry: Section, number: int, layers: list[Layer], sweep: Sweep) -> list[Job]:
     experiment = resolve.experiment_named(entry)
     name = str(entry.get("name") or f"{number:02}_{catalog.slug(experiment)}")
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,79}", name) or re.match(
         r"(superseded|.*\.(csv|json|yaml|png|pdf|svg))$", name
     ):
         raise InputError(f"{entry.place('name')}: use letters, digits, - and _, and no file name.")
-    jobs, headings = [], (_text(entry, "title"), _text(entry, "question"))
+    jobs, headings = [], {key: _text(entry, key) for key in ("title", "question")}
     for place, point in enumerate(itertools.product(*sweep.values()), 1):
-        params = resolve.resolve(experiment, *layers, flags, dict(zip(sweep, point)))
+        params = resolve.resolve(experiment, *layers, dict(zip(sweep, point)))
         values = params.model_dump(mode="json")
         points = sum(len(value) for value in values.values() if isinstance(value, list))
         if points * math.prod(map(len, sweep.values())) > MOST_GRID_POINTS:
@@ -170,7 +164,7 @@ def _jobs(
             )
         swept = {key: _cell(values[key]) for key in sweep}
         suffix = f"_{place:03}" if sweep else ""
-        jobs.append(Job(name + suffix, name, experiment, params, swept, *headings))
+        jobs.append(Job(name + suffix, name, experiment, params, swept, headings))
     return jobs
 
 

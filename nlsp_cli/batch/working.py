@@ -1,109 +1,87 @@
 """Many tasks, done side by side, each kept in a folder of its own so that they can be resumed."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from nlsp_cli import parallel
-from nlsp_cli.batch import cluster, resuming, workers
-from nlsp_cli.batch.resuming import PLAN, Reopened, Summary
-from nlsp_cli.batch.workers import Reply, Spread, Task
+import filelock
+
+from nlsp_cli import runner
+from nlsp_cli.batch import resuming
+from nlsp_cli.batch.cluster import on_cluster
+from nlsp_cli.batch.workers import Outcome, Spread, Task, on_this_machine
 from nlsp_cli.config import yaml_file
 from nlsp_cli.config.fields import Common
-from nlsp_cli.errors import quoted
+from nlsp_cli.errors import InputError
 from nlsp_cli.outputs import folders
 
 
 @dataclass(frozen=True)
-class How:
-    """What changes no result: an earlier folder to go on in, a Dask scheduler, and who is told."""
+class Worked:
+    folder: Path
+    outcomes: dict[str, Outcome]  # by the tasks' names
+    reused: int  # how many were kept from before
+    superseded: int  # how many earlier ones were moved aside
 
-    resume: Path | None = None
-    scheduler: str | None = None
-    progress: parallel.Progress = parallel.no_progress
-
-    def workers(self, cores: int | None) -> AbstractContextManager[Spread]:
-        if self.scheduler:
-            return cluster.on_cluster(self.scheduler)
-        return workers.on_this_machine(cores)
-
-
-@dataclass(frozen=True)
-class Work:
-    name: str  # which ends that of its folder
-    label: str  # of its progress
-    options: Common
-    plan: dict[str, Any]  # is saved, to resume from
-    fingerprints: dict[str, str]  # of every task, by name
-    tasks: Callable[[Container[str]], Iterable[Task]]  # all but those of these names
+    def conclude(self, files: runner.Files) -> None:
+        """Write what sums the work up. The summary comes last, as it marks the folder finished."""
+        files.summary["folder"] = str(self.folder)
+        summary = {"summary.json": folders.to_json(files.summary).encode()}
+        folders.put(self.folder, files.contents | summary)
 
 
-@dataclass(frozen=True)
-class Outcomes:
-    """Of tasks, by name."""
-
-    summaries: dict[str, Summary] = field(default_factory=dict)
-    unfinished: dict[str, Reply] = field(default_factory=dict)
-
-    def add(self, reply: Reply) -> None:
-        if reply.files:
-            self.summaries[reply.name] = reply.files.summary
-        else:
-            self.unfinished[reply.name] = reply
-
-    def status(self, name: str) -> str:
-        if name in self.summaries:
-            return "done"
-        return "skipped" if self.unfinished[name].refused else "failed"
-
-    def reason(self, name: str) -> str | None:
-        return self.unfinished[name].reason if name in self.unfinished else None
-
-    def __len__(self) -> int:
-        return len(self.summaries) + len(self.unfinished)
+def workers(scheduler: str | None, cores: int | None) -> AbstractContextManager[Spread]:
+    if scheduler:
+        return on_cluster(scheduler)
+    return nullcontext(partial(on_this_machine, cores=cores))
 
 
 @contextmanager
-def worked(work: Work, how: How) -> Iterator[tuple[Path, Outcomes, Reopened]]:
+def worked(
+    tasks: Iterable[Task],
+    fingerprints: dict[str, str],
+    plan: dict[str, Any],
+    options: Common,
+    how: runner.How,
+) -> Iterator[Worked]:
     """Do what a new or an earlier folder lacks. No other process may use it until the block ends.
 
+    fingerprints: of every task, by name. plan: the config or batch, which is saved to resume from.
     If the work is cut short, the exception carries a note that says how to go on.
     """
-    out, resume, total = Path(work.options.out), how.resume, len(work.fingerprints)
-    folders.check_writable(resuming.saved_plan(resume).parent if resume else out)
-    plan = yaml_file.dump(work.plan).encode()
-    with how.workers(work.options.jobs) as spread:
-        names = folders.timestamped(out, work.name)
-        folder = resume.absolute() if resume else folders.publish({PLAN: plan}, None, names)
-        with folders.claimed(folder):
-            earlier = Reopened({}, 0)
-            if resume:
-                earlier = resuming.reopen(folder, work.fingerprints, plan)
-            outcomes = Outcomes(dict(earlier.kept))
+    name, label = (plan["experiment"], "Studies") if "experiment" in plan else ("batch", "Runs")
+    folders.check_writable(how.resume or Path(options.out))
+    saved = yaml_file.dump(plan).encode()
+    with workers(how.scheduler, options.jobs) as spread:
+        names = folders.timestamped(Path(options.out), name)
+        folder = (how.resume or folders.publish({folders.PLAN: saved}, None, names)).absolute()
+        with claimed(folder):
+            kept, superseded = (
+                resuming.reopen(folder, fingerprints, saved) if how.resume else ({}, 0)
+            )
+            outcomes = {name: Outcome(name, "done", summary) for name, summary in kept.items()}
             try:
-                how.progress(work.label, len(outcomes), total)
-                for reply in spread(work.tasks(earlier.kept)):
-                    if reply.files:
-                        summary = reply.files.summary
-                        summary["provenance"]["fingerprint"] = work.fingerprints[reply.name]
-                        folders.publish(reply.files.contents, summary, iter([folder / reply.name]))
-                    outcomes.add(reply)
-                    how.progress(work.label, len(outcomes), total)
-                yield folder, outcomes, earlier
+                how.progress(label, len(outcomes), len(fingerprints))
+                for each in spread(task for task in tasks if task.name not in kept):
+                    if each.status == "done":
+                        each.summary["provenance"]["fingerprint"] = fingerprints[each.name]
+                        folders.publish(each.contents, each.summary, iter([folder / each.name]))
+                    outcomes[each.name] = replace(each, contents={})
+                    how.progress(label, len(outcomes), len(fingerprints))
+                yield Worked(folder, outcomes, len(kept), superseded)
             except (KeyboardInterrupt, OSError) as stop:
-                stop.add_note(f"What is finished is kept. To go on: {resuming_command(folder)}")
+                stop.add_note(f"What is finished is kept. To go on: {folders.to_resume(folder)}")
                 raise
 
 
-def resuming_command(folder: Path) -> str:
-    return f"nlsp run --resume {quoted(str(folder))}"
-
-
-def conclude(folder: Path, contents: dict[str, bytes], summary: Summary) -> None:
-    """Write what sums the work up. The summary comes last, as it marks the folder finished."""
-    summary["folder"] = str(folder)
-    for name, content in (contents | {"summary.json": folders.to_json(summary).encode()}).items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        folders.replace_file(folder / name, content)
+def claimed(folder: Path) -> AbstractContextManager[Any]:
+    """Keep other processes out of a folder. The claim ends with this one, however it ends."""
+    try:
+        return filelock.FileLock(folder / ".lock", timeout=0).acquire()
+    except filelock.Timeout:
+        raise InputError(f"The batch in {folder} is still running. Let it end first.") from None
+    except (NotImplementedError, OSError):  # some network file systems have no locks
+        return nullcontext()

@@ -54,11 +54,7 @@ class LazyGroup(TyperGroup):
                 f"There is no command {self.prefix + name!r}. {suggestion(name, self.summaries())}"
             )
         if name == CHECKPOINT:
-            checkpoints = typer.Typer(
-                cls=Checkpoints, add_completion=False, help=self.summaries()[name], **PLAIN
-            )
-            checkpoints.callback()(lambda: None)
-            return name, typer.main.get_command(checkpoints), rest
+            return name, Checkpoints(name=name, help=self.summaries()[name], **PLAIN), rest
         from nlsp_cli.cli import commands
 
         return name, commands.build(self.prefix + name, self.summaries()[name]), rest

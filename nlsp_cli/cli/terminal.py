@@ -4,21 +4,15 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nlsp_cli import parallel
-from nlsp_cli.config.command_line import command_line
+from nlsp_cli.config.fields import Common
 from nlsp_cli.errors import printable
 from nlsp_cli.outputs import folders
 from nlsp_cli.outputs.csv_tables import preview, rows_to_show
 from nlsp_cli.outputs.result import Columns
-from nlsp_cli.phrases import counted
-
-if TYPE_CHECKING:
-    from nlsp_cli.batch.plan import Batch
-    from nlsp_cli.batch.running import FinishedBatch
-
-PATIENCE_SECONDS = 1.0
+from nlsp_cli.runner import Run
 
 
 def _console(stderr: bool = False) -> Any:
@@ -60,7 +54,10 @@ def _show_table(shown: dict[str, Any]) -> None:
         print()
 
 
-def show_run(summary: dict[str, Any]) -> None:
+def show_run(summary: folders.Summary, options: Common) -> None:
+    if options.as_json or options.quiet:
+        print(folders.to_json(summary) if options.as_json else f"{summary['folder']}\n", end="")
+        return
     _say(f"nlsp {summary['experiment']}", "bold")
     for line in summary["read"]:
         _say(line)
@@ -91,9 +88,9 @@ def show_inspection(found: dict[str, Any]) -> None:
             _say(f"{column['name']}: {column['note']}")
 
 
-def show_plan(batch: "Batch") -> None:
-    commands = {job.name: command_line(job.experiment, job.params) for job in batch.jobs}
-    if batch.options.as_json:
+def show_plan(commands: dict[str, str], options: Common) -> None:
+    """The command of each run of a batch, by its name."""
+    if options.as_json:
         print(folders.to_json(commands), end="")
         return
     for name, command in commands.items():
@@ -101,27 +98,16 @@ def show_plan(batch: "Batch") -> None:
     print(f"Runs: {len(commands):,}")
 
 
-def show_batch(batch: "Batch", outcome: "FinishedBatch") -> None:
-    options = batch.options
-    for name, reason in outcome.failures.items():
-        _say(f"Failed: {name}: {reason}", "red", stderr=True)
-    if options.as_json:
-        print(folders.to_json(outcome.summary), end="")
+def show_batch(batch: Run, options: Common, as_table: bool) -> None:
+    show_warnings(batch.result.warnings)
+    if options.as_json or options.quiet:
+        show_run(batch.summary, options)
         return
-    if not options.quiet:
-        if batch.is_one_sweep:
-            _show_table(outcome.summary["table"])
-        else:
-            _show_answers(outcome.table)
-        counts = outcome.summary["findings"]
-        kept = f", {counts['reused']:,} of them kept from before" if counts["reused"] else ""
-        _say(f"{counts['done']:,} of {counts['runs']:,} runs done{kept}.")
-        if outcome.superseded:
-            _say(
-                f"Moved to superseded/: {counted(outcome.superseded, 'earlier run')}, whose "
-                "settings, data or version of nlsp have changed since."
-            )
-    print(outcome.folder)
+    if as_table:
+        _show_table(batch.summary["table"])
+    else:
+        _show_answers(batch.result.tables["results"])
+    print(*batch.result.answers, batch.folder, sep="\n")
 
 
 def _show_answers(results: Columns) -> None:
@@ -149,17 +135,7 @@ def show_warnings(warnings: list[str], stderr: bool = True) -> None:
 
 @contextmanager
 def progress_bar(wanted: bool) -> Iterator[parallel.Progress]:
-    """A bar on standard error, which appears once the work has lasted a second."""
-    if not (wanted and sys.stderr.isatty()):
-        yield parallel.no_progress
-        return
-    import threading
-
-    from rich.progress import Progress
-
-    bar = Progress(console=_console(stderr=True), transient=True)
-    bar.add_task("Reading", total=None)
-    timer = threading.Timer(PATIENCE_SECONDS, bar.start)
+    """A bar on standard error, which goes when the work ends. Ctrl-C may leave a word of advice."""
 
     def advance(label: str, done: int, total: int) -> None:
         if not done:  # a new step, whose time left is estimated afresh
@@ -168,11 +144,16 @@ def progress_bar(wanted: bool) -> Iterator[parallel.Progress]:
         else:
             bar.update(bar.task_ids[0], description=label, completed=done, total=total)
 
-    timer.start()
     try:
-        yield advance
-    finally:
-        timer.cancel()
-        timer.join()
-        if bar.live.is_started:
-            bar.stop()
+        if wanted and sys.stderr.isatty():
+            from rich.progress import Progress
+
+            with Progress(console=_console(stderr=True), transient=True) as bar:
+                bar.add_task("Reading", total=None)
+                yield advance
+        else:
+            yield parallel.no_progress
+    except KeyboardInterrupt as interrupt:
+        if notes := getattr(interrupt, "__notes__", ()):
+            print("Interrupted.", *notes, file=sys.stderr)
+        raise

@@ -53,6 +53,11 @@ def is_repeated(field: FieldInfo) -> bool:
     return REPEATED in field.metadata
 
 
+def may_be_many(settings: Mapping[str, Any]) -> bool:
+    """Whether there may be many studies. A comma can also be part of one target's name."""
+    return bool(settings.get("by")) or "," in str(settings.get("target"))
+
+
 def data_files(params: Parameters) -> list[tuple[str, Path]]:
     """The user's data files that these parameters name, each with its key."""
     files = []

@@ -2,20 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.schema import Schema
 from nlsp_cli.datasets.table.dataset import Dataset
-from nlsp_cli.datasets.time.record import Series
-from nlsp_cli.forecasting.ensemble import ForecastEnsemble
-from nlsp_cli.forecasting.history import History
 from nlsp_cli.inputs.fields import Modes
 from nlsp_cli.inputs.memory import Remembered
 from nlsp_cli.labels import Labels
 from nlsp_cli.models.base import Fitted
 from nlsp_cli.outputs.plots import Field, Figure, Plot, unbroken
+
+if TYPE_CHECKING:  # which the commands for tables need not import
+    from nlsp_cli.datasets.time.record import Series
+    from nlsp_cli.forecasting.ensemble import ForecastEnsemble
+    from nlsp_cli.forecasting.history import History
 
 ENOUGH_ROWS = 1_000  # a limit: more would not change the order of the modes
 MOST_PATTERNS = 4  # a limit, which leaves each map large enough to read
@@ -28,7 +31,7 @@ def relied_patterns(data: Dataset, model: Fitted) -> dict[str, Figure]:
 
 
 def forecast_patterns(
-    forecaster: ForecastEnsemble, history: History, series: Series, horizon: int
+    forecaster: "ForecastEnsemble", history: "History", series: "Series", horizon: int
 ) -> dict[str, Figure]:
     """Judged at the first lead, the middle one and the last."""
     origins = history.present[:: len(history) // ENOUGH_ROWS + 1]

@@ -53,6 +53,11 @@ class Result:
         return replace(self, answers=in_order(self.answers, demonstration), figures=figures)
 
     @property
+    def all_warnings(self) -> list[str]:
+        """Those from reading the data, and then its own."""
+        return (self.source.warnings if self.source else []) + self.warnings
+
+    @property
     def leading(self) -> list[str]:
         """The answers that the command prints."""
         return self.answers[: leading_count(self.answers)]

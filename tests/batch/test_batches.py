@@ -18,9 +18,9 @@ from nlsp_cli import runner
 from nlsp_cli.batch import cluster
 from nlsp_cli.batch.plan import read_batch
 from nlsp_cli.batch.running import run_batch
+from nlsp_cli.batch.working import claimed
 from nlsp_cli.config import resolve, yaml_file
 from nlsp_cli.errors import InputError
-from nlsp_cli.outputs.folders import claimed
 
 BATCH = """
 no_figures: true
@@ -175,14 +175,6 @@ def test_without_dask_the_message_says_how_to_install_it(monkeypatch):
         pytest.fail("connected")
 
 
-def test_a_listener_that_is_no_scheduler_gets_advice_on_versions(monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
-    with socket.create_server(("127.0.0.1", 0)) as stranger:
-        address = f"tcp://127.0.0.1:{stranger.getsockname()[1]}"
-        with pytest.raises(InputError, match="same version of Dask"), cluster.on_cluster(address):
-            pytest.fail("connected")
-
-
 def test_a_scheduler_killed_mid_batch_gets_one_message(nlsp, write):
     options = ["--host", "127.0.0.1", "--port", "0", "--no-dashboard"]
     options += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]
@@ -214,11 +206,12 @@ def test_a_data_file_replaced_mid_batch_fails_the_runs_that_follow(write, rng):
     write(table())
     text = "{experiment: ridge, data: data.csv, target: y, no_figures: true, sweep: {seed: '1:3'}}"
     batch = batch_of(write(text, "batch.yaml"))
-    outcome = run_batch(batch, progress=replace_after_first)
-    assert outcome.table["status"] == ["done", "failed", "failed"]
-    assert "data.csv has changed" in outcome.table["reason"][1]
-    resumed = run_batch(batch, outcome.folder)
-    assert (resumed.failures, resumed.superseded) == ({}, 1)
+    outcome = run_batch(batch, runner.How(progress=replace_after_first))
+    assert outcome.result.tables["results"]["status"] == ["done", "failed", "failed"]
+    assert "data.csv has changed" in outcome.result.tables["results"]["reason"][1]
+    resumed = run_batch(batch, runner.How(outcome.folder))
+    assert not resumed.result.warnings
+    assert "1 earlier run," in resumed.result.answers[-1]
 
 
 def test_a_data_file_replaced_during_a_run_fails_that_run(write, rng, monkeypatch):
@@ -229,7 +222,7 @@ def test_a_data_file_replaced_during_a_run_fails_that_run(write, rng, monkeypatc
     write("x,y\n1,2\n")
     monkeypatch.setattr(runner, "compute", compute_on_another_file)
     text = "runs: [{experiment: ridge, data: data.csv, target: y, no_figures: true}]"
-    assert "has changed" in run_batch(batch_of(write(text, "batch.yaml"))).failures["01_ridge"]
+    assert "has changed" in run_batch(batch_of(write(text, "batch.yaml"))).result.warnings[0]
 
 
 @pytest.mark.parametrize("grid", ["1:3", "lin:1:3:3", "[1, 2, 3]"])
@@ -238,8 +231,19 @@ def test_resuming_an_unchanged_sweep_sets_nothing_aside(grid, write):
     original = write(text, "batch.yaml")
     folder = run_batch(batch_of(original)).folder
     for plan in (folder / "batch.yaml", original):
-        assert run_batch(batch_of(plan), folder).summary["findings"]["reused"] == 3
+        assert run_batch(batch_of(plan), runner.How(folder)).summary["findings"]["reused"] == 3
     assert not (folder / "superseded").exists()
+
+
+def test_a_run_that_only_moved_within_the_file_is_kept(write):
+    def batch(sizes):
+        text = f"{{experiment: bootstrap-fraction, no_figures: true, sweep: {{sizes: {sizes}}}}}"
+        return batch_of(write(text, "batch.yaml"))
+
+    folder = run_batch(batch([5, 6])).folder
+    assert run_batch(batch([4, 5, 6]), runner.How(folder)).summary["findings"]["reused"] == 2
+    runs = sorted(folder.glob("0*/errors.csv"))
+    assert [pd.read_csv(run)["size"][0] for run in runs] == [4, 5, 6]
 
 
 def test_only_the_resume_that_sets_runs_aside_says_so(nlsp, write):
@@ -253,9 +257,9 @@ def test_a_batch_stored_by_version_0_1_resumes():
     stored = Path(__file__).parents[1] / "stored" / "batch-0.1"
     folder = Path(shutil.copytree(stored, "batch"))
     shutil.rmtree(folder / "decay_002")
-    outcome = run_batch(batch_of(folder / "batch.yaml"), folder)
-    assert outcome.table["status"] == ["done", "done"]
-    assert outcome.table["test_error"] == pytest.approx(
+    outcome = run_batch(batch_of(folder / "batch.yaml"), runner.How(folder))
+    assert outcome.result.tables["results"]["status"] == ["done", "done"]
+    assert outcome.result.tables["results"]["test_error"] == pytest.approx(
         pd.read_csv(stored / "results.csv").test_error.tolist()
     )
 

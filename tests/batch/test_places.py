@@ -16,7 +16,6 @@ from scipy import stats
 from nlsp_cli import api, runner
 from nlsp_cli.batch import cluster, places
 from nlsp_cli.batch.workers import Task
-from nlsp_cli.batch.working import How
 from nlsp_cli.config import resolve
 from nlsp_cli.core.false_discovery import discoveries
 from nlsp_cli.errors import InputError
@@ -267,7 +266,7 @@ def test_a_resume_does_only_what_failed(stations, write, monkeypatch):
     params = resolve.from_user("ridge", None, settings)
     run = places.run("ridge", params)
     assert run.result.tables["results"]["status"] == ["failed", "done", "done"]
-    assert places.run("ridge", params, How(run.folder)).summary["findings"]["done"] == 3
+    assert places.run("ridge", params, runner.How(run.folder)).summary["findings"]["done"] == 3
     assert studied[3:] == ["station=Up"]
 
 

@@ -13,7 +13,6 @@ def test_a_task_that_kills_its_worker_fails_alone():
     def task(number):
         return Task(str(number), lambda _: os._exit(1) if number == 3 else runner.Files({}, {}))
 
-    with on_this_machine(2) as spread:
-        replies = list(spread(map(task, range(30))))
+    replies = list(on_this_machine(map(task, range(30)), 2))
     assert sorted(int(reply.name) for reply in replies) == list(range(30))
-    assert [reply.name for reply in replies if not reply.files] == ["3"]
+    assert [reply.name for reply in replies if reply.status == "failed"] == ["3"]

@@ -8,8 +8,9 @@ from pathlib import Path
 import filelock
 import pytest
 
+from nlsp_cli.batch.working import claimed
 from nlsp_cli.errors import InputError, quoted
-from nlsp_cli.outputs.folders import check_writable, claimed
+from nlsp_cli.outputs.folders import check_writable
 
 
 def test_a_denied_folder_is_tried_once(tmp_path, monkeypatch):

@@ -3,8 +3,7 @@
 import errno
 import hashlib
 import json
-import subprocess
-import sys
+import shutil
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nlsp_cli.errors import InputError
-from nlsp_cli.outputs import folders
 from nlsp_cli.outputs.report import write_report
 from nlsp_cli.outputs.report.folder import MANIFEST, ReportFolder
 
@@ -146,32 +144,17 @@ def test_a_full_disk_changes_nothing(monkeypatch):
 
 
 def test_an_interrupted_report_is_still_known_as_nlsps(monkeypatch):
-    def stop_at_the_page(path, target, replace=Path.replace):
+    def stop_at_the_page(path, target, move=shutil.move):
         if target.name == "index.html":
             raise KeyboardInterrupt
-        return replace(path, target)
+        return move(path, target)
 
     report(RIDGE)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Path, "replace", stop_at_the_page)
+        patch.setattr(shutil, "move", stop_at_the_page)
         report(DECAY)
     assert report(RIDGE).warnings == []
     assert not [name for name in contents() if "checkpoint" in name]
-
-
-@pytest.mark.parametrize("destination", [FOLDER, None])
-def test_the_next_report_clears_what_a_killed_one_left(destination):
-    script = (
-        "import os, pathlib, nlsp_cli.cli.app as app\n"
-        "pathlib.Path.replace = pathlib.Path.rename = lambda *_: os._exit(9)\n"
-        "app.main()"
-    )
-    flags = ["--to", destination] if destination else []
-    assert subprocess.run([sys.executable, "-c", script, "report", RIDGE, *flags]).returncode == 9
-    assert list(Path().rglob(".unfinished-*"))
-    with folders.staged(destination or Path("outputs"), {}) as in_use:
-        write_report([RIDGE], Path("outputs"), destination)
-        assert list(Path().rglob(".unfinished-*")) == [in_use]
 
 
 NAMES = st.sampled_from(["index.html", "index-2.html", "tables/a.csv", "tables/a-2.csv"])

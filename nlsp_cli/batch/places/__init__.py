@@ -1,73 +1,58 @@
-"""Any command, once or at many places. Either way it gives one result, and one run folder."""
+"""A command at many places, or for many targets, as one result and one run folder."""
 
 import shutil
 import time
-from pathlib import Path
 
-from nlsp_cli import catalog, runner
-from nlsp_cli.batch.fingerprints import checksums_of, fingerprint, input_files
+from nlsp_cli import runner
 from nlsp_cli.batch.places.results import describe
 from nlsp_cli.batch.places.studies import MODEL, Studies
-from nlsp_cli.batch.resuming import PLAN
-from nlsp_cli.batch.working import How, Outcomes, Work, conclude, resuming_command, worked
+from nlsp_cli.batch.resuming import checksums_of, fingerprint
+from nlsp_cli.batch.working import worked, workers
 from nlsp_cli.config import resolve
 from nlsp_cli.config.fields import Common
 from nlsp_cli.errors import InputError
+from nlsp_cli.outputs import folders
 from nlsp_cli.outputs.result import Result
 
-LABEL = "Studies"
-HERE = How()
+
+def compute(experiment: str, params: Common, how: runner.How = runner.HERE) -> Result:
+    """As `runner.compute`, which does the work if there is only one study."""
+    if not (studies := Studies.of(experiment, params)):
+        return runner.compute(experiment, params, how)
+    with workers(how.scheduler, params.jobs) as spread:
+        outcomes = {each.name: each for each in spread(studies.tasks())}
+    return describe(studies, outcomes, lambda name: outcomes[name].contents.get(MODEL))
 
 
-def compute(experiment: str, params: Common, how: How = HERE) -> Result:
-    """With nothing written."""
-    studies = _studies(experiment, params, how)
-    if not studies:
-        return runner.compute(experiment, params, how.progress)
-    outcomes, models = Outcomes(), {}
-    with how.workers(params.jobs) as spread:
-        for reply in spread(studies.tasks(())):
-            outcomes.add(reply)
-            if reply.files:
-                models[reply.name] = reply.files.contents.get(MODEL)
-    return describe(studies, outcomes, models.get)
-
-
-def run(experiment: str, params: Common, how: How = HERE) -> runner.Run:
-    """Until every study is over, the run's folder holds its plan and a folder for each."""
+def run(experiment: str, params: Common, how: runner.How = runner.HERE) -> runner.Run:
+    """As `runner.run`. Until every study is over, the folder holds a plan and a folder for each."""
     began = time.perf_counter()
-    studies = _studies(experiment, params, how)
-    if not studies:
-        return runner.run(experiment, params, how.progress)
-    whole = fingerprint(experiment, params, checksums_of(input_files(params)))
+    if not (studies := Studies.of(experiment, params)):
+        return runner.run(experiment, params, how)
+    whole = fingerprint(experiment, params, checksums_of(params))
     prints = {study.name: f"{whole} {study.name}" for study in studies.each}
     plan = resolve.saved_form(experiment, params)
-    work = Work(catalog.slug(experiment), LABEL, params, plan, prints, studies.tasks)
-    with worked(work, how) as (folder, outcomes, _):
+
+    def model(name: str) -> bytes | None:
+        file = done.folder / name / MODEL
+        return file.read_bytes() if file.exists() else None
+
+    with worked(studies.tasks(), prints, plan, params, how) as done:
         how.progress("Drawing and writing", 0, 0)
         try:
-            result = describe(studies, outcomes, lambda name: _content(folder / name / MODEL))
+            result = describe(studies, done.outcomes, model)
         except InputError:  # no study could be done
             if not how.resume:
-                shutil.rmtree(folder, ignore_errors=True)
+                shutil.rmtree(done.folder, ignore_errors=True)
             raise
         if result.findings["failed"]:
-            result.warnings.append(f"To try the failed ones again: {resuming_command(folder)}")
+            result.warnings.append(
+                f"To try the failed ones again: {folders.to_resume(done.folder)}"
+            )
         files = runner.files_of(experiment, params, result, began)
-        conclude(folder, files.contents, files.summary)
+        done.conclude(files)
         if not result.findings["failed"]:
-            (folder / PLAN).unlink()
-            for name in outcomes.summaries:
-                shutil.rmtree(folder / name)
-    return runner.Run(result, files.summary, folder)
-
-
-def _studies(experiment: str, params: Common, how: How) -> Studies | None:
-    studies = Studies.of(experiment, params)
-    if how.scheduler and not studies:
-        raise InputError("--scheduler spreads many studies. Give --by, or several targets.")
-    return studies
-
-
-def _content(file: Path) -> bytes | None:
-    return file.read_bytes() if file.exists() else None
+            (done.folder / folders.PLAN).unlink()
+            for name in done.outcomes:
+                shutil.rmtree(done.folder / name, ignore_errors=True)
+    return runner.Run(result, files.summary, done.folder)

@@ -8,7 +8,7 @@ from nlsp_cli.batch.places import maps
 from nlsp_cli.batch.places.arrangement import Arrangement
 from nlsp_cli.batch.places.claims import Claim
 from nlsp_cli.batch.places.studies import KEPT_TABLES, Studies, Study
-from nlsp_cli.batch.working import Outcomes
+from nlsp_cli.batch.workers import Outcome
 from nlsp_cli.config.uncertainty import USUAL_LEVEL
 from nlsp_cli.datasets.readout import Source
 from nlsp_cli.errors import InputError
@@ -18,23 +18,26 @@ from nlsp_cli.outputs.result import Columns, Result, keyed, table_of
 from nlsp_cli.phrases import counted
 
 
-def describe(studies: Studies, outcomes: Outcomes, model: Callable[[str], bytes | None]) -> Result:
+def describe(
+    studies: Studies, by_name: dict[str, Outcome], model: Callable[[str], bytes | None]
+) -> Result:
     """model: gives the content of a study's model file by the study's name, if it has one."""
-    done = [study for study in studies.each if study.name in outcomes.summaries]
+    outcomes = [by_name[study.name] for study in studies.each]
+    done = [study for study in studies.each if by_name[study.name].summary]
     if not done:
-        reasons = Counter(outcomes.reason(study.name) for study in studies.each).most_common(2)
+        reasons = Counter(each.reason for each in outcomes).most_common(2)
         raise InputError(" ".join(["No study could be done.", *(str(why) for why, _ in reasons)]))
-    found = [outcomes.summaries.get(study.name, {}) for study in studies.each]
+    found = [each.summary for each in outcomes]
     findings = table_of([each.get("findings", {}) for each in found])
     claims = Claim.all_of(findings, rate=1 - getattr(studies.params, "level", USUAL_LEVEL))
-    statuses = [outcomes.status(study.name) for study in studies.each]
+    statuses = [each.status for each in outcomes]
 
     results: Columns = {"status": statuses}
     for claim in claims:
         marks = [bool(holds) if each else None for holds, each in zip(claim.holds, found)]
         results |= {claim.finding: findings[claim.finding], f"{claim.finding}_significant": marks}
     results |= findings
-    results["reason"] = [outcomes.reason(study.name) for study in studies.each]
+    results["reason"] = [each.reason for each in outcomes]
     results["warnings"] = [" ".join(each.get("warnings", ())) or None for each in found]
 
     keys = table_of([study.key for study in studies.each])
@@ -44,22 +47,21 @@ def describe(studies: Studies, outcomes: Outcomes, model: Callable[[str], bytes 
     answers: list[str] = [claim.where(arrangement) for claim in claims]
     saved = place_models.packed(list(done[0].place.key), ((s.key, model(s.name)) for s in done))
     return Result(
-        tables={"results": keyed(keys, results)} | _stacked_tables(done, outcomes),
+        tables={"results": keyed(keys, results)} | _stacked_tables(done, by_name),
         findings={"studies": len(found), **counts, **marked},
         answers=answers or [f"results.csv has the findings for {counted(len(done), noun)}."],
         figures=maps.figures(claims, arrangement),
         warnings=studies.warnings + _warnings(studies.each, results, noun),
         highlight=[int(claim.ranking[0]) for claim in claims[:1]],
-        source=_source(studies, done[0], outcomes.summaries[done[0].name]),
+        source=_source(studies, done[0], by_name[done[0].name].summary),
         attachments=maps.netcdf(results, arrangement) | saved,
     ).presented(demonstration=False)
 
 
-def _stacked_tables(done: list[Study], outcomes: Outcomes) -> dict[str, Columns]:
+def _stacked_tables(done: list[Study], outcomes: dict[str, Outcome]) -> dict[str, Columns]:
     rows: dict[str, list[dict[str, Any]]] = {name: [] for name in KEPT_TABLES}
     for study in done:
-        for name, table in outcomes.summaries[study.name]["tables"].items():
-            own = (dict(zip(table, cells)) for cells in zip(*table.values()))
+        for name, own in outcomes[study.name].summary["tables"].items():
             rows[name] += (keyed(study.key, row) for row in own)
     return {name: table_of(each) for name, each in rows.items() if each}
 

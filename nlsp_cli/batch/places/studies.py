@@ -1,7 +1,7 @@
 """The studies that `--by` and several targets ask for, and what is kept of each."""
 
-from collections.abc import Callable, Container, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any
@@ -10,10 +10,12 @@ from nlsp_cli import runner
 from nlsp_cli.batch.workers import Task
 from nlsp_cli.config.fields import Common
 from nlsp_cli.config.grids import split_list
+from nlsp_cli.config.resolve import may_be_many
 from nlsp_cli.datasets.options import DataParams, RelationParams, SeriesParams
 from nlsp_cli.datasets.places import Place, open_places
 from nlsp_cli.errors import InputError
-from nlsp_cli.outputs import csv_tables, folders
+from nlsp_cli.outputs import csv_tables
+from nlsp_cli.outputs.result import Columns
 from nlsp_cli.phrases import place_name
 from nlsp_cli.reading.table import Table
 
@@ -49,7 +51,7 @@ class Studies:
     @classmethod
     def of(cls, experiment: str, params: Common) -> "Studies | None":
         """None, if the parameters ask for a single study."""
-        if not isinstance(params, DataParams) or not (params.by or "," in (params.target or "")):
+        if not isinstance(params, DataParams) or not may_be_many(vars(params)):
             return None
         if not params.data:
             raise InputError("--by needs --data.")
@@ -76,11 +78,10 @@ class Studies:
             return "place"
         return "case" if self.params.by else "target"
 
-    def tasks(self, done: Container[str]) -> Iterator[Task]:
+    def tasks(self) -> Iterator[Task]:
         tables = (table for table in self.tables for _ in self.targets or [""])
         for study, table in zip(self.each, tables, strict=True):
-            if study.name not in done:
-                yield Task(study.name, partial(_study, self.experiment, self._own(study), table))
+            yield Task(study.name, partial(_study, self.experiment, self._own(study), table))
 
     def _own(self, study: Study) -> DataParams:
         """A study's parameters. No target predicts another unasked, except from its past."""
@@ -116,22 +117,17 @@ def _study(
 ) -> runner.Files:
     result = runner.compute(experiment, params.model_copy(update={"jobs": cores}).at(table()))
     assert result.source
-    contents = {MODEL: result.model.to_bytes()} if result.model else {}
-    tables = {name: result.tables[name] for name in KEPT_TABLES if name in result.tables}
-    summary = {
-        "format": folders.SUMMARY_FORMAT,
-        "experiment": experiment,
-        "findings": {name: runner.plain(value) for name, value in result.findings.items()},
-        "warnings": result.source.warnings + result.warnings,
-        "read": result.source.lines,
-        "data": result.source.data,
-        "labels": asdict(result.source.labels),
-        "tables": {
-            name: {key: list(map(runner.plain, csv_tables.cells(v))) for key, v in table.items()}
-            for name, table in tables.items()
-        },
-        "figures": {},
-        "files": list(contents),
-        "provenance": {},
-    }
-    return runner.Files(summary, contents)
+    files = runner.Files.of(experiment, replace(result, tables={}))
+    files.summary.update(
+        read=result.source.lines,
+        data=result.source.data,
+        labels=asdict(result.source.labels),
+        tables={name: _rows(result.tables[name]) for name in KEPT_TABLES if name in result.tables},
+    )
+    return files
+
+
+def _rows(table: Columns) -> list[dict[str, Any]]:
+    """As JSON can hold them."""
+    columns = (map(runner.plain, csv_tables.cells(column)) for column in table.values())
+    return [dict(zip(table, cells)) for cells in zip(*columns)]

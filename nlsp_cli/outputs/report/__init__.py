@@ -33,7 +33,6 @@ def write_report(
     """
     if destination is None:
         folders.check_writable(out)
-        folders.clear_abandoned(out)
     files = ReportFolder(destination)
     book = Book(files)
     for folder in runs:

@@ -183,9 +183,10 @@ class Book:
 def _finished(folder: Path) -> dict[str, Any]:
     if summary := folders.read_summary(folder):
         return summary
-    if (folder / "batch.yaml").is_file():
-        resume = f"nlsp run --resume {quoted(str(folder))}"
-        raise InputError(f"The batch in {folder} did not finish. First: {resume}")
+    if (folder / folders.PLAN).is_file():
+        raise InputError(
+            f"The batch in {folder} did not finish. First: {folders.to_resume(folder)}"
+        )
     raise InputError(
         f"{folder} is not the folder of a finished run: its summary.json is missing or damaged."
     )

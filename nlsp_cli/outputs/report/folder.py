@@ -5,8 +5,8 @@ checksum is ever replaced or removed. Everything else is the user's, and is not 
 """
 
 import hashlib
-from contextlib import ExitStack
-from itertools import count
+import shutil
+from itertools import count, filterfalse
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -52,38 +52,20 @@ class ReportFolder:
         return name
 
     def with_manifest(self) -> dict[str, bytes]:
-        return self.files | {MANIFEST: folders.to_json(self._manifest()).encode()}
+        manifest = {name: [hashlib.sha256(data).hexdigest()] for name, data in self.files.items()}
+        return {MANIFEST: folders.to_json(manifest).encode()} | self.files
 
     def write(self) -> None:
-        """Put each file in its place, and remove those of the earlier report that are left."""
+        """Remove the earlier report's files, and put each new one in its place."""
         assert self.folder is not None
-        written = self._manifest()
-        # While the files change over, either version counts as nlsp's, in case it is interrupted.
-        either = {
-            name: self._earlier.get(name, []) + written.get(name, [])
-            for name in self._earlier | written
-        }
-        with ExitStack() as cleanup:
-            # Every byte is on disk before the first file changes, so a full disk changes nothing.
-            drafts = {
-                name: cleanup.enter_context(folders.drafted(self.folder / name, data))
-                for name, data in self.files.items()
-            }
-            folders.replace_file(self.folder / MANIFEST, folders.to_json(either).encode())
-            for name in self._earlier.keys() - written.keys():
-                if not self._is_users(name):
-                    (self.folder / name).unlink(missing_ok=True)
-            for name, draft in drafts.items():
-                if self._is_users(name):
-                    self.warnings.append(
-                        f"{name} was saved while the report was built, and is kept."
-                    )
-                else:
-                    draft.replace(self.folder / name)
-        folders.replace_file(self.folder / MANIFEST, folders.to_json(written).encode())
-
-    def _manifest(self) -> Manifest:
-        return {name: [hashlib.sha256(content).hexdigest()] for name, content in self.files.items()}
+        # Every byte is on disk before the first file changes, so a full disk changes nothing.
+        with folders.staged(self.folder, self.with_manifest()) as staging:
+            for name in filterfalse(self._is_users, self._earlier):
+                (self.folder / name).unlink(missing_ok=True)
+            (staging / MANIFEST).replace(self.folder / MANIFEST)
+            for name in filterfalse(self._is_users, self.files):  # one may have been saved since
+                (self.folder / name).parent.mkdir(exist_ok=True)
+                shutil.move(staging / name, self.folder / name)
 
     def _is_users(self, name: str) -> bool:
         """Whether something has this name, other than a file exactly as nlsp wrote it."""
@@ -105,7 +87,6 @@ def _check_folders(folder: Path) -> None:
                 f"The report needs {path} as a folder, but it is a file. Name another."
             )
         folders.check_writable(path, "The report")
-        folders.clear_abandoned(path)
 
 
 def _read_manifest(path: Path) -> Manifest:
