@@ -10,7 +10,7 @@ from nlsp_cli import parallel
 from nlsp_cli.config.fields import Common
 from nlsp_cli.errors import printable
 from nlsp_cli.outputs import folders
-from nlsp_cli.outputs.csv_tables import preview, rows_to_show
+from nlsp_cli.outputs.csv_tables import preview
 from nlsp_cli.outputs.result import Columns
 from nlsp_cli.runner import Run
 
@@ -112,19 +112,12 @@ def show_batch(batch: Run, options: Common, as_table: bool) -> None:
 
 def _show_answers(results: Columns) -> None:
     """A line for each run of a batch: its name, and its first answer."""
-    names, answers = results["run"], results["answer"]
-    failed = [row for row, reason in enumerate(results["reason"]) if reason]
-    shown = rows_to_show(len(names), failed)
-    indent = max(len(names[row]) for row in shown) + 2
-    console = _console()
-    for row in shown:
-        answer = "Failed." if row in failed else answers[row] or "Done."
-        line = printable(names[row].ljust(indent) + answer)
+    console, indent = _console(), max(map(len, results["run"])) + 2
+    for name, answer, reason in zip(results["run"], results["answer"], results["reason"]):
+        line = printable(name.ljust(indent) + ("Failed." if reason else answer or "Done."))
         if console.is_terminal:
             line = textwrap.fill(line, console.width, subsequent_indent=" " * indent)
         print(line)
-    if len(shown) < len(names):
-        _say(f"{len(shown)} of the {len(names):,} answers in results.csv", "dim")
     print()
 
 

@@ -1,7 +1,6 @@
 """Parameters from layers: the experiment's own YAML, then the user's, then flags."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -186,9 +185,7 @@ def check(model: type[Checked], settings: Layer) -> Checked:
         if key not in settings:
             raise InputError(f"{flag(key)} is needed.") from None
         if fault["type"].startswith(("less_than", "greater_than", "too_")):
-            reason = (
-                re.sub(r"\d{13,}", lambda digits: f"{float(digits[0]):g}", reason) + " (the limit)"
-            )
+            reason += " (the limit)"
         shown = "an empty value" if fault["input"] is None else repr(fault["input"])[:60]
         reason = reason if fault["type"] == "value_error" else f"{shown} will not do: {reason}"
         stop = "" if reason.endswith(("?", ".")) else "."
@@ -201,13 +198,11 @@ def check(model: type[Checked], settings: Layer) -> Checked:
                 f"with the DataFrame as `{key}`, or give a file."
             )
         if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+            advice = (
+                f"Name yours with {flag(key)}." if given.file else suggestion(path.name, BUNDLED)
+            )
             raise InputError(
-                f"{given.place}: there is no file {path}, and no bundled set of that name. "
-                + (
-                    f"Name yours with {flag(key)}."
-                    if given.file
-                    else suggestion(path.name, BUNDLED)
-                )
+                f"{given.place}: there is no file {path}, and no bundled set of that name. {advice}"
             )
     return params
 

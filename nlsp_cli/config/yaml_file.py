@@ -3,6 +3,8 @@
 YAML's own conversions would turn `1:12` into 72, `010` into 8 and the column `NO` into false.
 """
 
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +35,7 @@ def read(path: Path) -> Section:
         if len(raw) > MOST_BYTES:
             raise InputError(f"{path} is past the limit of {MOST_BYTES:,} bytes for a config.")
         root = yaml.compose(raw, yaml.BaseLoader)
-        document = Section(path) if root is None else _Builder(path).build(root)
+        document = Section(path) if root is None else _built(root, path, count())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
@@ -48,48 +50,31 @@ def read(path: Path) -> Section:
     return document
 
 
-class _Builder:
-    def __init__(self, path: Path) -> None:
-        self.path, self.values = path, 0
-
-    def build(self, node: yaml.Node) -> Any:
-        self.values += 1
-        if self.values > MOST_VALUES:
-            raise InputError(f"{self.path} expands past the limit of {MOST_VALUES:,} values.")
-        if isinstance(node, yaml.ScalarNode):
-            return None if not node.style and node.value in ("", "~", "null") else node.value
-        if isinstance(node, yaml.SequenceNode):
-            return [self.build(child) for child in node.value]
-        section = Section(self.path)
-        for key_node, value_node in node.value:
-            line = key_node.start_mark.line + 1
-            if not isinstance(key_node, yaml.ScalarNode):
-                raise InputError(f"{self.path}, line {line}: a key must be a plain name.")
-            key = key_node.value
-            if key in section:
-                raise InputError(
-                    f"{self.path}, line {line}: the key {key!r} is given twice "
-                    f"(first on line {section.lines[key]})."
-                )
-            section[key], section.lines[key] = self.build(value_node), line
-        return section
+def _built(node: yaml.Node, path: Path, counter: Iterator[int]) -> Any:
+    if next(counter) >= MOST_VALUES:
+        raise InputError(f"{path} expands past the limit of {MOST_VALUES:,} values.")
+    if isinstance(node, yaml.ScalarNode):
+        return None if not node.style and node.value in ("", "~", "null") else node.value
+    if isinstance(node, yaml.SequenceNode):
+        return [_built(child, path, counter) for child in node.value]
+    section = Section(path)
+    for key_node, value_node in node.value:
+        key, line = key_node.value, key_node.start_mark.line + 1
+        if not isinstance(key, str):
+            raise InputError(f"{path}, line {line}: a key must be a plain name.")
+        if key in section:
+            raise InputError(f"{path}, line {line}: the key {key!r} is given twice.")
+        section[key], section.lines[key] = _built(value_node, path, counter), line
+    return section
 
 
 def same_values(first: bytes, second: bytes) -> bool:
     """Whether two files say the same, however each is laid out and quoted."""
-    try:
-        return yaml.load(first, yaml.BaseLoader) == yaml.load(second, yaml.BaseLoader)
-    except yaml.YAMLError:
-        return False
+    return yaml.load(first, yaml.BaseLoader) == yaml.load(second, yaml.BaseLoader)
 
 
 def dump(values: dict[str, Any], ascii_only: bool = False) -> str:
     """One key on a line, with lists in brackets."""
-
-    class Dumper(yaml.SafeDumper):
-        def represent_sequence(self, tag: str, sequence: Any, flow_style: Any = None) -> Any:
-            return super().represent_sequence(tag, sequence, flow_style=True)
-
-    return yaml.dump(
-        values, Dumper=Dumper, sort_keys=False, allow_unicode=not ascii_only, width=100
+    return yaml.safe_dump(
+        values, default_flow_style=None, sort_keys=False, allow_unicode=not ascii_only, width=100
     )

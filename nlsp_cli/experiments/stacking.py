@@ -57,7 +57,7 @@ def describe(found: Assessment) -> Result:
     fit: StackingFit = found.tested.fit.inner
     members, misses = fit.members, _misses(found)
     bias, spread = misses.mean(axis=0), misses.std(axis=0)
-    winner, verdict = _verdict(found, fit)
+    winner, verdict = _verdict(found)
     names = [*range(1, len(bias) - 1), "average", "stacking"]
     own = Result(
         tables={"members": {"member": names, "bias": bias, "error_sd": spread}},
@@ -84,19 +84,11 @@ def _misses(found: Assessment) -> Array:
     return np.column_stack([in_row_order(folds, opinions), *averages]) - found.own.sample.encoded
 
 
-def _verdict(found: Assessment, fit: StackingFit) -> tuple[str, str]:
+def _verdict(found: Assessment) -> tuple[str, str]:
     """The winner by the paired test, and a sentence that says so."""
     difference = found.against("average")
-    if fit.model.combiner is None:
-        return (
-            "neither",
-            "There are too few groups to train a combiner, so stacking gives the simple average.",
-        )
     if not any(fold.fit.inner.model.share for fold in found.tested.folds):
-        return "neither", (
-            "The combiner found no correction that holds up when it is validated, so "
-            "stacking gives the simple average."
-        )
+        return "neither", "No correction could be validated, so stacking gives the simple average."
     if not found.data.has_test:
         return "neither", "With no held-out rows, the two averages cannot be compared."
     errors = (
@@ -107,9 +99,7 @@ def _verdict(found: Assessment, fit: StackingFit) -> tuple[str, str]:
     if difference.better or difference.worse:
         winner = "nonlinear" if difference.better else "simple"
         return winner, f"The {winner} average wins, by more than chance: {errors}."
-    if np.isfinite(difference.se):
-        return "neither", f"Neither average wins by more than chance could give: {errors}."
-    return "neither", f"Too few rows are held out to name a winner: {errors}."
+    return "neither", f"Neither average wins by more than chance could give: {errors}."
 
 
 def _on_the_combiner(data: Dataset, fit: StackingFit, bias: Array, spread: Array) -> list[str]:

@@ -11,7 +11,7 @@ TEMPLATE = """\
 <div class="tex2jax_ignore mathjax_ignore">
 {% for line in read %}<p><small>{{ line }}</small></p>{% endfor %}
 <ul>{% for answer in result.leading %}<li>{{ answer }}</li>{% endfor %}</ul>
-{% for warning in warnings %}<p><b>Warning:</b> {{ warning }}</p>{% endfor %}
+{% for warning in result.all_warnings %}<p><b>Warning:</b> {{ warning }}</p>{% endfor %}
 <table>
 <thead><tr>{% for column in table.columns %}<th>{{ column }}</th>{% endfor %}</tr></thead>
 <tbody>
@@ -35,11 +35,9 @@ of {{ table.width }} columns. Whole, in <code>.tables</code>: {{ result.tables |
 
 def as_html(result: Result) -> str:
     """What was read, the answers, the main table and the figures."""
-    source = result.source
     return jinja2.Template(TEMPLATE, autoescape=True, trim_blocks=True).render(
         result=result,
-        read=source.lines if source else [],
-        warnings=(source.warnings if source else []) + result.warnings,
+        read=result.source.lines if result.source else [],
         table=preview(next(iter(result.tables.values())), result.highlight),
         images={
             name: base64.b64encode(figure.render(["png"])["png"]).decode()

@@ -44,6 +44,14 @@ def test_timeavg_says_what_becomes_of_a_parabola(verdict, spell, blur, noise, wr
     assert result.findings["verdict"] == verdict
 
 
+def test_too_few_periods_stop_a_test_that_was_asked_for_and_not_the_indices(write, rng):
+    data = write(daily(400, x=rng.normal(size=400), y=rng.normal(size=400)))
+    for command, flags in (("timeavg", {"windows": "month"}), ("extremes", {"period": "month"})):
+        with pytest.raises(InputError, match="needs 20 complete periods, and the record has 13"):
+            compute(command, data=data, target="y", **flags)
+    assert compute("extremes", data=data, period="month").findings["periods"] == 14
+
+
 def test_a_linear_model_shows_no_nonlinearity():
     result = compute("timeavg", days=3_000, model="lasso")
     assert result.findings["verdict"] == "none"

@@ -112,19 +112,19 @@ def test_from_inside_the_folder(nlsp):
 
 
 @pytest.mark.parametrize("damage", [b"", b"null", b"[1]", b'{"index.html": 3}', b"\xff\xfe"])
-def test_a_damaged_manifest_gets_a_message_and_changes_nothing(damage, write):
+def test_a_damaged_manifest_leaves_every_file_to_the_user(damage, write):
     report(RIDGE)
     write(damage, f"report/{MANIFEST}")
     before = contents()
-    with pytest.raises(InputError, match=r"is damaged.*Name another folder"):
-        report(DECAY)
-    assert contents() == before
+    del before[MANIFEST]
+    assert report(DECAY).page.name == "index-2.html"
+    assert before.items() < contents().items()
 
 
 @pytest.mark.parametrize("name", ["report", "report/tables"])
 def test_a_file_where_a_folder_is_needed(name, write):
     write("mine", name)
-    with pytest.raises(InputError, match="it is a file"):
+    with pytest.raises(InputError, match="Not a directory"):
         report(RIDGE)
     assert Path(name).read_text() == "mine"
 

@@ -258,5 +258,5 @@ def test_a_long_table_is_carried_zipped(monkeypatch):
 def test_cells_are_rounded_and_text_is_as_the_user_wrote_it():
     cells = [0.123456, 123456, "=1+1", "1_000", "1.10", "nan", "a\nb"]
     table = excerpt(to_csv({"name": cells[2:], "x": [*cells[:2], None, 1e-9, -2.0]}), 10)
-    assert [row.cells[0] for row in table.rows] == cells[2:]
-    assert [row.cells[1] for row in table.rows] == ["0.1235", "123456", "", "1e-09", "-2"]
+    assert [row[0] for row in table.rows.values()] == cells[2:]
+    assert [row[1] for row in table.rows.values()] == ["0.1235", "123456", "", "1e-09", "-2"]

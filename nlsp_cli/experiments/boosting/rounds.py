@@ -131,8 +131,6 @@ def describe_hard_rows(data: Dataset, fit: BoostingFit, wrong: Array | None) -> 
         "predicted": in_words(data.schema, decide(fit.model.outputs(sample.inputs[hard]))),
         **({} if wrong is None else {"corrupted": wrong[hard]}),
     }
-    if np.ptp(weights) == 0:
-        return result | Result(answers=[Answer("No row ends with more weight than another.")])
     sentence = (
         f"The {len(hard)} hardest rows (lines {listed(lines[hard], 6)}) start with "
         f"{len(hard) / len(sample):.1%} of the weight, and end with {weights[hard].sum():.1%}"

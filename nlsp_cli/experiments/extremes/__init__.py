@@ -18,8 +18,8 @@ from nlsp_cli.evaluation.gain import FEWEST_SAMPLES, GainParams
 from nlsp_cli.experiments.extremes.description import describe, trend_findings
 from nlsp_cli.experiments.extremes.indices import measure_indices
 from nlsp_cli.experiments.extremes.period_gains import period_gains
+from nlsp_cli.experiments.timeavg.averaging import shortage
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.phrases import counted
 from nlsp_cli.reading.table import Column
 
 QUESTION = (
@@ -89,15 +89,9 @@ def _gains(relation: Relation, params: Params) -> Result:
     cut = Windowed.of(relation, params.period, params.min_coverage)
     if len(cut) >= FEWEST_SAMPLES:
         return period_gains(cut, params.statistics, params)
-    shortage = (
-        f"testing for nonlinearity needs {FEWEST_SAMPLES} complete periods, and the record has "
-        f"{counted(len(cut), params.period)}. Use a shorter --period or a longer record"
-    )
-    if relation.fillable:
-        shortage += ", or --gaps fill"
     if params.target:
-        raise InputError(f"--target: {shortage}, or leave --target out for the indices alone.")
-    return Result(warnings=[f"Indices only: {shortage}."])
+        raise InputError(f"--target: {shortage(cut)}. Without --target you get the indices alone.")
+    return Result(warnings=[f"Indices only: {shortage(cut)}."])
 
 
 def _columns(record: Record, params: Params) -> list[Column]:

@@ -85,15 +85,10 @@ def range_sentences(indices: Indices, labels: Labels) -> list[str]:
     for index in [each for each in extremes if np.isfinite(each.values).any()][:MOST_DESCRIBED]:
         least, most = np.nanargmin(index.values), np.nanargmax(index.values)
         low, high = (_amount(index, index.shown[place], labels) for place in (least, most))
-        if least == most:
-            sentences.append(
-                Answer(f"The {_name(index, labels)} is {low} in every complete {indices.period}.")
-            )
-        else:
-            sentences.append(
-                f"The {_name(index, labels)} runs from {low} ({periods[least]}) to {high} "
-                f"({periods[most]})."
-            )
+        sentences.append(
+            f"The {_name(index, labels)} runs from {low} ({periods[least]}) to {high} "
+            f"({periods[most]})."
+        )
     return sentences
 
 

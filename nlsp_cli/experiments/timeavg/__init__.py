@@ -12,22 +12,21 @@ from nlsp_cli.core.series import serial, time_averaging
 from nlsp_cli.datasets.options import RelationParams
 from nlsp_cli.datasets.time.windowed import Relation, Windowed
 from nlsp_cli.datasets.time.windows import parse_window
-from nlsp_cli.errors import InputError, limit_work
+from nlsp_cli.errors import InputError
 from nlsp_cli.evaluation.baselines import fit_baseline
 from nlsp_cli.evaluation.gain import FEWEST_SAMPLES, GainParams
-from nlsp_cli.experiments.timeavg.averaging import Averaging
+from nlsp_cli.experiments.timeavg.averaging import Averaging, shortage
 from nlsp_cli.experiments.timeavg.figures import averages_figure, gain_figure
 from nlsp_cli.experiments.timeavg.sentences import against_baseline, gain_sentences, names_of
 from nlsp_cli.models.parabola import Parabola
 from nlsp_cli.outputs.answers import Answer
 from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.phrases import counted, rounded
+from nlsp_cli.phrases import rounded
 
 QUESTION = (
     "How much of a nonlinear relation is left after averaging over longer and longer windows?"
 )
 USUAL_WINDOWS = {"hour": (1, 24, 168), "day": (1, 7, 30), "month": (1, 3, 12)}
-MOST_WINDOWS = 100  # a limit
 
 
 def _window(text: str) -> str:
@@ -102,7 +101,6 @@ def _cut(record: Relation, params: Params) -> list[Windowed]:
     names = params.windows or [
         str(n) for n in USUAL_WINDOWS.get(record.calendar.step_name, (1, 3, 10))
     ]
-    limit_work(len(names), MOST_WINDOWS, "The number of --windows")
     cuts = sorted(
         (Windowed.of(record, name, params.min_coverage) for name in names),
         key=lambda cut: cut.length,
@@ -111,18 +109,7 @@ def _cut(record: Relation, params: Params) -> list[Windowed]:
     if len(enough) == len(cuts) or (enough and not params.windows):
         return enough
     short = next(cut for cut in cuts if len(cut) < FEWEST_SAMPLES)
-    longest = int(record.present.sum()) // FEWEST_SAMPLES
-    remedy = (
-        f"Use windows of at most {counted(longest, 'step')}" if longest else "Give a longer record"
-    )
-    if len(short.kept) > FEWEST_SAMPLES:
-        remedy += ", or a lower --min-coverage"
-    if record.fillable:
-        remedy += ", or --gaps fill"
-    raise InputError(
-        f"--windows {short.name} leaves {counted(len(short), 'complete window')}, and "
-        f"{FEWEST_SAMPLES} are needed. {remedy}."
-    )
+    raise InputError(f"--windows {short.name}: {shortage(short)}.")
 
 
 def describe(averaging: Averaging, params: Params) -> Result:

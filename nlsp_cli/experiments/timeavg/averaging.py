@@ -9,8 +9,9 @@ import numpy as np
 from nlsp_cli.core import Array
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.time.windowed import Windowed
-from nlsp_cli.evaluation.gain import Gain, GainParams, measure_gains
+from nlsp_cli.evaluation.gain import FEWEST_SAMPLES, Gain, GainParams, measure_gains
 from nlsp_cli.models.base import Model
+from nlsp_cli.phrases import joined
 
 # By definition, a gain that no longer counts has faded only if it is down to this share of the
 # first. Otherwise it is just as likely to be there still, and the samples too few to show it.
@@ -65,3 +66,14 @@ class Averaging:
             return "emerges" if any(self.nonlinear) else "none"
         shrunk = self.gains[-1].on_linear().mean < FADED_SHARE * self.gains[0].on_linear().mean
         return "fades" if self.clearly_falls or (shrunk and not self.nonlinear[-1]) else "persists"
+
+
+def shortage(cut: Windowed) -> str:
+    """What to say of a cut that has too few windows to measure a gain on."""
+    remedies = ["shorter ones", "a longer record"]
+    remedies += ["a lower --min-coverage"] if len(cut.kept) > FEWEST_SAMPLES else []
+    remedies += ["--gaps fill"] if cut.relation.fillable else []
+    return (
+        f"testing for nonlinearity needs {FEWEST_SAMPLES} complete periods, and the record has "
+        f"{len(cut):,} of {cut.phrase}. Use {joined(remedies, ' or ')}"
+    )

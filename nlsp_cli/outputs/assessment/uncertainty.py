@@ -6,9 +6,8 @@ import numpy as np
 from scipy.special import bdtr
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions import Distribution, without_rounding
+from nlsp_cli.core.distributions import Distribution
 from nlsp_cli.datasets.sample import Sample
-from nlsp_cli.errors import listed
 from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.accuracy import Accuracy
 from nlsp_cli.evaluation.asked import by_threshold
@@ -19,7 +18,7 @@ from nlsp_cli.outputs.assessment.calibration_figures import pit_figure, reliabil
 from nlsp_cli.outputs.assessment.names import target_name
 from nlsp_cli.outputs.plots import Counts, Figure, Plot
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.phrases import counted, joined, rounded
+from nlsp_cli.phrases import joined, rounded
 
 FEWEST_FOR_THIRDS = 30  # a limit: ten rows in each
 # By definition, coverage is clearly too low if the odds of a miss are this many times those stated,
@@ -31,12 +30,11 @@ def describe_uncertainty(found: Assessment) -> Result:
     """What the model says beyond its prediction, on the scored rows."""
     if found.data.schema.classes:
         return _classes(found)
-    rng = np.random.default_rng(0)  # a stream of its own, so that the figure changes nothing else
-    pit = _over_folds(found, lambda distribution, rows: distribution.pit(rows.targets, rng))
     result = _noise(found) | _coverage(found)
-    result |= Result(
-        figures={"pit": pit_figure(pit, found.data.scored_name, target_name(found.data))}
-    )
+    if not found.params.findings_only:
+        rng = np.random.default_rng(0)  # its own stream, so that the figure changes nothing else
+        pit = _over_folds(found, lambda distribution, rows: distribution.pit(rows.targets, rng))
+        result.figures["pit"] = pit_figure(pit, found.data.scored_name, target_name(found.data))
     for name, threshold in by_threshold("brier", found.params.thresholds).items():
         result |= _threshold(found, name.removeprefix("brier"), threshold)
     return result
@@ -63,17 +61,9 @@ def _over_folds(found: Assessment, measure: Callable[[Distribution, Sample], Arr
 def _noise(found: Assessment) -> Result:
     name, phrase = (getattr(found.model, key) for key in ("noise_name", "noise_phrase"))
     chosen = ", as chosen on the training rows" * (found.params.distribution == "auto")
-    result = Result(
+    return Result(
         findings={"distribution": name}, answers=[Answer(f"The noise{chosen}: {phrase}.")]
     )
-    if name == "censored" and (
-        below := int(np.sum(without_rounding(found.data.scored.sample.targets) < 0))
-    ):
-        result.warnings.append(
-            f"The target, {target_name(found.data)}, is negative in "
-            f"{counted(below, 'held-out row')}, though in no training row. Give --allow-negative."
-        )
-    return result
 
 
 def _coverage(found: Assessment) -> Result:
@@ -139,10 +129,6 @@ def _classes(found: Assessment) -> Result:
     recall = scores.recall(own.decisions, observed, len(classes))
     present = [n for n in np.argsort(recall, kind="stable") if np.isfinite(recall[n])]
     shares = joined([f"{recall[n]:.0%} of the class {classes[n]}" for n in present])
-    answers: list[str] = [Answer(f"Among the {which} rows it recognises {shares}.", Priority.TRUST)]
-    if absent := [name for name, share in zip(classes, recall) if np.isnan(share)]:
-        missing = f"No {which} row is {listed(absent)}, so the errors say nothing of it."
-        answers.append(Answer(missing, Priority.TRUST))
     confusion = Figure(
         Plot(f"Classes of the {which} rows", "Predicted", "Observed", [Counts(classes, counts)]),
         f"How many {which} rows with each class of {target_name(found.data)} were given each "
@@ -160,7 +146,7 @@ def _classes(found: Assessment) -> Result:
                 "share_observed": counts.sum(axis=1) / len(observed),
             },
         },
-        answers=answers,
+        answers=[Answer(f"Among the {which} rows it recognises {shares}.", Priority.TRUST)],
         figures={
             "confusion": confusion,
             "reliability": _class_reliability(own, classes, which),

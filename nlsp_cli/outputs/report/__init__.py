@@ -7,7 +7,8 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader
 
 from nlsp_cli import __version__
-from nlsp_cli.errors import quoted
+from nlsp_cli.config.command_line import FROM_CONFIG
+from nlsp_cli.errors import listed, quoted
 from nlsp_cli.outputs import folders
 from nlsp_cli.outputs.report.chapters import Book
 from nlsp_cli.outputs.report.folder import ReportFolder
@@ -53,8 +54,8 @@ def _page(book: Book, title: str) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["quoted"] = quoted
+    templates.filters.update(quoted=quoted, listed=listed)
     html = templates.get_template("report.html").render(
-        title=title, book=book, version=__version__, today=date.today()
+        title=title, book=book, version=__version__, today=date.today(), from_config=FROM_CONFIG
     )
     return html.encode(errors="replace")

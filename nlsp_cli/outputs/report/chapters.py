@@ -10,8 +10,7 @@ from typing import Any
 
 from nlsp_cli import catalog
 from nlsp_cli.config import yaml_file
-from nlsp_cli.config.command_line import FROM_CONFIG
-from nlsp_cli.errors import InputError, listed, quoted
+from nlsp_cli.errors import InputError, listed
 from nlsp_cli.outputs import folders
 from nlsp_cli.outputs.csv_tables import WHOLE_ROWS
 from nlsp_cli.outputs.report import tables, wording
@@ -51,15 +50,13 @@ class Chapter:
     opening: Opening
     summary: dict[str, Any] = field(default_factory=dict)
     reason: str | None = None  # why a batch's run failed
-    command: str = ""
-    seed: str = ""
     images: list[Image] = field(default_factory=list)
     main_table: tuple[Excerpt, Download] | None = None
     terms: dict[str, str] = field(default_factory=dict)
     tables: list[tuple[Excerpt, Download]] = field(default_factory=list)
     config: Download | None = None
-    settings: str = ""  # the text of the config
-    settings_in_line: str = ""  # those that have a value, for print
+    config_text: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)
 
 
 class Book:
@@ -116,11 +113,9 @@ class Book:
     def _chapter(self, folder: Path, name: str) -> Chapter:
         summary = _finished(folder)
         has_config = "config.yaml" in summary["files"]
-        config = _content(folder, "config.yaml") if has_config else b""
         settings = yaml_file.read(folder / "config.yaml") if has_config else {}
-        chapter = Chapter(
-            self._unique(name), wording.opening(summary, settings.get("data")), summary
-        )
+        opening = wording.opening(summary, settings.get("data"))
+        chapter = Chapter(self._unique(name), opening, summary, settings=settings)
         for figure in summary["figures"]:
             chapter.images.append(self._image(chapter, folder, figure))
         for file in summary["files"]:
@@ -129,20 +124,9 @@ class Book:
         main = chapter.main_table and chapter.main_table[0]
         chapter.terms = wording.terms(summary["experiment"], main, [t for t, _ in chapter.tables])
         if has_config:
+            config = _content(folder, "config.yaml")
             chapter.config = self._download(f"configs/{chapter.name}.yaml", config)
-            chapter.settings = config.decode(errors="replace")
-            chapter.settings_in_line = "; ".join(
-                f"{key}: {listed(value) if isinstance(value, list) else value}"
-                for key, value in settings.items()
-                if value
-            )
-            chapter.seed = settings.get("seed", "0")
-            command = summary["provenance"]["command"]
-            chapter.command = (
-                f"nlsp run {quoted(str(chapter.config.path))}"
-                if command == FROM_CONFIG
-                else command
-            )
+            chapter.config_text = config.decode(errors="replace")
         return chapter
 
     def _image(self, chapter: Chapter, folder: Path, figure: str) -> Image:

@@ -8,11 +8,9 @@ import hashlib
 import shutil
 from itertools import count, filterfalse
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from nlsp_cli.errors import InputError
 from nlsp_cli.outputs import folders
 
 MANIFEST = ".nlsp-report.json"
@@ -34,7 +32,8 @@ class ReportFolder:
         self._added: set[str] = set()  # in lower case, as Windows and macOS compare names
         self._earlier: Manifest = {}
         if folder is not None:
-            _check_folders(folder)
+            for name in (".", *SUBFOLDERS):
+                folders.check_writable(folder / name, "The report")
             self._earlier = _read_manifest(folder / MANIFEST)
 
     def add(self, wanted: str, content: bytes) -> str:
@@ -80,26 +79,12 @@ class ReportFolder:
         return not (known and path.is_file() and folders.checksum(path) in known)
 
 
-def _check_folders(folder: Path) -> None:
-    for path in (folder, *(folder / name for name in SUBFOLDERS)):
-        if (path.exists() or path.is_symlink()) and not path.is_dir():
-            raise InputError(
-                f"The report needs {path} as a folder, but it is a file. Name another."
-            )
-        folders.check_writable(path, "The report")
-
-
 def _read_manifest(path: Path) -> Manifest:
-    """The files that are nlsp's. A list of names without checksums vouches for none."""
-    if not path.exists():
-        return {}
+    """The files that are nlsp's. A manifest that is damaged, or has no checksums, names none."""
     try:
-        listed: Any = TypeAdapter(Manifest | list[str]).validate_json(path.read_bytes())
-    except ValidationError:
-        raise InputError(
-            f"{path} is damaged, so nlsp cannot tell which files there are its own. Name another "
-            "folder, or delete that file and the old report's files, and try again."
-        ) from None
+        listed = TypeAdapter(Manifest).validate_json(path.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return {}
     # A name must lie where reports write, and so not outside the folder.
     inside = (name for name in listed if Path(name).parent.as_posix() in (".", *SUBFOLDERS))
-    return {name: listed[name] for name in inside} if isinstance(listed, dict) else {}
+    return {name: listed[name] for name in inside}

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
@@ -20,18 +20,12 @@ SCORED_ROWS |= dict.fromkeys(("rmse", "bias", "correlation", "kge", "log", "auc"
 
 
 @dataclass(frozen=True)
-class Row:
-    cells: Sequence[str]
-    marked: bool  # the answers rest on it
-    after_gap: bool  # rows just above it are left out
-
-
-@dataclass(frozen=True)
 class Excerpt:
     """The rows and columns that are shown, of a table of `length` rows and `width` columns."""
 
     columns: list[str]
-    rows: list[Row]
+    rows: Mapping[int, Sequence[str]]  # by their numbers in the whole table, from 0
+    marked: Sequence[int]  # the rows that the answers rest on
     length: int
     width: int
 
@@ -51,7 +45,7 @@ class Excerpt:
     def pieces(self) -> list["Excerpt"]:
         """The table cut between columns to fit a printed page, each piece with the first column."""
         headings = (max(name.split("_"), key=len) for name in self.columns)  # they wrap there
-        cells = zip(headings, *(row.cells for row in self.rows))
+        cells = zip(headings, *self.rows.values())
         widths = [max(map(len, column)) + 2 for column in cells]
         parts = [[0]]
         for place in range(1, len(widths)):
@@ -61,7 +55,7 @@ class Excerpt:
         return [self._with_columns(part) for part in parts]
 
     def _with_columns(self, places: list[int]) -> "Excerpt":
-        rows = [replace(row, cells=[row.cells[n] for n in places]) for row in self.rows]
+        rows = {number: [cells[n] for n in places] for number, cells in self.rows.items()}
         return replace(self, columns=[self.columns[n] for n in places], rows=rows)
 
 
@@ -75,11 +69,8 @@ def excerpt(content: bytes, most_rows: int, marked: Sequence[int] = ()) -> Excer
         number: cells[:MOST_COLUMNS] for number, cells in enumerate(records) if number in shown
     }
     columns = map(_as_shown, zip(*chosen.values()))
-    rows = [
-        Row(cells, marked=number in marked, after_gap=number > 0 and number - 1 not in shown)
-        for number, cells in zip(chosen, zip(*columns))
-    ]
-    return Excerpt([_unmarked(name) for name in header[:MOST_COLUMNS]], rows, length, len(header))
+    names = [_unmarked(name) for name in header[:MOST_COLUMNS]]
+    return Excerpt(names, dict(zip(chosen, zip(*columns))), marked, length, len(header))
 
 
 def marked_rows(preview: dict[str, Any], content: bytes) -> list[int]:
@@ -89,7 +80,7 @@ def marked_rows(preview: dict[str, Any], content: bytes) -> list[int]:
     # A stored run may have kept only the highlighted row's text.
     wanted = [] if preview["highlight"] is None else preview["rows"][preview["highlight"]]
     rows = excerpt(content, preview["length"]).rows
-    return [n for n, row in enumerate(rows) if wanted and list(row.cells[:2]) == wanted[:2]][:1]
+    return [n for n, cells in rows.items() if wanted and list(cells[:2]) == wanted[:2]][:1]
 
 
 def _records(content: bytes) -> Iterator[list[str]]:

@@ -25,7 +25,7 @@ class Opening:
     formula: str = ""
     setting: str = ""  # sentences on the data or the model, and on the rows that were tested
     file: str = ""  # the name of the user's data
-    key: dict[str, str] = field(default_factory=dict)  # what each column holds
+    key: dict[str, Any] = field(default_factory=dict)  # the meaning and unit of each column
 
 
 @cache
@@ -81,28 +81,23 @@ def _about_data(summary: dict[str, Any], texts: dict[str, str], file: str) -> Op
         setting=" ".join(filter(None, [texts.get("model"), tested, skill, *baselines])),
         file=file,
         key={
-            name: _entry(name, each["meaning"], each["unit"])
+            name: each
             for name, each in sorted(columns.items(), key=lambda item: item[0] not in targets)
             if each["meaning"] != name or each["unit"]
         },
     )
 
 
-def _entry(name: str, meaning: str, unit: str) -> str:
-    """What the key says of a column: `rain, in mm`."""
-    return ", ".join(filter(None, [meaning if meaning != name else "", unit and f"in {unit}"]))
-
-
 def terms(experiment: str, main: Excerpt | None, others: list[Excerpt]) -> dict[str, str]:
     """The meanings of the main table's scores and models, and of any table's special columns."""
-    columns, rows = (main.columns, main.rows) if main else ([], [])
+    columns, rows = (main.columns, list(main.rows.values())) if main else ([], [])
     wording = _wording()
     scores = wording["scores"] | (wording["scores_of_series"] if experiment in OF_SERIES else {})
     if "log_loss" in columns:
         scores |= wording["scores_of_classes"]
     names = set(columns).union(*(table.columns for table in others))
     special = {name: meaning for name, meaning in wording["columns"].items() if name in names}
-    models = _found(wording["models"], (row.cells[0] for row in rows))
+    models = _found(wording["models"], (cells[0] for cells in rows))
     return _found(scores, columns) | special | models
 
 
