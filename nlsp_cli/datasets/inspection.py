@@ -29,12 +29,10 @@ def inspect(data: str, options: Reading) -> dict[str, Any]:
         if options.time:
             raise
         found = FoundTime(table, rejection=error.with_flags)
-    time = found.timeline.columns if found.timeline else ()
-    about_time = [
-        f"Time: {listed(time)}, {found.timeline.span()}." if found.timeline else "No time column."
-    ]
-    if found.timeline and found.timeline.padding:
-        about_time.append(f"Skipped, as dates that do not exist: {found.timeline.padding:,}.")
+    timeline, time = found.timeline, found.timeline.columns
+    about_time = [f"Time: {listed(time)}, {timeline.span()}." if timeline else "No time column."]
+    if timeline.padding:
+        about_time.append(f"Skipped, as dates that do not exist: {timeline.padding:,}.")
     question = found.rejection or found.doubt or found.repeat or found.uneven
     return {
         "file": table.name,

@@ -12,7 +12,7 @@ from nlsp_cli.datasets.subsets import Condition
 from nlsp_cli.datasets.time.averaging import AVERAGED_AWAY, averaged, stepped
 from nlsp_cli.datasets.time.columns import find_time, why_undated
 from nlsp_cli.datasets.time.laying import FoundTime
-from nlsp_cli.datasets.time.timeline import SECONDS, SLACK, STEPS, Calendar, Timeline
+from nlsp_cli.datasets.time.timeline import SECONDS, SLACK, Calendar, Timeline
 from nlsp_cli.datasets.time.windows import Windows
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading.table import Column, Maps, Table
@@ -45,8 +45,6 @@ def join(
         main = _averaged(main, extra, months, coverage)
     elif _is_finer(extra, main):
         extra = _averaged(extra, main, months, coverage)
-    assert main.timeline
-    assert extra.timeline
     found = _matches(main, extra)
     if (found < 0).all():
         raise InputError(
@@ -86,7 +84,7 @@ def join(
 
 def _timed(table: Table, step: str | None = None) -> FoundTime:
     found = find_time(table, table.options)
-    if not found.timeline or not found.timeline.dated:
+    if not found.timeline.dated:
         raise InputError(f"--join: {table.name} has no time to match on. {why_undated(found)}")
     if found.doubt:
         raise InputError(found.doubt)
@@ -99,15 +97,12 @@ def _pace(main: FoundTime) -> str | None:
 
     A visit to a site stands for its day, and a row to predict for what the training rows did.
     """
-    assert main.timeline
     trained = main.table.answers.step
     if main.uneven:
         unit, _ = np.datetime_data(main.timeline.values.dtype)
         return trained or next((name for name in UNITS if UNITS[name] == unit), "hour")
-    if trained and main.spacing:
-        return (
-            trained if main.spacing.step.astype("m8[s]") > STEPS[trained].astype("m8[s]") else None
-        )
+    if trained and main.spacing and not main.spacing.exceeds(trained):
+        return None
     return trained
 
 
@@ -131,7 +126,6 @@ def _matches(main: FoundTime, extra: FoundTime) -> Array:
 
 def _keys(found: FoundTime) -> Array:
     """Each row's step, as coarse as the record: all of March is `2020-03`. NaT if it has none."""
-    assert found.timeline
     if not found.spacing:
         return found.timeline.values
     calendar = found.calendar
@@ -152,7 +146,6 @@ def _timed_maps(column: Column, found: FoundTime) -> Maps | None:
 
 def _zone(found: FoundTime) -> Array | None:
     """How far each time is ahead of UTC, if the file says so and its steps are not whole days."""
-    assert found.timeline
     offsets = found.table.column(found.timeline.columns[0], "--time").offsets
     hourly = found.calendar.step_seconds < SECONDS["day"] if found.spacing else True
     return offsets.astype("timedelta64[s]") if hourly and offsets is not None else None
@@ -169,7 +162,6 @@ def _averaged(
 ) -> FoundTime:
     """Means over each step of the coarser record."""
     table, calendar, steps = fine.table, fine.calendar, coarse.calendar
-    assert coarse.timeline
     if fine.repeat:
         raise InputError(f"--join: {fine.repeat}")
     used, span = np.ones(len(fine.rows), bool), steps.step_name

@@ -124,9 +124,7 @@ class TableParams(RelationParams):
 
     @model_validator(mode="after")
     def _one_way_to_hold_out(self) -> Self:
-        if (
-            sum(way is not None for way in (self.test_data, self.test_fraction, self.split_column))
-            > 1
-        ):
+        ways = (self.test_data, self.test_fraction, self.split_column)
+        if sum(way is not None for way in ways) > 1:
             raise ValueError("Give only one of --test-data, --test-fraction and --split-column")
         return self

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nlsp_cli.bundled import BUNDLED, is_named
+from nlsp_cli.bundled import is_named
 from nlsp_cli.datasets.generated import GENERATORS, generator_of
 from nlsp_cli.datasets.joining import join
 from nlsp_cli.datasets.options import DataParams, RelationParams
@@ -21,8 +21,6 @@ from nlsp_cli.reading.options import Reading
 from nlsp_cli.reading.reader import Opened
 from nlsp_cli.reading.settled import LASTING_FLAGS, Settled
 from nlsp_cli.reading.table import Table, folded
-
-COLUMN_FLAGS = {"target", "predictors", "columns"}
 
 
 def open_data(params: DataParams) -> Table:
@@ -62,12 +60,7 @@ def opened(data: str, options: Reading, schema: Schema | None = None) -> Opened:
 
 def _opened(data: str, options: Reading, schema: Schema | None) -> Opened:
     if schema is None:
-        named = options.model_dump(include=COLUMN_FLAGS, exclude_none=True)
-        lists = (each.split(",") if isinstance(each, str) else each for each in named.values())
-        wanted = [name for names in lists for name in names]
-        if data.lower() in BUNDLED and "target" not in named:
-            wanted.append(BUNDLED[data.lower()].target)
-        return Opened.of(data, options, Settled.of_codes(), wanted)
+        return Opened.of(data, options)
     if not schema.reading:
         wanted = [schema.target, *schema.needs]
         return Opened.of(data, options, Settled.of_codes(schema.missing), wanted)
@@ -105,7 +98,7 @@ def _messages(file: Opened) -> Iterator[str]:
         yield from table.notes
         yield from (column.fault or column.warning or "" for column in table.columns)
         found = find_time(table, table.options)
-        if not (found.timeline and found.timeline.dated):
+        if not found.timeline.dated:
             yield why_undated(found)
     except InputError as error:
         yield error.with_flags

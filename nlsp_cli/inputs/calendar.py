@@ -35,13 +35,11 @@ DIALS = {
 class OfCalendar(Predictor):
     """A predictor that reads the rows' times, and none of their columns."""
 
+    needs_times = True
+
     @property
     def needs(self) -> tuple[str, ...]:
         return ()
-
-    @property
-    def needs_times(self) -> bool:
-        return True
 
 
 @stored("cycle", "name", "period", "overtones")

@@ -38,6 +38,7 @@ class Remembered(Predictor):
     usual: Array
     last_times: Array
     last_values: Array
+    needs_times = True
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -57,10 +58,6 @@ class Remembered(Predictor):
     @property
     def needs(self) -> tuple[str, ...]:
         return self.present.needs
-
-    @property
-    def needs_times(self) -> bool:
-        return True
 
     def encode(self, rows: Rows) -> Array:
         places, series = self._laid_out(rows)

@@ -61,6 +61,7 @@ class Predictor(ABC):
     """
 
     name: str
+    needs_times = False  # whether it reads the rows' times
 
     @property
     @abstractmethod
@@ -75,10 +76,6 @@ class Predictor(ABC):
     def needs(self) -> tuple[str, ...]:
         """The file's columns that it reads."""
         return (self.name,)
-
-    @property
-    def needs_times(self) -> bool:
-        return False
 
     def refitted(self, rows: Rows, climates: Sequence[Climate]) -> "Predictor":
         """With the same terms, but knowing only these rows, and the climates that they show."""

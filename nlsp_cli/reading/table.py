@@ -144,26 +144,19 @@ class Table:
         """The column that a flag names, which must exist."""
         if found := self.find(name):
             return found
-        hint = (
-            suggestion(name, (column.name for column in self.columns))
-            if self.has_header
-            else (
-                f"It has no header, so give a position from 1 to {len(self.columns)}, --names or "
-                "--header-row."
-            )
-        )
+        hint = suggestion(name, (column.name for column in self.columns))
+        if not self.has_header:
+            positions = f"a position from 1 to {len(self.columns)}"
+            hint = f"It has no header, so give {positions}, --names or --header-row."
         raise InputError(f"{flag}: {self.name} has no column {name!r}. {hint}")
 
     def several(self, names: Sequence[str] | None, flag: str) -> list[Column]:
         """The columns of a list, in which a name with a comma may have been cut in two."""
         found, waiting = [], list(names or ())
         while waiting:
-            joined = (self.named(comma.join(waiting[:2])) for comma in (", ", ","))
-            whole = (
-                next(filter(None, joined), None)
-                if len(waiting) > 1 and not self.named(waiting[0])
-                else None
-            )
+            whole = None
+            if len(waiting) > 1 and not self.named(waiting[0]):
+                whole = self.named(", ".join(waiting[:2])) or self.named(",".join(waiting[:2]))
             found.append(whole or self.column(waiting[0], flag))
             del waiting[: 2 if whole else 1]
         return found

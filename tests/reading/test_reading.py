@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from nlsp_cli.datasets.inspection import inspect
 from nlsp_cli.errors import InputError
 from nlsp_cli.reading import reader
+from nlsp_cli.reading.formats.archives import MOST_BYTES
 from nlsp_cli.reading.options import Reading
 
 
@@ -160,7 +161,7 @@ def test_faults_are_named(content, message, write):
 
 def test_an_oversized_file_is_refused_unread(write):
     path = write("x,y\n")
-    os.truncate(path, reader.MOST_BYTES + 1)
+    os.truncate(path, MOST_BYTES + 1)
     with pytest.raises(InputError, match="limit"):
         read(path)
 

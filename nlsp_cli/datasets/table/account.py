@@ -51,7 +51,7 @@ class Account:
             [
                 f"{used}{span}; {split.order_phrase}{sizes}.",
                 columns,
-                *roles.time_notes,
+                *roles.time.notes,
                 *self._derived(),
                 *self._groups(),
                 *self._gaps(),
@@ -167,6 +167,6 @@ class Account:
                 f"{listed(f'{size:,}' for size in sizes)} rows. The scores mostly tell how well "
                 "that group is predicted from the few others."
             )
-        if self.roles.time_rejection:
-            warnings.append(f"No time column was taken. {self.roles.time_rejection}")
+        if rejection := self.roles.time.rejection:
+            warnings.append(f"No time column was taken. {rejection}")
         return warnings

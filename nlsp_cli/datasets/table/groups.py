@@ -181,12 +181,8 @@ class GroupFinder:
         return len(sizes) < 2 or max(autocorrelation(s, 1)[1] for s in sums) > 2 / len(sizes) ** 0.5
 
     def _places(self) -> list[Groups]:
-        axes = coordinates(self.roles.free(self.table))
-        if (
-            self.order == "time"
-            or not axes
-            or not all(axis.present[self.rows].any() for axis in axes)
-        ):
+        axes = [] if self.order == "time" else coordinates(self.roles.free(self.table))
+        if not axes or not all(axis.present[self.rows].any() for axis in axes):
             return []
         places = np.column_stack([_filled(axis.values) for axis in axes])
         numbers = self._blocks(lambda count: neighbourhoods(places[self.rows], count))

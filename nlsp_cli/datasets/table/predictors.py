@@ -52,7 +52,7 @@ def fit_schema(
         tuple(predictors),
         reading=settled(table),
         filling=_filling(predictors, rows) if fill else None,
-        time=roles.timeline.columns if roles.timeline else (),
+        time=roles.time.timeline.columns,
         unit=timeline.values.dtype.name if timeline else "",
     )
     return schema, rows

@@ -32,14 +32,12 @@ class Roles:
     labels: list[Column]  # that identify subjects or sites
     group: Column | None  # the one that --group names
     marker: Column | None  # the one that --split-column names
-    timeline: Timeline | None
-    time_rejection: str | None  # why a likely time column was not taken
-    time_notes: tuple[str, ...] = ()  # what was done to the times
+    time: FoundTime
 
     @classmethod
     def of(cls, table: Table, params: TableParams, target: Column) -> "Roles":
         found = find_time(table, params, {target.name, *selection.excluded_names(table, params)})
-        timeline, rejection = _time(found, params)
+        time = _time(found, params)
         marker = (
             table.column(params.split_column, "--split-column") if params.split_column else None
         )
@@ -48,7 +46,7 @@ class Roles:
             group = in_one_spelling(table.column(params.group, "--group"))
             if not repeats(group.checked()):
                 raise InputError(f"--group: no two rows of {table.name} share their {group.name}.")
-        reserved = (*(timeline.columns if timeline else ()), *([marker.name] if marker else []))
+        reserved = (*time.timeline.columns, *([marker.name] if marker else []))
         members = _members(table, params, target, reserved)
         predictors, left_out = selection.predictors_of(table, params, target, reserved, members)
 
@@ -68,24 +66,16 @@ class Roles:
             )
         inferred = [each.name for each in chosen if each.kind == "text" and each.name not in asked]
         left_out |= reasons
-        return cls(
-            target,
-            chosen,
-            members,
-            inferred,
-            left_out,
-            labels,
-            group,
-            marker,
-            timeline,
-            rejection,
-            found.notes,
-        )
+        return cls(target, chosen, members, inferred, left_out, labels, group, marker, time)
+
+    @property
+    def timeline(self) -> Timeline | None:
+        return self.time.timeline or None
 
     @property
     def reserved(self) -> dict[str, str]:
         """The columns that give the time and the split."""
-        time = dict.fromkeys(self.timeline.columns if self.timeline else (), "time")
+        time = dict.fromkeys(self.time.timeline.columns, "time")
         return time | ({self.marker.name: "split"} if self.marker else {})
 
     @property
@@ -140,17 +130,18 @@ def _members(
     return [require_numbers(each, table, "--ensemble") for each in members if each.kind != "empty"]
 
 
-def _time(found: FoundTime, params: TableParams) -> tuple[Timeline | None, str | None]:
+def _time(found: FoundTime, params: TableParams) -> FoundTime:
     table, timeline = found.table, found.timeline
     if found.doubt:
         raise InputError(found.doubt)
-    if timeline and found.repeat and not params.time:
+    if found.repeat and not params.time:
         count = len(np.unique(timeline.values[timeline.present]))
         if count < FEWEST_BLOCKS:
-            return None, f"There are only {count} different times in {listed(timeline.columns)}."
+            few = f"There are only {count} different times in {listed(timeline.columns)}."
+            return FoundTime(table, rejection=few, notes=found.notes)
     # A `year` that repeats is an ordinary column; dates that cannot be read are not.
     dated = any(column.kind == "date" or "date" in folded(column.name) for column in table.columns)
-    return timeline, found.rejection if dated else None
+    return found if dated else replace(found, rejection=None)
 
 
 def target_column(table: Table, params: TableParams, classification: bool) -> Column:

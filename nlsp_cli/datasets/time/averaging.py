@@ -8,7 +8,6 @@ from nlsp_cli.core import Array
 from nlsp_cli.datasets.selection import is_counter
 from nlsp_cli.datasets.time.columns import find_time, why_undated
 from nlsp_cli.datasets.time.laying import FoundTime
-from nlsp_cli.datasets.time.timeline import STEPS
 from nlsp_cli.datasets.time.windows import MONDAY, Windows
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.reading.table import Column, Table
@@ -27,7 +26,7 @@ def stepped(table: Table, step: str, coverage: float | None = None, insist: bool
     """
     found = find_time(table, table.options)
     timeline = found.timeline
-    if not (timeline and timeline.dated):
+    if not timeline.dated:
         if not insist:
             return table
         raise InputError(f"--step: {table.name} has no dates to average by. {why_undated(found)}")
@@ -35,8 +34,7 @@ def stepped(table: Table, step: str, coverage: float | None = None, insist: bool
         raise InputError(problem)
     if found.spacing and not (found.uneven or found.repeat):
         calendar = found.calendar
-        longer = calendar.step.astype("m8[s]") > STEPS[step].astype("m8[s]")
-        if calendar.step_name == step or (longer and not insist):
+        if calendar.step_name == step or (found.spacing.exceeds(step) and not insist):
             return table
         windows = Windows.of(calendar, step, "--step").of_steps(calendar.places)
         return replace(averaged(found, found.rows, windows, step, coverage), step=step)
@@ -60,7 +58,6 @@ def averaged(
     Every column keeps its position, by which a flag may name it.
     """
     table, timeline = found.table, found.timeline
-    assert timeline
     kept, firsts, owners = np.unique(windows.number, return_index=True, return_inverse=True)
     starts, name = seconds_of(windows.starts[kept]), timeline.columns[0]
     columns, dropped, blank = [], [], np.zeros(len(kept), bool)

@@ -103,8 +103,7 @@ def counted_steps(table: Table, options: Reading) -> Timeline:
 
 def part_of_time(table: Table, part: str) -> Column | None:
     """What `--where` can choose by, in any table with dates, without a column for it."""
-    timeline = find_time(table, table.options).timeline if part in TIME_PARTS else None
-    if not timeline or not timeline.dated:
+    if part not in TIME_PARTS or not (timeline := find_time(table, table.options).timeline).dated:
         return None
     if part == "table":
         return Column(part, "number", questions.table_numbers(table, timeline))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.selection import is_counter, why_not_predictor
+from nlsp_cli.datasets.selection import why_not_predictor
 from nlsp_cli.datasets.time import questions
 from nlsp_cli.datasets.time.spacing import Spacing, nearest
 from nlsp_cli.datasets.time.summer_time import HOUR, with_summer_time
@@ -32,7 +32,7 @@ class FoundTime:
     """A table's times, rounded to their step, and the rows that a series is made of."""
 
     table: Table
-    timeline: Timeline | None = None
+    timeline: Timeline = field(default_factory=lambda: Timeline(NO_ROWS))  # empty if it has none
     rejection: str | None = None  # why a likely column was not taken
     doubt: str | None = None  # a question for every command
     repeat: str | None = None  # a question for a series: times repeat, as with several stations
@@ -50,7 +50,7 @@ class FoundTime:
         table, timeline, spacing = self.table, self.timeline, self.spacing
         if problem := self.rejection or self.doubt or self.uneven:
             raise InputError(problem)
-        if not (timeline and spacing):
+        if not spacing:
             raise InputError(f"{table.name} has too few rows for a series: {len(table)}.")
         if self.places[-1] - self.places[0] > MOST_STEPS:
             raise InputError(
@@ -92,40 +92,33 @@ def lay_out(table: Table, timeline: Timeline, clock_known: bool = False) -> Foun
             return replace(found, notes=(note, *found.notes))
 
     kept = nearest(places, np.abs(misses) + ~measured) & (measured | near)
-    # Rows at the very same time stay, as stations do, unless one is a copy of the other.
+    # Rows at the very same time stay, as stations do.
     winners = np.maximum.accumulate(np.where(kept, np.arange(len(rows)), 0))
-    twins = np.flatnonzero(~kept & measured & (times == times[winners]))
-    pairs = rows[np.c_[winners[twins], twins]]
-    copies = _are_copies(table, timeline, pairs)
-    kept[twins[~copies]] = True
+    twins = np.flatnonzero(~kept & measured & kept[winners] & (times == times[winners]))
+    kept[twins] = True
     doubt = questions.stray(table, timeline, rows[measured]) if timeline.dated else None
-    found = _repeated(FoundTime(table, timeline, doubt=doubt, spacing=spacing), pairs[~copies])
+    found = FoundTime(table, timeline, doubt=doubt, spacing=spacing)
+    found = _repeated(found, rows[np.c_[winners[twins], twins]])
 
-    off = ~kept & measured
-    off[twins] = False
-    odd = rows[off | (measured & ~near)]
+    odd = rows[measured & ~(kept & near)]
     if len(odd) and spacing.irregular(distinct) > FEW * len(distinct):
         uneven = questions.uneven(table, timeline, odd[0], distinct, spacing.step)
         return replace(found, uneven=uneven)
-    aside = {
-        "without a measurement": rows[~kept & ~measured],
-        "off the step": rows[off],
-        "given twice": pairs[copies, 1],
-    }
+    aside = {"without a measurement": ~kept & ~measured, "off the step": ~kept & measured}
     notes = tuple(
         f"The series leaves out {counted(len(left), 'row')} {why} "
         f"(line{'s' * (len(left) > 1)} {listed(np.sort(table.lines[left]), 5)})."
-        for why, left in aside.items()
-        if len(left)
+        for why, mask in aside.items()
+        if len(left := rows[mask])
     )
     found = replace(found, series_notes=notes, rows=rows[kept], places=places[kept])
-    return _rounded(found, timeline, spacing) if spacing.lag or misses[kept].any() else found
+    return _rounded(found, spacing) if spacing.lag or misses[kept].any() else found
 
 
 def _repeated(found: FoundTime, pairs: Array) -> FoundTime:
     """With the question about any pairs of rows (N, 2) that share a time."""
     table, timeline = found.table, found.timeline
-    if not timeline or not len(pairs):
+    if not len(pairs):
         return found
     station = questions.station_column(table, pairs)
     step = found.spacing.step if found.spacing else HOUR
@@ -134,9 +127,9 @@ def _repeated(found: FoundTime, pairs: Array) -> FoundTime:
     return replace(found, repeat=repeat, doubt=doubt, stations=bool(station))
 
 
-def _rounded(found: FoundTime, timeline: Timeline, spacing: Spacing) -> FoundTime:
+def _rounded(found: FoundTime, spacing: Spacing) -> FoundTime:
     """With times of day on their steps. A date stays as it is written, outside a series."""
-    moves = spacing.origin + found.places * spacing.step
+    timeline, moves = found.timeline, spacing.origin + found.places * spacing.step
     moves = moves - timeline.elapsed[found.rows].astype(spacing.unit)
     count, most = int(np.count_nonzero(moves)), duration(np.abs(moves).max())
     step = duration(spacing.step)
@@ -174,13 +167,3 @@ def _measured(table: Table, timeline: Timeline, rows: Array) -> Array:
             measured |= column.present
     times = timeline.elapsed[rows[measured[rows]]]
     return measured[rows] | (not len(times) or times[0] == times[-1])
-
-
-def _are_copies(table: Table, timeline: Timeline, pairs: Array) -> Array:
-    """A mask of the pairs of rows (N, 2) that differ in nothing but a counter."""
-    same = np.ones(len(pairs), bool)
-    for column in table.columns:
-        if same.any() and column.name not in timeline.columns and not is_counter(column):
-            one, other = column.values[pairs.T]
-            same &= (one == other) | (np.isnan(one) & np.isnan(other))
-    return same

@@ -40,16 +40,15 @@ class Record:
         found = find_time(table, options)
         if problem := found.rejection or found.doubt or found.repeat:
             raise InputError(problem)
-        timeline = found.timeline or counted_steps(table, options)
-        if needs_time and not timeline.columns:
+        found = found if found.timeline else lay_out(table, counted_steps(table, options))
+        if needs_time and not found.timeline.columns:
             raise InputError(
                 f"{table.name} has no time column, and this command follows the calendar. "
                 "Name one with --time: a column of dates, or several such as year,month,day."
             )
-        found = found if found.timeline else lay_out(table, timeline)
         notes = (*found.notes, *found.series_notes)
         laid = np.bincount(found.rows, minlength=len(table)) > 0
-        return cls(table, found.timeline or timeline, found.calendar, found.rows, laid, notes)
+        return cls(table, found.timeline, found.calendar, found.rows, laid, notes)
 
     def complete_in(self, columns: list[Column]) -> "Record":
         """With only the rows that have all these values. The other steps become gaps."""
@@ -215,13 +214,9 @@ def _split(
 
 def _only_series(record: Record) -> Column:
     """The one column that can be meant, or the first after the time in a file without names."""
-    columns = record.measurements() or [
-        c
-        for c in record.table.columns
-        if c.kind == "number" and c.name not in record.timeline.columns
-    ]
-    if len(columns) == 1 or (
-        columns and not record.table.has_header and len(record.timeline.columns) == 1
-    ):
+    table, time = record.table, record.timeline.columns
+    numbers = [c for c in table.columns if c.kind == "number" and c.name not in time]
+    columns = record.measurements() or numbers
+    if len(columns) == 1 or (columns and not table.has_header and len(time) == 1):
         return columns[0]
-    raise selection.no_target(record.table, record.timeline.columns)
+    raise selection.no_target(table, time)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.time.timeline import SLACK, coarsest
+from nlsp_cli.datasets.time.timeline import SLACK, STEPS, coarsest
 
 DRIFT = 0.02  # a limit on how far a running clock slips in one step, as a share of the step
 CLOCKED = ("M8[m]", "M8[s]")
@@ -50,6 +50,10 @@ class Spacing:
     def clocked(self) -> bool:
         """Whether the time of day counts."""
         return self.unit in CLOCKED
+
+    def exceeds(self, step: str) -> bool:
+        """Whether it is longer than one of `--step`."""
+        return bool(self.step.astype("m8[s]") > STEPS[step].astype("m8[s]"))
 
     @classmethod
     def _fitted(cls, times: Array) -> "Spacing":

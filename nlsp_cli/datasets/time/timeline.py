@@ -52,6 +52,9 @@ class Timeline:
         offsets = dates.offsets if changing else None
         return cls(moments, columns, offsets, dates.form == DAYS_360, closing=dates.closing)
 
+    def __len__(self) -> int:
+        return len(self.values)
+
     def __getitem__(self, rows: Array) -> "Timeline":
         offsets = None if self.offsets is None else self.offsets[rows]
         return replace(self, values=self.values[rows], offsets=offsets)

@@ -18,6 +18,7 @@ from nlsp_cli.datasets.time.record import Record
 from nlsp_cli.datasets.time.timeline import Calendar
 from nlsp_cli.datasets.time.windows import Windows, parse_window
 from nlsp_cli.errors import InputError, listed
+from nlsp_cli.inputs.angles import Angle
 from nlsp_cli.phrases import counted
 from nlsp_cli.reading.table import Column
 
@@ -53,12 +54,9 @@ class Relation:
         terms: dict[str, Array] = {}
         for column in columns:
             steps = record.on_calendar(column, "--target" if column is target else "--predictors")
-            if column.period:  # the means of these two are the mean vector
-                radians = 2 * np.pi * steps / column.period
-                terms |= {
-                    f"cos {column.name}": np.cos(radians),
-                    f"sin {column.name}": np.sin(radians),
-                }
+            if column.period:  # the means of its terms are the mean vector
+                angle = Angle(column.name, column.period)
+                terms |= zip(angle.terms, angle.at(steps / angle.period).T)
             else:
                 terms[column.name] = steps
         values = np.column_stack(list(terms.values()))

@@ -29,10 +29,8 @@ def read_fields(grid: Grid, conditions: Conditions) -> RawTable | None:
     north, east = values_at(latitude, cells), values_at(longitude, cells) % 360.0
     parts.sort(key=lambda rows: (north[rows[0]], east[rows[0]]))
     spots = [Spot({dim: at[rows] for dim, at in cells.items()}, {}, False) for rows in parts]
-    series, on_map = (
-        GridSeries(grid, spots),
-        {d: cells[d][[rows[0] for rows in parts]] for d in dims},
-    )
+    series = GridSeries(grid, spots)
+    on_map = {dim: cells[dim][[rows[0] for rows in parts]] for dim in dims}
     fields = [v for v in series.variables if {*dims} <= {*v.dims} and not v.is_time]
     if not fields:
         return None

@@ -92,27 +92,26 @@ class Grid:
 
     def areas(self, cells: Cells) -> Array:
         """In proportion to the cells' areas. Stations, levels and members count alike."""
-        areas = np.ones(count_of(cells))
-        for axis in self._widths:
-            areas = areas * values_at(axis, cells) if cells.keys() >= {*axis.dims} else areas
-        return areas
+        if self._areas and cells.keys() >= {*self._areas.dims}:
+            return values_at(self._areas, cells)
+        return np.ones(count_of(cells))
 
     @cached_property
-    def _widths(self) -> list[Variable]:
-        """The factors of a cell's area, each along its own dimensions."""
+    def _areas(self) -> Variable | None:
+        """Those of the map's cells, along the dimensions on which they depend."""
         axes = {k: v for k, v in self.map_axes.items() if min(v.values.shape, default=1) > 1}
         angles = {role: np.radians(axis.values.astype(float)) for role, axis in axes.items()}
         if len(axes) == 2 and (dims := axes["latitude"].dims) == axes["longitude"].dims:
             if len(dims) != 2:
-                return []
+                return None
             lat, lon = angles["latitude"], angles["longitude"]
             points = np.dstack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
             sides = np.gradient(points, axis=(0, 1))
-            return [Variable("area", dims, np.linalg.norm(np.cross(*sides), axis=-1))]
+            return Variable("area", dims, np.linalg.norm(np.cross(*sides), axis=-1))
         if "latitude" not in axes or angles["latitude"].ndim > 1:
-            return []
+            return None
         heights = np.abs(np.gradient(angles["latitude"]) * np.cos(angles["latitude"]))
-        return [Variable("area", axes["latitude"].dims, heights)]
+        return Variable("area", axes["latitude"].dims, heights)
 
     def check_pressures(self, conditions: Conditions) -> None:
         """Ask about a level in pascals that may be meant in hectopascals."""

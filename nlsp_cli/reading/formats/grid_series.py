@@ -117,10 +117,9 @@ class GridSeries:
         """Those along the rows, times first."""
         file = self.file
         timed = (v for v in file.variables.values() if file.along in v.dims)
-        own = (
-            v for v in timed if v.name not in file.bounds and "instance_dimension" not in v.about
-        )
-        return sorted(own, key=lambda variable: not variable.is_time)
+        own = (v for v in timed if v.name not in file.bounds)
+        measured = (v for v in own if "instance_dimension" not in v.about)
+        return sorted(measured, key=lambda variable: not variable.is_time)
 
     @cached_property
     def variables(self) -> list[Variable]:
@@ -186,9 +185,8 @@ class GridSeries:
             values |= {v: decoded_times(values[v], v, self.file.name) for v in times}
             rows: Array | slice = slice(None)
             if stations and stations[0] in spot.cells:
-                rows = np.concatenate(
-                    [stations[1][at] for at in np.unique(spot.cells[stations[0]])]
-                )
+                dim, rows_of = stations
+                rows = np.concatenate([rows_of[at] for at in np.unique(spot.cells[dim])])
             elif times:  # each station's own times, padded to the longest record
                 rows = pd.notna(values[times[0]])
             return {variable.name: values[variable][rows] for variable in self.variables}

@@ -112,11 +112,8 @@ def _lies_apart(values: Array, end: float, trained: tuple[float, ...]) -> bool:
 
 def _is_negative_code(values: Array, low: float) -> bool:
     """Whether the least value is a negative code, such as -1, and no tail of the others."""
-    if (
-        low >= 0
-        or (low % 1 and not _is_repeated_digit(low))
-        or ((values > low) & (values < 0)).any()
-    ):
+    looks_real = low % 1 and not _is_repeated_digit(low)
+    if low >= 0 or looks_real or ((values > low) & (values < 0)).any():
         return False
     levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     if len(levels) <= MOST_STRAYS + 1:
