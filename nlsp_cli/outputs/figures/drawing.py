@@ -98,15 +98,22 @@ def _laid_out(figure: Figure) -> Canvas:
             for name in axes.get_yticklabels():
                 name.set(ha="left", va="bottom")
                 name.set_transform(offset_copy(name.get_transform(), canvas, y=3, units="points"))
-    bottom = 0.0
+    # Laid out once, here. A figure that kept the engine would be drawn twice for each file.
+    TightLayoutEngine(pad=0.6, w_pad=1.5, h_pad=1, rect=None).execute(canvas)  # type: ignore[arg-type]
     if legend:
         labels = [clipped(label, 44) for label in legend]
         across = int(np.clip(legend_letters // (max(map(len, labels)) + 6), 1, 4))
         box = canvas.legend(list(legend.values()), labels, loc="lower center", ncols=across)
-        bottom = box.get_window_extent().y1 / canvas.bbox.height
-    # Laid out once, here. A figure that kept the engine would be drawn twice for each file.
-    TightLayoutEngine(pad=0.6, w_pad=1.5, h_pad=1, rect=(0, bottom, 1, 1)).execute(canvas)
+        _lift(canvas, rows, box.get_window_extent().y1 / canvas.bbox.height)
     return canvas
+
+
+def _lift(canvas: Canvas, rows: int, share: float) -> None:
+    """Shorten the panels to free the figure's foot. The engine would measure every label again."""
+    old = canvas.subplotpars
+    panel = (old.top - old.bottom) / (rows + (rows - 1) * old.hspace)
+    gap = old.hspace * panel
+    canvas.subplots_adjust(bottom=old.bottom + share, hspace=gap / (panel - share / rows))
 
 
 def _wrapped(text: str, letters: int) -> str:
