@@ -51,6 +51,7 @@ class Additive:
 
 def fit_log_size(features: Array, sizes: Array, design_effect: float = 1.0) -> Additive:
     """The logarithm of the typical size (N,), by a gamma regression."""
+    sizes = np.maximum(sizes, 1e-6 * sizes.mean())  # exact rows would pull it down without end
     return _select(
         features,
         lambda fitted: (sizes / np.exp(fitted) - 1, np.ones(len(sizes))),
@@ -108,6 +109,7 @@ def _select(
     centres, spreads = terms.mean(axis=0), terms.std(axis=0)
     spreads[spreads <= 1e-12 * np.abs(offered.highs)] = np.inf  # a constant is never chosen
     terms = (terms - centres) / spreads
+    squares = terms**2
 
     chosen: list[int] = []
     first = family(design @ weights)[0]
@@ -117,7 +119,7 @@ def _select(
     while len(chosen) < rows / design_effect // ROWS_PER_TERM:
         slope, curvature = family(design @ weights)
         shared = (design.T * curvature) @ terms
-        whole = curvature @ terms**2
+        whole = curvature @ squares
         on_design = np.linalg.solve((design.T * curvature) @ design, shared)
         unexplained = whole - (shared * on_design).sum(axis=0)
         dispersion = slope @ slope / curvature.sum() + 1e-20

@@ -8,6 +8,7 @@ from scipy import stats
 from benchmarks.draws import Draws
 from benchmarks.intervals import share_inside
 from nlsp_cli.core.distributions import Hurdle, LocationScale, Shape, Student, without_rounding
+from nlsp_cli.core.distributions.additive import fit_log_size
 from nlsp_cli.core.distributions.scale import Amounts
 from nlsp_cli.evaluation import scores
 
@@ -124,3 +125,11 @@ def test_recall_and_reliability_by_counting():
     assert np.r_[binned.stated, binned.happened, binned.rows] == pytest.approx(
         [0.03, 1, 0.5, 1, 2, 1]
     )
+
+
+def test_rows_that_are_predicted_exactly_get_a_small_finite_width(rng):
+    x = rng.integers(0, 6, (600, 3)).astype(float)
+    sizes = np.where(x[:, 0] == 5, rng.exponential(size=600), 0.0)
+    widths = np.exp(fit_log_size(x, sizes).at(x))
+    assert widths[sizes > 0].mean() == pytest.approx(1, abs=0.3)
+    assert 1e-9 < widths[sizes == 0].min() < widths[sizes == 0].max() < 1e-3
