@@ -33,10 +33,13 @@ class ModelFits:
     folds: list[Fold]  # if no row is held out, one of the training rows themselves
 
     @classmethod
-    def of(cls, model: Model, data: Dataset, seed: int) -> "ModelFits":
+    def of(
+        cls, model: Model, data: Dataset, seed: int, stand_in: Model | None = None
+    ) -> "ModelFits":
+        """stand_in: a quicker model, and no better one, to fit in the folds."""
         parallel.announce("Fitting")
         fit = model.fit(data.train.sample, np.random.default_rng(seed))
-        fits = [fit] if data.folds is None else _tried([(model, (seed,))], data)[0].fits
+        fits = [fit] if data.folds is None else _tried([(stand_in or model, (seed,))], data)[0].fits
         return cls(fit, folds_of(fits, data))
 
     def part(self, fitted: Callable[[Any], Fitted]) -> "ModelFits":

@@ -9,6 +9,7 @@ from scipy.special import expit, softmax
 from benchmarks import intervals
 from nlsp_cli import api
 from nlsp_cli.errors import InputError
+from nlsp_cli.experiments.bnn import members_in_folds
 from nlsp_cli.models.base import Sample, predict
 from nlsp_cli.models.bayesian import fit_bayesian, fit_evidence
 from nlsp_cli.models.networks import fit_ensemble
@@ -212,3 +213,13 @@ def test_a_curve_in_one_of_many_inputs_is_found_when_rows_are_ample():
     y = x[:, 0] + x[:, 1] ** 2 + 0.5 * rng.standard_normal(1500)
     model = fit_evidence(Sample(x[:1200], y[:1200]), 8, 2, rng).model
     assert np.mean((model.outputs(x[1200:])[:, 0] - y[1200:]) ** 2) < 0.5  # a line leaves 1.67
+
+
+def test_the_folds_of_a_large_ensemble_score_as_the_whole_would():
+    assert [members_in_folds(count) for count in (1, 10, 11, 110)] == [1, 10, 11, 20]
+    assert max(1 / members_in_folds(count) - 1 / count for count in range(1, 10_001)) < 1 / 20
+    given = {"data": "diabetes", "members": 60, "hidden": 3}
+    found, whole = api.compute("bnn", **given), api.compute("compare", models="bnn", **given)
+    assert len(found.tables["members"]["member"]) == 60
+    errors = dict(zip(whole.tables["errors"]["model"], whole.tables["errors"]["test_error"]))
+    assert found.findings["test_error"] == pytest.approx(errors["bnn"], rel=0.005)

@@ -1,5 +1,6 @@
 """Bayesian networks: the weight penalty from the evidence, without validation data (notes, 8.6)."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,7 +18,7 @@ from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.experiments.bnn import evidence_figures
 from nlsp_cli.experiments.bnn.penalty_check import VALIDATED, ValidatedPenalty, check_penalty
 from nlsp_cli.models.base import Fit, Fitted, Model
-from nlsp_cli.models.bayesian import BayesianFit, fit_bayesian
+from nlsp_cli.models.bayesian import BayesianEnsemble, BayesianFit, fit_bayesian
 from nlsp_cli.models.networks import NetworkEnsemble
 from nlsp_cli.models.networks.trainer import check_size
 from nlsp_cli.outputs import assessment
@@ -99,11 +100,22 @@ class BestSize(Model):
         return SizesFit(best.fit.model, sum(size.fit.networks for size in sizes), sizes, best)
 
 
+def members_in_folds(members: int) -> int:
+    """Past the usual number, further members hardly change the error, so the folds train few.
+
+    k of M members overstate it by V(1/k - 1/M), where V is the variance among them. Here that is
+    under V/20, and on real tables V is typically under 1% of the error.
+    """
+    usual = min(members, BayesianEnsemble.members)
+    return usual + math.ceil(math.sqrt(members - usual))
+
+
 def run(params: Params) -> Result:
     data = params.load_table(fewest=5)
     sample = data.train.sample
     check_size(Architecture.for_classes(sample.inputs.shape[1], params.hidden[-1], sample.classes))
-    tested = ModelFits.of(BestSize(params), data, params.seed)
+    fewer = params.model_copy(update={"members": members_in_folds(params.members)})
+    tested = ModelFits.of(BestSize(params), data, params.seed, BestSize(fewer))
     others = {}
     if params.check_by_cv:
         hidden = tested.fit.best.hidden
