@@ -85,8 +85,11 @@ class Spectrum:
 
         if count >= 2 * width > 0:
             squares, right = np.linalg.eigh(design.T @ design / scales / scales[:, None])
-            if squares[0] * GRAM_CONDITION > squares[-1]:
-                return implicit(np.sqrt(squares), right)
+            # Weak directions must be truly null, as the sum of a category's centred marks is.
+            firm = squares * GRAM_CONDITION > squares[-1]
+            leftover = np.linalg.norm(design @ (right[:, ~firm] / scales[:, None]))
+            if leftover < np.sqrt(squares[-1]) * EPS * count:
+                return implicit(np.sqrt(squares[firm]), right[:, firm])
             if design.size > BLOCK_CELLS:
                 _, values, right = decomposed(triangular_factor(design))
                 if (values * IMPLICIT_CONDITION > values.max(initial=0)).all():

@@ -8,7 +8,7 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.networks import evidence
-from nlsp_cli.core.networks.levenberg import GUIDE_STEPS, Stack
+from nlsp_cli.core.networks.levenberg import Stack
 from nlsp_cli.core.networks.problem import Problem
 
 MOST_STEPS = 100  # a limit
@@ -180,7 +180,7 @@ class _EvidenceSchedule:
 
     def __init__(self, stack: Stack, to_beat: Array | float, result: Trained) -> None:
         self.stack, self.result, problem = stack, result, stack.problem
-        self.every = GUIDE_STEPS if problem.in_rows or problem.guided else EVIDENCE_EVERY
+        self.every = problem.guide_steps if problem.in_rows or problem.guided else EVIDENCE_EVERY
         self.settled, self.caught = np.zeros((2, len(stack.rows)), bool)
         of_mean = stack.measure(np.zeros_like(stack.weights))[0]
         self.rival = evidence.log_fit(problem.likelihood, of_mean, stack.rows) + to_beat

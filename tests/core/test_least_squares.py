@@ -19,6 +19,7 @@ from nlsp_cli.core.least_squares import (
 )
 from nlsp_cli.core.scaling import is_constant
 from nlsp_cli.core.series import lags
+from nlsp_cli.core.triangular import inverted
 
 
 def exact_solution(design, targets):
@@ -143,3 +144,20 @@ def test_a_tall_design_is_solved_without_a_copy(rng, monkeypatch, repeated):
     tracemalloc.stop()
     assert peak < design.nbytes / 4
     assert_allclose(weights, np.linalg.lstsq(design, targets)[0], atol=1e-13)
+
+
+@pytest.mark.parametrize("blur", [0, 1e-5])
+def test_only_a_truly_null_direction_is_dropped(rng, blur):
+    marks = np.eye(4)[rng.integers(4, size=3_000)]
+    design = np.c_[marks - marks.mean(axis=0), rng.standard_normal(3_000)]
+    design[:, 0] += blur * rng.standard_normal(3_000)
+    spectrum = Spectrum.of(design)
+    values = np.linalg.svd(design, compute_uv=False)[: 5 if blur else 4]
+    assert_allclose(np.sort(spectrum.values)[::-1], values, rtol=1e-9)
+    assert (spectrum.to_left is not None) == (not blur)  # a category needs no U
+
+
+@pytest.mark.parametrize("size", [1, 128, 129, 301])
+def test_a_triangle_is_inverted_whatever_lies_above_it(rng, size):
+    matrix = rng.standard_normal((size, size)) + size * np.eye(size)
+    assert_allclose(inverted(matrix), np.linalg.inv(np.tril(matrix)), atol=1e-14)

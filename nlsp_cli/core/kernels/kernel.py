@@ -169,11 +169,6 @@ def cholesky(matrix: Array) -> Array:
     return np.asarray(factor)
 
 
-def inverted(factor: Array) -> Array:
-    """L⁻¹ from the lower L, which is overwritten. (N, N) -> (N, N)."""
-    return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
-
-
 def inverse_from(factor: Array) -> Array:
     """(LLᵀ)⁻¹ from the lower L, which is overwritten. (N, N) -> (N, N)."""
     lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]

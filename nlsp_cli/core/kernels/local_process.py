@@ -18,8 +18,9 @@ from scipy.linalg import blas, cho_solve
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.kernels.cells import Cells, rows_of_each
-from nlsp_cli.core.kernels.kernel import LEAST_NOISE, Kernel, cholesky, inverted
+from nlsp_cli.core.kernels.kernel import LEAST_NOISE, Kernel, cholesky
 from nlsp_cli.core.stored import stored
+from nlsp_cli.core.triangular import inverted
 
 BLOCK_ROWS = 256  # the kernel is formed a block at a time, which stays in the cache
 KEPT_NUMBERS = 8_000_000  # a limit on memory: the cells that do not fit are solved twice

@@ -13,9 +13,10 @@ from scipy.linalg import blas, cho_solve
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.kernels.cells import rows_of_each
-from nlsp_cli.core.kernels.kernel import Kernel, cholesky, inverted
+from nlsp_cli.core.kernels.kernel import Kernel, cholesky
 from nlsp_cli.core.kernels.local_process import BLOCK_ROWS, Centres, LocalPosterior, blocks, local
 from nlsp_cli.core.stored import stored
+from nlsp_cli.core.triangular import inverted
 
 # The exact form takes N³ time. Past this size, or twice the inputs, the local form is much faster.
 MOST_EXACT_ROWS = 1_000

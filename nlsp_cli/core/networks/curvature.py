@@ -7,12 +7,13 @@ matrix's inverse. `InWeights` factorises W × W matrices, and `InRows` N × N.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import get_blas_funcs, get_lapack_funcs
+from scipy.linalg import get_lapack_funcs
 from scipy.linalg.blas import dgemm
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.networks.architecture import Jacobian
 from nlsp_cli.core.stored import stored
+from nlsp_cli.core.triangular import inverted
 
 
 @stored("weight-covariance", "roots", "prior")
@@ -162,12 +163,11 @@ def _inverse_roots(matrices: Array, diagonals: Array) -> Array:
     """
     roots = _with_diagonal(matrices, diagonals)
     factorise = get_lapack_funcs("potrf", (roots,))
-    solve, identity = get_blas_funcs("trsm", (roots,)), np.eye(roots.shape[1], dtype=roots.dtype).T
     for member, matrix in enumerate(roots):
         lift = 1e-7
         while factorise(matrix.T, 1, 0, 1)[1] and lift < 1e3:  # lower, not cleaned, in place
             matrix[:] = matrices[member]
             np.fill_diagonal(matrix, matrix.diagonal() + diagonals[member] + lift * matrix.max())
             lift *= 10
-        matrix.T[:] = solve(1.0, matrix.T, identity, 0, 1)  # over twice as fast as LAPACK's trtri
+        matrix.T[:] = inverted(matrix.T)
     return roots

@@ -22,7 +22,7 @@ from nlsp_cli.core.networks.problem import BLOCK_ROWS, Problem, Rows
 
 MOST_EASING, SETBACK = 0.3, 5.0  # μ's factor after the best of kept steps, and after a refused one
 LEAST_DAMPING = 1e-7  # for each row; less is lost in single precision
-GUIDE_STEPS, GUIDED_ROUNDS = 6, 3  # the steps that one guide serves, and the rounds in each
+GUIDED_ROUNDS = 3  # of conjugate gradients in a step
 
 
 class Stack:
@@ -50,7 +50,7 @@ class Stack:
             self._validation = shares.astype(dtype)
         self._sample = self._sample_rows(alike=row_weights is None)
         self._curvature: Curvature | None = None  # at the present weights, if it was asked for
-        self._guide, self._guide_age = np.empty((members, 0)), GUIDE_STEPS
+        self._guide, self._guide_age = np.empty((members, 0)), problem.guide_steps
         self.member, self.weights = np.arange(members), start.astype(dtype)
         self._anchor = np.broadcast_to(anchor, start.shape).astype(dtype)
         self.damping = damping * self.rows
@@ -119,7 +119,7 @@ class Stack:
         damping = self.damping[:, None]
         if not self.problem.guided:
             return self.curvature().solve(penalties + damping, downhill)
-        if self._curvature is not None or self._guide_age == GUIDE_STEPS:
+        if self._curvature is not None or self._guide_age == self.problem.guide_steps:
             self._guide, self._guide_age = self.curvature().covariance(penalties + damping).roots, 0
         self._guide_age += 1
         jacobian = self.problem.jacobian(self.weights, self._sample)

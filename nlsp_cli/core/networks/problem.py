@@ -16,6 +16,7 @@ BLOCK_ROWS = 8192
 COSTLY_PRODUCTS = 2e6  # past this many in JᵀJ, a step by conjugate gradients is the faster
 GUIDE_ROWS = 2.0  # for each weight: enough for a matrix that only guides conjugate gradients
 FEWEST_SAMPLED = 400
+GUIDE_STEPS, WIDE_GUIDE_STEPS, WIDE = 6, 9, 500  # past so many weights, a guide is dearer still
 
 
 class Rows(NamedTuple):
@@ -84,6 +85,11 @@ class Problem:
         """Whether steps come from conjugate gradients, which a rough and rare JᵀJ guides."""
         products = self.step_rows * self.roots_each * self.architecture.size**2
         return not self.in_rows and products > COSTLY_PRODUCTS
+
+    @cached_property
+    def guide_steps(self) -> int:
+        """How many steps pass before a costly JᵀJ is formed again."""
+        return WIDE_GUIDE_STEPS if self.guided and self.architecture.size > WIDE else GUIDE_STEPS
 
     def jacobian(self, weights: Array, rows: Rows) -> Jacobian:
         """J at these rows, each times its scale and the roots of its information."""
