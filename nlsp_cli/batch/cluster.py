@@ -1,5 +1,6 @@
 """Tasks on the workers of a Dask scheduler."""
 
+import asyncio
 import logging
 import threading
 from collections.abc import Iterable, Iterator
@@ -46,12 +47,22 @@ def _connect(address: str) -> Any:
     for logger in ("distributed", "distributed.client"):  # each failure gets a message of ours
         logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
+        asyncio.run(asyncio.wait_for(_greet(address), 2 * CONNECT_SECONDS))
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except Exception as error:  # versions of Dask that differ fail in ways of their own
         raise InputError(
             f"--scheduler: no Dask scheduler answers at {address} ({error!r}). Start one with "
             f"`dask scheduler`, and give the address that it prints. {SAME_VERSION}"
         ) from None
+
+
+async def _greet(address: str) -> None:
+    """Ask who is there. A client would wait for ever on another port, such as the dashboard's."""
+    import distributed
+
+    security = distributed.Security().get_connection_args("client")
+    async with distributed.rpc(address, timeout=CONNECT_SECONDS, connection_args=security) as peer:
+        await peer.identity()
 
 
 def _outcomes(client: Any, tasks: Iterator[Task]) -> Iterator[Outcome]:

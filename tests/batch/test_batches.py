@@ -175,6 +175,14 @@ def test_without_dask_the_message_says_how_to_install_it(monkeypatch):
         pytest.fail("connected")
 
 
+def test_a_listener_that_is_no_scheduler_gets_advice_on_versions(monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    with socket.create_server(("127.0.0.1", 0)) as stranger:
+        address = f"tcp://127.0.0.1:{stranger.getsockname()[1]}"
+        with pytest.raises(InputError, match="same version of Dask"), cluster.on_cluster(address):
+            pytest.fail("connected")
+
+
 def test_a_scheduler_killed_mid_batch_gets_one_message(nlsp, write):
     options = ["--host", "127.0.0.1", "--port", "0", "--no-dashboard"]
     options += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]

@@ -75,5 +75,5 @@ def shortage(cut: Windowed) -> str:
     remedies += ["--gaps fill"] if cut.relation.fillable else []
     return (
         f"testing for nonlinearity needs {FEWEST_SAMPLES} complete periods, and the record has "
-        f"{len(cut):,} of {cut.phrase}. Use {joined(remedies, ' or ')}"
+        f"{len(cut):,}. Use {joined(remedies, ' or ')}"
     )
