@@ -42,6 +42,11 @@ class LossDifference:
     high: float
     p_value: float = 1.0  # as a single test, it is `better` at the levels below 1 - p
 
+    @classmethod
+    def student(cls, mean: float, se: float, freedom: float, level: float) -> "LossDifference":
+        half_width = se * t_multiplier(level, freedom)
+        return cls(mean, se, mean - half_width, mean + half_width, p_above_zero(mean, se, freedom))
+
     @property
     def better(self) -> bool:
         return self.low > 0
@@ -85,18 +90,6 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class _Ratio:
-    """A model's mean loss and its rival's, and an interval for the first over the second."""
-
-    own: float
-    rival: float
-    log_se: float
-    low: float
-    high: float
-    p_value: float
-
-
-@dataclass(frozen=True)
 class PairedTest:
     """Which rows' losses move together, and so count as one piece of evidence."""
 
@@ -134,13 +127,15 @@ class PairedTest:
         plain = self.interval(winsorised(rival - losses), level)
         if not 0 < plain.se < np.inf:
             return plain
-        ratio = self._ratio(losses, rival, (1 + level) / 2)  # stricter, as it is a second look
-        if not ratio or 1 / FAR_APART < ratio.own / ratio.rival < FAR_APART:
+        log = self._log_ratio(losses, rival, (1 + level) / 2)  # stricter, as it is a second look
+        if not log or abs(log.mean) < np.log(FAR_APART):
             return plain
+        # The difference is the lesser loss times e^|log| - 1.
+        lesser = abs(plain.mean) / np.expm1(abs(log.mean))
         if plain.mean > 0:
-            low = max(plain.low, ratio.own * (1 / ratio.high - 1))
-            return replace(plain, low=low, p_value=min(plain.p_value, 2 * ratio.p_value))
-        return replace(plain, high=min(plain.high, ratio.rival * (1 - ratio.low)))
+            low = max(plain.low, lesser * np.expm1(log.low))
+            return replace(plain, low=low, p_value=min(plain.p_value, 2 * log.p_value))
+        return replace(plain, high=min(plain.high, -lesser * np.expm1(-log.high)))
 
     def against_baseline(
         self,
@@ -185,16 +180,17 @@ class PairedTest:
 
         It comes from the ratio of the losses, and so allows for the rival's own error.
         """
-        plain = self.test(losses, rival, level)
-        if not (0 < plain.se < np.inf and (ratio := self._ratio(losses, rival, level))):
-            return plain.over(float(rival.mean()) if len(rival) else np.nan)
-        plain = plain.over(ratio.rival)
-        low, high = 1 - ratio.high, 1 - ratio.low
+        usual = float(np.average(rival, weights=self.weights)) if len(rival) else np.nan
+        plain = self.test(losses, rival, level).over(usual)
+        if not (0 < plain.se < np.inf and (log := self._log_ratio(losses, rival, level))):
+            return plain
+        logs = np.maximum([log.mean, log.low, log.high], -LARGEST_LOG)
+        mean, low, high = (1 - np.exp(-logs)).tolist()
         if plain.better != (low > 0):
             low = plain.low
         if plain.worse != (high < 0):
             high = plain.high
-        return replace(plain, se=ratio.own / ratio.rival * ratio.log_se, low=low, high=high)
+        return LossDifference(mean, (1 - mean) * log.se, low, high, plain.p_value)
 
     def interval(self, values: Array, level: float = 0.95) -> LossDifference:
         """Student's interval for the mean of (N,) values; NaN if there are none, or one is NaN.
@@ -210,9 +206,7 @@ class PairedTest:
             return LossDifference(mean, np.inf, -np.inf, np.inf)
         deviations, units = sums[0] - mean * sizes, equal_units(sizes)
         se = float(np.sqrt(deviations @ deviations * units / (units - 1)) / sizes.sum())
-        half_width = se * t_multiplier(level, units - 1)
-        p_value = p_above_zero(mean, se, units - 1)
-        return LossDifference(mean, se, mean - half_width, mean + half_width, p_value)
+        return LossDifference.student(mean, se, units - 1, level)
 
     def units(self, values: Array) -> Array:
         """Each row's unit: itself, its group, or in time a block that the values' memory sets.
@@ -262,33 +256,31 @@ class PairedTest:
         ]
 
     def _foretells(self, departures: Array, errors: Array) -> float:
-        """The jackknife's p-value for a slope above 0, of the errors on the departures (N, K)."""
+        """The p-value for a slope above 0, of the errors on the departures (N, K)."""
         products = np.array([(departures * errors).sum(axis=1), _squares(departures)])
-        sums, sizes = self._by_unit(products, products[0])
-        totals = sums.sum(axis=1)
-        without_each = totals[:, None] - sums
-        if without_each[1].min() <= 0:
-            return 1.0
-        se = _jackknife_se(without_each[0] / without_each[1])
-        return p_above_zero(totals[0] / totals[1], se, equal_units(sizes) - 1)
+        slope = self._jackknife(products, products[0], in_logs=False)
+        return slope.p_value if slope else 1.0
 
-    def _ratio(self, losses: Array, rival: Array, level: float) -> _Ratio | None:
-        """Student's interval for the log of the ratio of the mean losses, by the jackknife."""
+    def _log_ratio(self, losses: Array, rival: Array, level: float) -> LossDifference | None:
+        """The logarithm of the rival's mean loss over the model's."""
         shared, differences = np.minimum(losses, rival), winsorised(rival - losses)
-        pair = shared + np.maximum([-differences, differences], 0)
-        if shared.min() < 0 or not pair.any(axis=1).all():
+        pair = shared + np.maximum([differences, -differences], 0)
+        if shared.min() < 0:
             return None
-        sums, sizes = self._by_unit(pair, pair[0] * pair[1].mean() - pair[1] * pair[0].mean())
-        totals = sums.sum(axis=1)
-        without_each = totals[:, None] - sums
-        if without_each.min() <= 0:
+        tested = pair[0] * pair[1].mean() - pair[1] * pair[0].mean()
+        return self._jackknife(pair, tested, in_logs=True, level=level)
+
+    def _jackknife(
+        self, pair: Array, tested: Array, in_logs: bool, level: float = 0.95
+    ) -> LossDifference | None:
+        """The ratio of the sums of (2, N) values, unless leaving out a unit makes it undefined."""
+        sums, sizes = self._by_unit(pair, tested)
+        above, below = sums.sum(axis=1, keepdims=True) - np.column_stack([[0, 0], sums])
+        if below.min() <= 0 or (in_logs and above.min() <= 0):
             return None
-        se = _jackknife_se(np.log(without_each[0] / without_each[1]))
-        own, rivals = (totals / sizes.sum()).tolist()
-        ratio, freedom = own / rivals, equal_units(sizes) - 1
-        factor = np.exp(min(se * t_multiplier(level, freedom), LARGEST_LOG))
-        p_value = p_above_zero(-np.log(ratio), se, freedom)
-        return _Ratio(own, rivals, se, ratio / factor, ratio * factor, p_value)
+        ratios = np.log(above / below) if in_logs else above / below  # of all, then without each
+        se = float(ratios[1:].std() * np.sqrt(len(sizes) - 1))
+        return LossDifference.student(float(ratios[0]), se, equal_units(sizes) - 1, level)
 
     def _by_unit(self, values: Array, tested: Array) -> tuple[Array, Array]:
         """Each unit's weighted sums of (C, N) values, and its weight. -> (C, U), (U,).
@@ -323,10 +315,6 @@ def _means(values: Array, units: Array) -> Array:
     """(N, K), (N,) -> (U, K)."""
     sums = np.column_stack([np.bincount(units, column) for column in values.T])
     return sums / np.bincount(units)[:, None]
-
-
-def _jackknife_se(without_each: Array) -> float:
-    return float(without_each.std() * np.sqrt(len(without_each) - 1))
 
 
 def winsorised(differences: Array) -> Array:
