@@ -16,6 +16,13 @@ def contiguous_folds(rows: int, count: int) -> Array:
     return np.arange(rows) * count // rows
 
 
+def some_rows(count: int, most: int, rng: np.random.Generator | None = None) -> Array:
+    """At most `most` of `count` rows, in order. At random, as a stride could follow a cycle."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort((rng or np.random.default_rng(0)).choice(count, most, replace=False))
+
+
 def _dealing_order(strata: Array, rng: np.random.Generator) -> Array:
     shuffled = rng.permutation(len(strata))
     return shuffled[np.argsort(strata[shuffled], kind="stable")]

@@ -12,6 +12,7 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions.scale import Scale, distinct_scales
+from nlsp_cli.core.networks.architecture import Architecture
 from nlsp_cli.core.series.lags import aic_order, most_lags
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.errors import suggestion
@@ -24,20 +25,20 @@ from nlsp_cli.forecasting.forecasters import (
     Smoothing,
 )
 from nlsp_cli.forecasting.history import History
-from nlsp_cli.forecasting.lag_inputs import LAGS_FOR_PREDICTORS, LATEST, ROWS_FOR_CONTEXT, LagInputs
+from nlsp_cli.forecasting.lag_inputs import ROWS_FOR_CONTEXT, LagInputs
 from nlsp_cli.forecasting.lead_errors import leads_for
-from nlsp_cli.forecasting.predictors import Predictors
+from nlsp_cli.forecasting.predictors import LAGS_FOR_PREDICTORS, Predictors
 from nlsp_cli.forecasting.smoothing import DRIFT_SHARES
 from nlsp_cli.models import registry
 from nlsp_cli.models.base import Fit, Fitted, Model
-from nlsp_cli.models.networks.trainer import LIGHT_PENALTY, Trainer
+from nlsp_cli.models.networks.trainer import LIGHT_PENALTY, Trainer, check_size
 
 WITHOUT_LAGS: dict[str, Callable[[History], Forecaster]] = {
     "persistence": Persistence.fit,
     "climatology": Climatology.fit,
     **{method: partial(Smoothing.fit, method=method) for method in DRIFT_SHARES},
 }
-RIDGES = ("ridge", "alone", "differenced", "seasonal")
+RIDGES = ("ridge", "differenced", "seasonal")
 OWN_REGRESSIONS = (*RIDGES[1:], "hybrid", "ard")  # beside the models of the registry
 # Most methods rest on the same fixed cycles, and would outvote the two whose season may change.
 PRIORS = {"winters": 2.0, "seasonal": 2.0}
@@ -96,6 +97,8 @@ class Candidate:
         """
         has_learner = self.lags and self.method not in RIDGES
         learner = _learner(self.method, hidden, members) if has_learner else None
+        if learner and not learner.linear:
+            check_size(Architecture(self.lags, hidden, linear=True))
         return replace(self, learner=learner, seed=(seed, zlib.crc32(str(self).encode())))
 
     def fit(self, training: History, horizon: int) -> OnScale:
@@ -108,7 +111,7 @@ class Candidate:
         if self.method == "seasonal":  # it is told of no cycle, and takes the last lap instead
             season = round(min(scaled.climate.periods or scaled.periods, default=1))
             difference, scaled = season if season < self.lags else 1, replace(scaled, periods=())
-        predictors = training.shared(Predictors.of, self.lags, self.method == "alone")
+        predictors = training.shared(Predictors.of)
         fit = scaled.shared(_ridge, predictors, self.lags, difference, horizon)
         if self.learner:
             fit = fit.taken_over(scaled, self.learner, horizon, self.seed)
@@ -180,10 +183,6 @@ def usual_field(
         # Differences that reach past the season can follow it by themselves.
         if count < LONG_RECORD and 0 < season < order:
             field += field_of(["seasonal"], [order], scales)
-    if has_predictors and count < LONG_RECORD:  # they may cost more than they tell
-        field += field_of(["alone"], orders[:1], scales[:1])
-        if not lags and max(orders, default=0) > LATEST:
-            field += field_of(["ridge"], [LATEST], scales[:1])
     if has_predictors and count >= LONG_RECORD:
         field += field_of(["bnn"], orders[:1], ["log"] if "log" in scales else scales[:1])
         field += field_of(["ard"], orders[:1], scales[:1])

@@ -24,17 +24,19 @@ from nlsp_cli.forecasting.lead_errors import RUNAWAY, variances_by_lead, weights
 class Backtest:
     """C candidates' forecasts from O origins, each by a fit that ended at or before its origin."""
 
+    field: list[Candidate]
+    only_best: bool  # whether all the weight goes to the best one step ahead
     history: History
     origins: Array  # (O,)
     leads: Array  # (L,)
     forecasts: Array  # (C, O, L)
 
-    def until(self, end: int) -> "Backtest":
-        """As it stood when the record ended here, at the leads that had an outcome by then."""
-        history, origins = self.history.until(end), self.origins < end - 1
-        leads = np.isfinite(history.observed(self.origins[origins], self.leads)).any(axis=0)
-        forecasts = self.forecasts[:, origins][..., leads]
-        return Backtest(history, self.origins[origins], self.leads[leads], forecasts)
+    def until(self, history: History) -> "Backtest":
+        """As it stood at the end of this part of the record, at the leads that had an outcome."""
+        rows = self.origins < len(history) - 1
+        leads = np.isfinite(history.observed(self.origins[rows], self.leads)).any(axis=0)
+        part = self.origins[rows], self.leads[leads], self.forecasts[:, rows][..., leads]
+        return Backtest(self.field, self.only_best, history, *part)
 
     @cached_property
     def observed(self) -> Array:
@@ -47,100 +49,102 @@ class Backtest:
         squares = np.where(known, self.forecasts - self.observed, 0) ** 2
         return squares.sum(axis=1) / known.sum(axis=0)
 
-    def weights(self, field: list[Candidate], only_best: bool) -> Array:
-        """The candidates' shares, or all to the best one step ahead. -> (C, L)."""
-        mean_squares = self.mean_squares
-        if only_best:
-            best = np.arange(len(mean_squares)) == mean_squares[:, 0].argmin()
+    @cached_property
+    def weights(self) -> Array:
+        """The candidates' shares. -> (C, L)."""
+        if self.only_best:
+            best = np.arange(len(self.field)) == self.mean_squares[:, 0].argmin()
             return np.outer(best, np.ones(len(self.leads)))
         counts = np.isfinite(self.observed).sum(axis=0)
-        return weights_by_lead(mean_squares, counts, self.leads, priors_of(field))
+        return weights_by_lead(self.mean_squares, counts, self.leads, priors_of(self.field))
 
 
 def combine(
-    training: History,
-    field: list[Candidate],
-    backtest: Backtest,
-    weights: Array,
-    fits_of: Callable[[list[int]], list[OnScale]],
+    backtest: Backtest, bounds: tuple[float, float], fits_of: Callable[[list[int]], list[OnScale]]
 ) -> tuple[ForecastEnsemble, float]:
     """The weighted candidates' outlook, and its mean square error one step ahead.
 
     A series that has stayed above zero may yet cross it, as a temperature does in its first frost.
     The best candidate without roots or logarithms stands by for that.
+
+    fits_of: the candidates at some places of the field, fitted to the backtest's history.
     """
-    members, floor = np.flatnonzero(weights.any(axis=1)).tolist(), _floor(training)
+    history, leads = backtest.history, backtest.leads
+    values, floor = history.values[history.present], _floor(history)
+    members = np.flatnonzero(backtest.weights.any(axis=1)).tolist()
     ranked = np.argsort(backtest.mean_squares[:, 0], kind="stable").tolist()
-    plain = [n for n in ranked if field[n].scale == "none"]
-    values = training.values
-    may_cross = np.nanmin(values) >= 0 and not _rests_at_zero(values)
-    standby = plain[:1] if may_cross else []
+    plain = [n for n in ranked if backtest.field[n].scale == "none"]
+    standby = plain[:1] if values.min() >= 0 and not _rests_at_zero(values) else []
     needed = sorted({*members, *standby})
     fits = dict(zip(needed, fits_of(needed)))
-    outlook, error = _outlook(training, {n: fits[n] for n in members}, backtest, weights, floor)
+    reaches = RUNAWAY * np.sqrt(backtest.mean_squares.min(axis=0))
+
+    def combined(places: list[int], weights: Array, floor: float | None) -> Combination:
+        chosen = tuple(fits[n] for n in places)
+        return Combination(chosen, leads, weights, reaches, floor, len(values))
+
+    combination = combined(members, backtest.weights[members], floor)
+    predicted = combination.mean(backtest.forecasts[members], leads)
+    has_zeros = Sample(values[:, None], values).has_exact_zeros
+    idle = _idle_steps(history) if has_zeros else ()
+    names = ["none"] if floor is None else distinct_scales(values)
+    scales = [] if has_zeros else [Scale.of(name, values) for name in names]
+    learnt = _learnt_noises(backtest, predicted, scales, idle)
+    support = Support.of(values, spell_numbers(values)).declared(bounds)
+    outlook = replace(_outlook(backtest, combination, predicted, learnt, support), idle=idle)
     if standby:
-        alone = {n: fits[n] for n in standby}
-        signed = _outlook(training, alone, backtest, np.ones_like(weights), None, learn=False)[0]
-        outlook = replace(outlook, below_zero=replace(signed, support=UNLIMITED))
-    return outlook, error
+        alone, own = combined(standby, np.ones((1, len(leads))), None), backtest.forecasts[plain[0]]
+        signed = _outlook(backtest, alone, own, [], UNLIMITED.declared(bounds))
+        outlook = replace(outlook, below_zero=signed)
+    return outlook, float(np.nanmean((predicted - backtest.observed)[:, 0] ** 2))
+
+
+def _learnt_noises(
+    backtest: Backtest, predicted: Array, scales: list[Scale], idle: tuple[int, ...]
+) -> list[Noise]:
+    """At the first lead, and the next ones that have the errors for it. `predicted` is (O, L).
+
+    scales: those that the noise may be on. With none, it is of exact zeros beside amounts.
+    """
+    history, observed = backtest.history, backtest.observed
+    periods = history.climate.periods  # the noise follows no cycle that the values do not
+    steps = history.first_step + backtest.origins[:, None] + backtest.leads
+    usable = np.isfinite(observed) & ~np.isin(steps % (periods or (1,))[0], idle)
+    noises: list[Noise] = []
+    for at, rows in enumerate(usable.T):
+        if not (outcomes := observed[rows, at]).any():
+            break
+        effect = design_effect(outcomes - predicted[rows, at], ordered=True)
+        if noises and len(outcomes) / effect < FEWEST_FOR_SHAPE:
+            break
+        features = noise_features(predicted[rows, at], steps[rows, at], periods)
+        if scales:
+            noises.append(Noise.fit(features, outcomes, scales, effect))
+            scales = [noises[0].scale]
+        else:
+            noises.append(Noise.fit_with_zeros(features, outcomes, effect))
+    return noises
 
 
 def _outlook(
-    history: History,
-    fits: dict[int, OnScale],
     backtest: Backtest,
-    weights: Array,
-    floor: float | None,
-    learn: bool = True,
-) -> tuple[ForecastEnsemble, float]:
-    """With its mean square error one step ahead. `fits` are the members, by place in the field.
-
-    learn: whether the noise takes its shape from the errors. If not, it is Student's.
-    """
-    members = list(fits)
-    leads, observed = backtest.leads, backtest.observed
-    reaches = RUNAWAY * np.sqrt(backtest.mean_squares.min(axis=0))
-    combination = Combination(
-        tuple(fits.values()), leads, weights[members], reaches, floor, len(history.present)
-    )
-    predicted = combination.mean(backtest.forecasts[members], leads)
-
-    values = history.values[history.present]
-    has_zeros = floor is not None and Sample(values[:, None], values).has_exact_zeros
-    periods = history.climate.periods  # the noise follows no cycle that the values do not
-    idle = _idle_steps(history) if has_zeros else ()
-    steps = history.first_step + backtest.origins[:, None] + leads
-    usable = np.isfinite(observed) & ~np.isin(steps % (periods or (1,))[0], idle)
-    names = ["none"] if floor is None else distinct_scales(values)
-    scales = [Scale.of(name, values) for name in names]
-    noises: list[Noise] = []
-    for at, rows in enumerate(usable.T if learn else ()):
-        outcomes = observed[rows, at]
-        effect = design_effect(outcomes - predicted[rows, at], ordered=True) if rows.any() else 1
-        if len(outcomes) / effect < FEWEST_FOR_SHAPE and (noises or not rows.any()):
-            break
-        features = noise_features(predicted[rows, at], steps[rows, at], periods)
-        if has_zeros and outcomes.any():
-            noises.append(Noise.fit_with_zeros(features, outcomes, effect))
-        else:
-            noises.append(Noise.fit(features, outcomes, scales, effect))
-        scales = [noises[0].scale]
-    if has_zeros and not noises:
-        noises = [Noise.normal(0, 0)]
-
-    # The leads with too few errors of their own lean on the first.
-    scale = noises[0].scale if noises else Scale()
-    errors = scale.apply(observed) - scale.apply(predicted)
+    combination: Combination,
+    predicted: Array,
+    learnt: list[Noise],
+    support: Support,
+) -> ForecastEnsemble:
+    """The leads after those `learnt` lean on the first: by Student's t, unless it has zeros."""
+    scale = learnt[0].scale if learnt else Scale()
+    errors = scale.apply(backtest.observed) - scale.apply(predicted)
     bias = 0.0 if scale.power == 1 else float(np.nanmean(errors[:, 0]))
-    variances, freedom = variances_by_lead(errors - bias, combination.growth(leads))
-    if not has_zeros:
-        shift = Additive.constant(bias)
-        for variance, degrees in list(zip(variances.tolist(), freedom.tolist()))[len(noises) :]:
+    variances, freedom = variances_by_lead(errors - bias, combination.growth(backtest.leads))
+    noises, shift = list(learnt), Additive.constant(bias)
+    if not (learnt and learnt[0].logit):
+        for variance, degrees in list(zip(variances.tolist(), freedom.tolist()))[len(learnt) :]:
             normal = Noise.normal(variance**0.5, degrees)
             noises.append(Noise(normal.log_width, normal.shape, scale, shift))
-    support = Support.of(values, spell_numbers(values))
-    outlook = ForecastEnsemble(combination, variances, tuple(noises), periods, support, idle)
-    return outlook, float(np.nanmean((predicted[:, 0] - observed[:, 0]) ** 2))
+    periods = backtest.history.climate.periods
+    return ForecastEnsemble(combination, variances, tuple(noises), periods, support)
 
 
 def _idle_steps(history: History) -> tuple[int, ...]:

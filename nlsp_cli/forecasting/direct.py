@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.series.cycles import carried_over
+from nlsp_cli.core.splits import some_rows
 from nlsp_cli.core.stored import stored
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.forecasting.history import History
@@ -37,19 +37,6 @@ class Learner:
     corrects: bool = False  # whether it is fitted to what ridge regression leaves
 
 
-@stored("lead-band", "leads", "carries", "fit")
-@dataclass(frozen=True)
-class LeadBand:
-    """One fit for several leads. It adds to a share of the last forecast of the band before it.
-
-    The nearer leads are the easier to learn, and the later ones inherit what they found.
-    """
-
-    leads: Array  # (B,), one after another
-    carries: Array  # (B,)
-    fit: Fitted
-
-
 @stored("direct-regression", "inputs", "leads", "weights", "errors", "bands", "linear", "corrects")
 @dataclass(frozen=True)
 class DirectRegression:
@@ -59,7 +46,7 @@ class DirectRegression:
     leads: Array  # (L,)
     weights: Array  # (L, D + E): of the shared inputs, and of each lead's own
     errors: Array  # (L,), the variances of its residuals
-    bands: tuple[LeadBand, ...] = ()
+    bands: tuple[tuple[int, Fitted], ...] = ()  # a learner's fits, each after its last lead
     linear: bool = True  # with `corrects`, as the bands' learner had it
     corrects: bool = False
 
@@ -95,24 +82,30 @@ class DirectRegression:
         by_lead = self.inputs.predictors.known or max(self.inputs.cycles, default=0) > SHORT_CYCLE
         corrects = learner.corrects or bool(by_lead and not learner.linear)
         grown = replace(self, linear=learner.linear, corrects=corrects)
-        if len(origins) > MOST_BAND_ROWS and not learner.linear:
-            origins = np.sort(np.random.default_rng(seed).choice(origins, MOST_BAND_ROWS, False))
+        if not learner.linear:
+            origins = origins[some_rows(len(origins), MOST_BAND_ROWS, np.random.default_rng(seed))]
         growth = 1 if learner.linear else CORRECTING_GROWTH if grown.corrects else BAND_GROWTH
-        earlier, first = np.zeros(len(origins)), 1
+        shared, bands, first = design.shared(origins, learner.linear), [], 1
         while first <= end:
-            leads = np.arange(first, np.clip(int(growth * (first - 1)), first, end) + 1)
+            last = int(np.clip(int(growth * (first - 1)), first, end))
+            # Each origin gives one row, at a lead drawn from the band. More would be alike.
             rng = np.random.default_rng([*seed, first])
-            carries, sample = grown._band_sample(design, origins, leads, earlier, rng)
-            if first > 1 and len(sample) < FEWEST_REGRESSION_ROWS:
+            leads = first + rng.integers(last + 1 - first, size=len(origins))
+            ridge = self._by_ridge(design, origins, leads[:, None])[:, 0]
+            targets = design.moves(origins, leads) - corrects * ridge
+            known = np.isfinite(targets)
+            if first > 1 and known.sum() < FEWEST_REGRESSION_ROWS:
                 break
+            rows = grown._rows(design, shared, origins, leads, ridge)[known]
+            # Errors one step ahead do not overlap, so such rows may be validated one by one.
+            sample = Sample(rows, targets[known], ordered=first > 1, allow_negative=True)
             if first > 1 and learner.model.takes_weights and not learner.linear:
                 # Errors at a lead h overlap, so √h origins in a row count as one.
-                worth = min(len(training.present) / len(origins) / np.sqrt(leads.mean()), 1.0)
+                worth = min(len(training.present) / len(origins) / np.sqrt((first + last) / 2), 1.0)
                 sample = replace(sample, weights=np.full(len(sample), worth))
-            band = LeadBand(leads, carries, learner.model.fit(sample, rng).model)
-            grown, first = replace(grown, bands=(*grown.bands, band)), int(leads[-1]) + 1
-            earlier = grown._by_band(band, design, origins, leads[-1:], earlier)[:, 0]
-        return grown
+            bands.append((last, learner.model.fit(sample, rng).model))
+            first = last + 1
+        return replace(grown, bands=tuple(bands))
 
     @property
     def follows_dates(self) -> bool:
@@ -133,66 +126,31 @@ class DirectRegression:
 
     def _moves(self, design: Design, origins: Array, leads: Array) -> Array:
         """What it adds to the design's start. (O,), (L,) increasing -> (O, L)."""
-        parts: list[Array] = []
-        earlier = np.zeros(len(origins))
-        for band in self.bands:
-            last = band.leads[-1]
-            asked, leads = leads[leads <= last], leads[leads > last]
-            if leads.size:
-                made = self._by_band(band, design, origins, np.union1d(asked, last), earlier)
-                parts, earlier = [*parts, made[:, : len(asked)]], made[:, -1]
-            else:
-                return np.hstack([*parts, self._by_band(band, design, origins, asked, earlier)])
-        return np.hstack([*parts, self._by_ridge(design, origins, leads)])
+        moves = self._by_ridge(design, origins, leads)
+        if not self.bands:
+            return moves
+        shared = design.shared(origins, self.linear)
+        for at, lead in enumerate(leads[leads <= self.bands[-1][0]]):
+            fit = next(fit for last, fit in self.bands if lead <= last)
+            rows = self._rows(design, shared, origins, np.full(len(origins), lead), moves[:, at])
+            moves[:, at] = self.corrects * moves[:, at] + fit.outputs(rows)[:, 0]
+        return moves
 
     def _by_ridge(self, design: Design, origins: Array, leads: Array) -> Array:
-        """(O,), (L,) -> (O, L)."""
+        """(O,), and (L,) or each origin's own (O, L) -> (O, L)."""
         place = np.interp(leads, self.leads, np.arange(len(self.leads)))
-        below, share = place.astype(int), (place % 1)[:, None]
+        below, share = place.astype(int), (place % 1)[..., None]
         above = np.minimum(below + 1, len(self.leads) - 1)
         weights = (1 - share) * self.weights[below] + share * self.weights[above]
-        shared = design.shared(origins, linear=True)
-        own, width = design.by_lead(origins[:, None], leads, linear=True), shared.shape[1]
-        return shared @ weights[:, :width].T + np.vecdot(own, weights[:, width:])
-
-    def _by_band(
-        self, band: LeadBand, design: Design, origins: Array, leads: Array, earlier: Array
-    ) -> Array:
-        """From the last forecasts (O,) of the band before it. -> (O, L)."""
-        shared, bases = design.shared(origins, self.linear), earlier[:, None] * band.carries
-        bases = bases[:, leads - band.leads[0]]
-        if self.corrects:
-            bases = self._by_ridge(design, origins, leads)
-        each = ((np.full(len(origins), lead), base) for lead, base in zip(leads, bases.T))
-        rows = (self._rows(design, shared, origins, *pair) for pair in each)
-        return bases + np.column_stack([band.fit.outputs(inputs)[:, 0] for inputs in rows])
-
-    def _band_sample(
-        self, design: Design, origins: Array, leads: Array, earlier: Array, rng: np.random.Generator
-    ) -> tuple[Array, Sample]:
-        """The shares (B,) of the `earlier` forecasts that last, and rows for what those leave.
-
-        Each origin gives one row, at a lead drawn from the band, as more would repeat each other.
-        """
-        moves = design.moves(origins[:, None], leads)
-        inherits = not (self.linear or self.corrects)
-        carries = np.array([inherits * carried_over(earlier, each) for each in moves.T])
-        drawn = rng.integers(len(leads), size=len(origins))
-        bases = carries[drawn] * earlier
-        for at in np.unique(drawn) if self.corrects else ():
-            bases[drawn == at] = self._by_ridge(design, origins[drawn == at], leads[[at]])[:, 0]
-        targets = moves[np.arange(len(origins)), drawn] - bases
-        shared, known = design.shared(origins, self.linear), np.isfinite(targets)
-        rows = self._rows(design, shared, origins, leads[drawn], bases)[known]
-        # Errors one step ahead do not overlap, so such rows may be validated one by one.
-        sample = Sample(rows, targets[known], ordered=bool(leads[0] > 1), allow_negative=True)
-        return carries, sample
+        shared = design.shared(origins, linear=True)[:, None]
+        own, width = design.by_lead(origins[:, None], leads, linear=True), shared.shape[-1]
+        return np.vecdot(shared, weights[..., :width]) + np.vecdot(own, weights[..., width:])
 
     def _rows(
-        self, design: Design, shared: Array, origins: Array, leads: Array, bases: Array
+        self, design: Design, shared: Array, origins: Array, leads: Array, ridge: Array
     ) -> Array:
-        """A learner's inputs, from each origin's lead (O,) and what it adds to (O,). -> (O, D)."""
-        further = [leads, bases] if self.corrects or (leads[0] > 1 and not self.linear) else []
+        """A learner's inputs, given each origin's lead and ridge forecast, (O,). -> (O, D)."""
+        further = [leads, ridge] if self.corrects or (leads[0] > 1 and not self.linear) else []
         return np.column_stack([shared, design.by_lead(origins, leads, self.linear), *further])
 
 

@@ -106,3 +106,7 @@ class History:
         """The places that have a value, and at least `past` steps of record up to and with them."""
         present = self.present
         return present[present >= present[:1].sum() + past - 1]
+
+    def one_step_origins(self, past: int) -> Array:
+        """Those `origins` that have a value at the next step too."""
+        return np.intersect1d(self.origins(past), self.present - 1, assume_unique=True)

@@ -12,12 +12,15 @@ from nlsp_cli.core.series.lags import bridged, recent, with_tendency
 from nlsp_cli.core.series.running_means import running_means
 from nlsp_cli.core.stored import stored
 from nlsp_cli.forecasting.history import History
-from nlsp_cli.forecasting.predictors import ROWS_PER_INPUT, Predictors
+from nlsp_cli.forecasting.predictors import (
+    LAGS_FOR_PREDICTORS,
+    ROWS_PER_INPUT,
+    Predictors,
+    usual_values,
+)
 
 LATEST = 2  # derived: the steps that give a value and its tendency
-# Tuned on stations: a predictor may act with a delay that the series' own memory hides. A few
-# predictors get more lags than that, up to the second number between them.
-LAGS_FOR_PREDICTORS, MOST_PREDICTOR_INPUTS = 8, 24
+MOST_PREDICTOR_INPUTS = 24  # tuned on stations: a few predictors share these among their lags
 # Tuned on stations and rivers. Running means, over these steps and these laps of a cycle, remember
 # more than lags do. With fewer rows, neither they nor the season pay.
 SPANS, LAPS, ROWS_FOR_CONTEXT = np.array([5, 20, 60]), 8, 400
@@ -219,7 +222,7 @@ class Design:
     @cached_property
     def _values(self) -> Array:
         """The predictors as given, since heat and frost act at a value and not at an anomaly."""
-        return self.series[:, 1:] + self.inputs.predictors.usual(self.history)
+        return self.series[:, 1:] + usual_values(self.inputs.predictors.climates, self.history)
 
     @cached_property
     def _waves(self) -> Array:

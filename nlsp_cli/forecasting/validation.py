@@ -1,12 +1,13 @@
 """Forward validation of a field of forecasters, and the choice that follows from it."""
 
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
 
 from nlsp_cli import parallel
 from nlsp_cli.core import Array
+from nlsp_cli.core.splits import some_rows
 from nlsp_cli.forecasting.candidates import MANY_VALUES, Candidate
 from nlsp_cli.forecasting.combining import Backtest, combine
 from nlsp_cli.forecasting.ensemble import ForecastEnsemble
@@ -14,16 +15,16 @@ from nlsp_cli.forecasting.forecasters import OnScale
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lead_errors import leads_for
 
-STRETCHES = 2  # tuned on M1, Tourism and stations: a third fit gains nothing
-ONE_STRETCH = 0.4  # its share of a training period of many values; tuned on hourly records
+VALIDATED = 0.4  # the share of a long training period, tuned on hourly records; of others, half
 FEWEST_FITTED = 3  # a limit, in values
-MOST_ORIGINS = 4_000  # a limit, in each stretch
+MOST_ORIGINS = 4_000  # a limit, for each fit
 
 
 @dataclass(frozen=True)
-class Choice:
+class Selection:
     """What the training period chose, and what the same steps give on the whole record."""
 
+    field: list[Candidate]
     fits: list[OnScale]  # every candidate, on the training period
     errors: Array  # (C,), their mean square errors in validation, one step ahead
     weights: Array  # (C,), one step ahead
@@ -31,78 +32,69 @@ class Choice:
     tested: ForecastEnsemble
     refitted: ForecastEnsemble
 
+    @property
+    def ranking(self) -> list[int]:
+        """The candidates' places, the best in validation first."""
+        return np.argsort(self.errors, kind="stable").tolist()
+
+    @property
+    def members(self) -> list[Candidate]:
+        """Those that have a share in the one-step forecast, likewise."""
+        return [self.field[place] for place in self.ranking if self.weights[place]]
+
+    @property
+    def used_columns(self) -> set[int]:
+        """The places of the predictors that any regression was given."""
+        fits = (*self.fits, *self.refitted.combination.members)
+        inputs = (fit.forecaster.inputs for fit in fits if hasattr(fit.forecaster, "inputs"))
+        return {int(column) for each in inputs for column in each.predictors.columns}
+
 
 def choose(
-    history: History, training: History, field: list[Candidate], horizon: int, only_best: bool
-) -> Choice:
+    history: History,
+    training: History,
+    field: list[Candidate],
+    horizon: int,
+    only_best: bool,
+    bounds: tuple[float, float],
+) -> Selection:
     """Validate the field, and combine it. Only `refitted` depends on what follows `training`.
 
     horizon: the leads that matter most.
     only_best: take the best candidate one step ahead, instead of a weighted average.
+    bounds: the least and the greatest value that the series can take.
     """
-    backtest, fits = _backtest(history, training, field, horizon)
-    validation = backtest.until(len(training))
-    weights = validation.weights(field, only_best)
-    tested, error = combine(
-        training, field, validation, weights, lambda places: [fits[n] for n in places]
-    )
+    early = history.until(_validation_start(training, max(each.lags for each in field)))
+    leads = leads_for(horizon, len(history) - len(early))
+    stages = [(early, _origins(early, training)), (training, _origins(training, history))]
 
-    everything = backtest.until(len(history))
+    def validate(task: tuple[tuple[History, Array], Candidate]) -> tuple[OnScale, Array]:
+        (seen, origins), candidate = task
+        fit = candidate.fit(seen, horizon)
+        return fit, fit.forecast(history, origins, leads)
 
     def refits(places: list[int]) -> list[OnScale]:
         return parallel.each(lambda n: field[n].fit(history, horizon), places, "Refitting")
 
-    last_weights = everything.weights(field, only_best)
-    refitted = combine(history, field, everything, last_weights, refits)[0]
-    return Choice(fits, validation.mean_squares[:, 0], weights[:, 0], error, tested, refitted)
+    every_fit, made = zip(*parallel.each(validate, list(product(stages, field)), "Validating"))
+    fits, forecasts = list(every_fit[len(field) :]), (made[: len(field)], made[len(field) :])
+    origins = np.concatenate([origins for _, origins in stages])
+    backtest = Backtest(field, only_best, history, origins, leads, np.hstack(forecasts))
+    validation = backtest.until(training)
+    tested, error = combine(validation, bounds, lambda places: [fits[n] for n in places])
+    refitted = combine(backtest.until(history), bounds, refits)[0]
+    errors, weights = validation.mean_squares[:, 0], validation.weights[:, 0]
+    return Selection(field, fits, errors, weights, error, tested, refitted)
 
 
-def _backtest(
-    history: History, training: History, field: list[Candidate], horizon: int
-) -> tuple[Backtest, list[OnScale]]:
-    """Forecasts of the later half of the training period, and of all that follows it.
-
-    With them come the fits to the whole training period.
-    """
-    train_end = len(training)
-    ends = [*_validation_ends(training, max(each.lags for each in field)), train_end]
-    trainings = [*(history.until(end) for end in ends[:-1]), training]
-    origins = [_origins(history, *edges) for edges in pairwise([*ends, len(history)])]
-    leads = leads_for(horizon, len(history) - ends[0])
-
-    def validate(task: tuple[int, Candidate]) -> tuple[OnScale, Array]:
-        stretch, candidate = task
-        fit = candidate.fit(trainings[stretch], horizon)
-        return fit, fit.forecast(history, origins[stretch], leads)
-
-    tasks = list(product(range(len(ends)), field))
-    fits, made = zip(*parallel.each(validate, tasks, "Validating"))
-    forecasts = np.array([np.vstack(made[n :: len(field)]) for n in range(len(field))])
-    return Backtest(history, np.concatenate(origins), leads, forecasts), list(fits[-len(field) :])
+def _validation_start(training: History, lags: int) -> int:
+    """Where the fits end that forecast the rest of the training period."""
+    origins = training.one_step_origins(lags + 1)
+    fitted = int(len(origins) * (1 - VALIDATED if len(origins) > MANY_VALUES else 1 / 2))
+    return int(origins[min(max(fitted, FEWEST_FITTED - 1), len(origins) - 1)]) + 1
 
 
-def one_step_pairs(history: History, lags: int) -> Array:
-    """The origins with this many steps of record, and a value at the next step."""
-    origins = history.origins(lags)
-    return origins[np.isfinite(history.observed(origins, np.array([1]))[:, 0])]
-
-
-def _validation_ends(history: History, lags: int) -> list[int]:
-    """Where the fits end that forecast the later half of the training period, in stretches."""
-    origins = one_step_pairs(history, lags + 1)
-    if len(origins) > MANY_VALUES:
-        return [int(origins[-int(ONE_STRETCH * len(origins))]) + 1]
-    first = min(max(len(origins) // 2, FEWEST_FITTED - 1), len(origins) - 1)
-    places = np.linspace(first, len(origins), STRETCHES + 1)[:-1].astype(int)
-    return (np.unique(origins[places]) + 1).tolist()
-
-
-def _origins(history: History, end: int, following: int) -> Array:
-    """From the last value that a fit saw, until the next fit takes over."""
-    present = history.present
-    origins = present[(present >= end - 1) & (present < following - 1)]
-    if not len(origins):  # a gap fills the stretch; an origin with no outcome stands in
-        return present[-1:]
-    if len(origins) <= MOST_ORIGINS:
-        return origins
-    return np.sort(np.random.default_rng(0).choice(origins, MOST_ORIGINS, replace=False))
+def _origins(seen: History, longer: History) -> Array:
+    """From the last value that a fit has seen, through a longer history."""
+    origins = longer.present[(longer.present >= len(seen) - 1) & (longer.present < len(longer) - 1)]
+    return origins[some_rows(len(origins), MOST_ORIGINS)]

@@ -15,6 +15,7 @@ from scipy.special import chdtri
 from nlsp_cli.core import Array
 from nlsp_cli.core.series import cycles
 from nlsp_cli.core.series.trends import Trend
+from nlsp_cli.core.splits import some_rows
 from nlsp_cli.core.stored import stored
 
 MOST_TIMES = 50_000  # a limit: more add nothing to so few weights
@@ -66,7 +67,7 @@ class Climate:
             return cls(mean)
         totals = np.bincount(places, weights)
         values = np.bincount(places, weights * values) / totals
-        rows = _some_places(len(times))
+        rows = some_rows(len(times), MOST_TIMES)
         found = cycles.fit_cycles(times, values, periods, rows)
 
         times, values, totals = times[rows], values[rows], totals[rows]
@@ -141,7 +142,7 @@ def time_columns(times: Array, periods: tuple[float, ...]) -> Array:
     position = (times - distinct[0]) / np.ptp(distinct) * ramps
     levels = np.clip(position[:, None] - np.arange(ramps), 0, 1)
     columns = np.column_stack([levels, cycles.harmonic_columns(times, counts)])
-    some = columns[_some_places(len(columns))]
+    some = columns[some_rows(len(columns), MOST_TIMES)]
     return columns[:, cycles.determined(some - some.mean(axis=0))]
 
 
@@ -155,13 +156,6 @@ def _wave(times: Array, period: float, weights: Array) -> Array:
     cosines, sines = weights.reshape(2, -1)
     turn = np.exp(2j * np.pi * (times % period / period))
     return (turn * np.polyval((cosines - 1j * sines)[::-1], turn)).real
-
-
-def _some_places(count: int) -> Array:
-    """Up to MOST_TIMES, in order. At random, since a stride could fall in step with a cycle."""
-    if count <= MOST_TIMES:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, MOST_TIMES, replace=False))
 
 
 def _stretches(times: Array) -> Array:

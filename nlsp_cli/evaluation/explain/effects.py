@@ -10,9 +10,9 @@ from nlsp_cli.core.intervals import t_multiplier
 from nlsp_cli.core.least_squares import least_squares, with_intercept
 from nlsp_cli.core.scaling import Scaler, is_constant
 from nlsp_cli.core.series.cycles import periods_of
+from nlsp_cli.core.splits import some_rows
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.evaluation.baselines import time_terms
-from nlsp_cli.evaluation.explain.permutation import some_rows
 from nlsp_cli.evaluation.paired import PairedTest
 from nlsp_cli.models.base import Members, row_blocks
 from nlsp_cli.models.ensemble import TYPICAL_HIDDEN

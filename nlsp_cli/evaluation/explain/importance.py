@@ -8,12 +8,13 @@ import numpy as np
 
 from nlsp_cli import parallel
 from nlsp_cli.core import Array
+from nlsp_cli.core.splits import some_rows
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.evaluation.accuracy import squared_losses
 from nlsp_cli.evaluation.cross_validation import ModelFits
 from nlsp_cli.evaluation.explain.interactions import interaction_rises
-from nlsp_cli.evaluation.explain.permutation import Permutation, line_of, some_rows, uncalibrated
+from nlsp_cli.evaluation.explain.permutation import Permutation, line_of, uncalibrated
 from nlsp_cli.evaluation.explain.responses import Response, response_to
 from nlsp_cli.evaluation.paired import LossDifference, PairedTest
 from nlsp_cli.inputs.calendar import ElapsedTime

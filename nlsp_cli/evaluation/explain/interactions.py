@@ -9,8 +9,9 @@ from scipy.special import softmax
 from nlsp_cli.core import Array
 from nlsp_cli.core.least_squares import Spectrum, least_squares, with_intercept
 from nlsp_cli.core.scaling import Scaler
+from nlsp_cli.core.splits import some_rows
 from nlsp_cli.evaluation.accuracy import expected, squared_losses
-from nlsp_cli.evaluation.explain.permutation import Permutation, some_rows
+from nlsp_cli.evaluation.explain.permutation import Permutation
 
 PAIRED = 5  # leading predictors, among which pairs are tried
 CURVED, STRAIGHT = 8, 40  # inputs that the copy gives a curve, and that it gives at least a line

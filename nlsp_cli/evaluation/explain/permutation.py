@@ -25,11 +25,6 @@ def line_of(fit: Any) -> LinearModel | None:
     return line if isinstance(line, LinearModel) and len(line.intercept) == 1 else None
 
 
-def some_rows(count: int, most: int, rng: np.random.Generator) -> Array:
-    """At most `most` of `count` row numbers, at random and in order."""
-    return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
-
-
 @dataclass(frozen=True)
 class Permutation:
     """A model on some rows, with background rows that give it other values for a predictor."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from nlsp_cli.core import Array
 from nlsp_cli.core.intervals import t_multiplier
+from nlsp_cli.core.splits import some_rows
 from nlsp_cli.datasets.table.dataset import Dataset
 from nlsp_cli.evaluation.accuracy import expected
-from nlsp_cli.evaluation.explain.permutation import some_rows
 from nlsp_cli.models.base import Fitted, Members
 
 MOST_ROWS, MOST_BINS, ROWS_PER_BIN = 600, 24, 5

@@ -9,7 +9,6 @@ from pydantic import AfterValidator, Field
 from nlsp_cli.config.fields import Choice, Grid, Hidden, Lag, Members, Several, Text, Whole
 from nlsp_cli.config.uncertainty import Bounds, Chances, bounds_of
 from nlsp_cli.core.distributions.scale import POWERS, possible_scales
-from nlsp_cli.core.networks.architecture import Architecture
 from nlsp_cli.core.series.lags import most_lags
 from nlsp_cli.datasets.options import Gaps, RelationParams, SeriesParams
 from nlsp_cli.datasets.sources import open_data
@@ -25,12 +24,11 @@ from nlsp_cli.forecasting.candidates import Candidate
 from nlsp_cli.forecasting.direct import FEWEST_REGRESSION_ROWS, DirectRegression
 from nlsp_cli.forecasting.ensemble import SavedForecaster
 from nlsp_cli.forecasting.history import History
+from nlsp_cli.forecasting.issuing import LONGEST_LEAD, Issued, OneStep
 from nlsp_cli.forecasting.station import Chosen, history_of, predictor_columns, without_gaps
-from nlsp_cli.forecasting.study import LONGEST_LEAD, ForecastStudy, Issued, OneStep
-from nlsp_cli.forecasting.validation import choose, one_step_pairs
+from nlsp_cli.forecasting.validation import Selection, choose
 from nlsp_cli.forecasting.verification import verify
 from nlsp_cli.models.calibration import require_within
-from nlsp_cli.models.networks.trainer import check_size
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs import lagged
 from nlsp_cli.outputs.patterns import forecast_patterns
@@ -50,10 +48,10 @@ class StudyParams(Chances, SeriesParams):
     models: Several[Method] | None = Field(
         description=(
             "Any of persistence, climatology, smoothing, theta, damped (trend), winters (a "
-            "changing season), alone (ridge on the series' own past), differenced (ridge on the "
-            "changes), seasonal (on those from a lap earlier), hybrid (ridge, then networks on "
-            "what it leaves), ard (networks with a penalty for each input), and the models of "
-            "compare; by default those that suit the series."
+            "changing season), differenced (ridge on the changes), seasonal (on those from a lap "
+            "earlier), hybrid (ridge, then networks on what it leaves), ard (networks with a "
+            "penalty for each input), and the models of compare; by default those that suit the "
+            "series."
         )
     )
     lags: Grid[Lag] | None = Field(
@@ -105,68 +103,44 @@ def study_of(params: StudyParams, sheet_split: bool, choice_first: bool) -> Resu
         record = without_gaps(record, target, columns, bool(known))
     series = series_of(record, params, sheet_split, columns, filled)
     history = history_of(record, series.schema, known)
-    _require_trained(history, series, known)
-    study = compute(history, series, params)
-    series = _naming_predictors(series, study, chosen, filled)
+    training, tested = history.until(series.train_end), history.until(series.test_end)
+    horizon, bounds = max(params.horizon, 1), bounds_of(params.bounds)
+    require_within(bounds, history.values)
+    _require_trained(training, series, known)
+    _require_pairs(series, tested.one_step_origins(1))
+    test_steps = series.test_end - series.train_end
+    limit_work(test_steps * min(horizon, test_steps), MOST_VERIFIED, "Test steps × --horizon")
 
-    saved = _saved(study, history, series, params, known, timed=bool(record.timeline.columns))
+    field = _field(training, params, series.name)
+    choice = choose(history, training, field, horizon, params.choose == "best", bounds)
+    scores = verify(choice.tested, tested, training, horizon, params.level, params.thresholds)
+    saved = _saved(choice, history, series, params, known, timed=bool(record.timeline.columns))
+    series = _naming_predictors(series, choice.used_columns, chosen, filled)
+
     forecast, calendar, schema = Result(), series.calendar, series.schema
-    if issued := study.issued:
+    if params.horizon:
+        issued = Issued.of(choice.refitted, history, horizon)
         labels, origin = series.source.labels, history.present[-1]
         forecast = describe_forecast(issued, history, record, schema, labels, params.level, params)
         forecast.warnings += range_warnings(saved.ranges, history, calendar, schema, origin)
-        forecast.warnings += unmeasured_seasons(issued, study.climate, history, calendar)
-    skill = describe_skill(study.scores, series, params.level, known)
-    choice = describe_choice(study, series, in_full=choice_first)
-    main, parts = skill, forecast | skill | choice
+        forecast.warnings += unmeasured_seasons(issued, training.climate, history, calendar)
+    skill = describe_skill(scores, series, params.level, known, params.horizon)
+    one_step = OneStep.of(choice, tested)
+    ranking = describe_choice(choice, one_step, training.climate, series, in_full=choice_first)
+    main, parts = skill, forecast | skill | ranking
     if choice_first:
-        main, parts = choice, choice | skill | forecast
-    result = _bare_result(study, saved, series, params) | parts
+        main, parts = ranking, ranking | skill | forecast
+    result = _bare_result(choice, one_step, saved, series, params) | parts
     if not params.findings_only:
-        result |= Result(
-            figures=forecast_patterns(study.choice.tested, history, series, saved.horizon)
-        )
+        result |= Result(figures=forecast_patterns(choice.tested, history, series, horizon))
     return replace(result, tables=main.tables | result.tables, highlight=main.highlight)
 
 
-def compute(history: History, series: Series, params: StudyParams) -> ForecastStudy:
-    bounds = bounds_of(params.bounds)
-    require_within(bounds, history.values)
-    training, tested = history.until(series.train_end), history.until(series.test_end)
-    _require_pairs(series, one_step_pairs(tested, 1))
-    horizon = max(params.horizon, 1)
-    test_steps = series.test_end - series.train_end
-    limit_work(test_steps * min(horizon, test_steps), MOST_VERIFIED, "Test steps × --horizon")
-    field = _field(training, params, series.name)
-    for candidate in field:
-        if candidate.learner and not candidate.learner.linear:
-            check_size(Architecture(candidate.lags, params.hidden, linear=True))
-    choice = choose(history, training, field, horizon, params.choose == "best")
-    choice = replace(
-        choice, tested=choice.tested.within(bounds), refitted=choice.refitted.within(bounds)
-    )
-
-    issued = None
-    if params.horizon:
-        issued = Issued.of(choice.refitted, history, params.horizon)
-    return ForecastStudy(
-        field,
-        training.climate,
-        choice,
-        OneStep.of(choice, tested, max(1, *(candidate.lags for candidate in field))),
-        verify(choice.tested, tested, training, horizon, params.level, params.thresholds),
-        issued,
-    )
-
-
-def _naming_predictors(
-    series: Series, study: ForecastStudy, chosen: Chosen, filled: bool
-) -> Series:
-    """With a line on the predictors that the regressions took, and on the other columns."""
+def _naming_predictors(series: Series, places: set[int], chosen: Chosen, filled: bool) -> Series:
+    """With a line on the predictors at the `places` that were used, and on the other columns."""
     columns, known, left_out = chosen
     if not (columns or left_out):
         return series
-    places = study.used_columns
     used = [c for c in columns if places.intersection(series.schema.columns[c.name].tolist())]
     past, ahead = (
         listed((_with_gaps(c, filled) for c in used if (c.name in known) == side), len(used))
@@ -189,14 +163,14 @@ def _with_gaps(column: Column, filled: bool) -> str:
 
 
 def _saved(
-    study: ForecastStudy,
+    choice: Selection,
     history: History,
     series: Series,
     params: StudyParams,
     known: list[str],
     timed: bool,
 ) -> SavedForecaster:
-    tested, refitted = study.choice.tested, study.choice.refitted
+    tested, refitted = choice.tested, choice.refitted
     forecasters = (member.forecaster for member in refitted.combination.members)
     pasts = (each.inputs.past for each in forecasters if isinstance(each, DirectRegression))
     follows_dates = tested.follows_dates or refitted.follows_dates
@@ -219,35 +193,33 @@ def _saved(
 
 
 def _bare_result(
-    study: ForecastStudy, saved: SavedForecaster, series: Series, params: StudyParams
+    choice: Selection,
+    one_step: OneStep,
+    saved: SavedForecaster,
+    series: Series,
+    params: StudyParams,
 ) -> Result:
     """The saved model, the one-step predictions and the warnings, with nothing said yet."""
-    one_step = study.one_step
     predictions = lagged.prediction_table(series, one_step.places, one_step.combined.predicted)
     predictions |= distribution_columns(one_step.combined, params.level, params)
-    lags = max(1, *(study.field[place].lags for place in study.members))
+    lags = max(1, *(each.lags for each in choice.members))
     step = series.calendar.step_name
     result = Result(
         tables={"predictions": predictions},
         source=series.source,
         model=SavedModel(series.schema, saved, lags, step, level=params.level),
     )
-    tried = {candidate.method for candidate in study.field}
+    tried = {candidate.method for candidate in choice.field}
     if untried := [name for name in params.models or () if name not in tried]:
         result.warnings.append(
             f"The training period is too short or too broken for {listed(untried)}. Without "
             "--models, methods that suit it are tried."
         )
-    if (verified := study.scores[-1].lead) < params.horizon:
-        result.warnings.append(
-            f"The test period is too short to verify more than {counted(verified, 'lead')} of "
-            f"the {params.horizon:,}."
-        )
     return result
 
 
-def _require_trained(history: History, series: Series, known: list[str]) -> None:
-    measured = history.predictors[history.until(series.train_end).present]
+def _require_trained(training: History, series: Series, known: list[str]) -> None:
+    measured = training.predictors[training.present]
     for name in known:
         if np.isnan(measured[:, series.schema.columns[name]]).all():
             raise InputError(

@@ -9,8 +9,8 @@ from nlsp_cli.datasets.time.record import Record
 from nlsp_cli.datasets.time.timeline import Calendar, label
 from nlsp_cli.errors import listed, quoted
 from nlsp_cli.forecasting.history import History
+from nlsp_cli.forecasting.issuing import Issued
 from nlsp_cli.forecasting.station import cycles_of
-from nlsp_cli.forecasting.study import Issued
 from nlsp_cli.inputs.categories import Category
 from nlsp_cli.inputs.predictor import Amount, Rows
 from nlsp_cli.phrases import counted

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.series.climate import Climate
 from nlsp_cli.core.series.cycles import YEAR
 from nlsp_cli.datasets.time.record import SHEET_YEARS, Series
+from nlsp_cli.datasets.time.timeline import Calendar
 from nlsp_cli.errors import listed
+from nlsp_cli.forecasting.issuing import OneStep
 from nlsp_cli.forecasting.station import cycles_of
-from nlsp_cli.forecasting.study import ForecastStudy
+from nlsp_cli.forecasting.validation import Selection
 from nlsp_cli.outputs import lagged
 from nlsp_cli.outputs.answers import Answer, Priority
 from nlsp_cli.outputs.plots import Figure, Mark, Plot, Points
@@ -24,9 +27,12 @@ MARKERS = "os^Dv<>p"
 Row = dict[str, Any]
 
 
-def describe_choice(study: ForecastStudy, series: Series, in_full: bool) -> Result:
+def describe_choice(
+    choice: Selection, one_step: OneStep, climate: Climate, series: Series, in_full: bool
+) -> Result:
     """With `in_full`, the answers weigh the choice against single candidates."""
-    choice, one_step, members = study.choice, study.one_step, study.members
+    field, members = choice.field, [str(each) for each in choice.members]
+    chosen = "average" if len(members) > 1 else members[0]
     periods = _periods(series, one_step.places)
 
     def row(name: str, predicted: Array, validation_error: float) -> Row:
@@ -36,24 +42,24 @@ def describe_choice(study: ForecastStudy, series: Series, in_full: bool) -> Resu
         return first | {"validation_error": validation_error / series.variance} | errors
 
     rows: list[Row] = [
-        row(str(study.field[n]), one_step.by_candidate[n], choice.errors[n])
+        row(str(field[n]), one_step.by_candidate[n], choice.errors[n])
         | {
-            "chosen": n in members,
-            "method": study.field[n].method,
-            "lags": study.field[n].lags or (1 if study.field[n].method == "persistence" else None),
-            "transform": study.field[n].scale,
+            "chosen": bool(choice.weights[n]),
+            "method": field[n].method,
+            "lags": field[n].lags or (1 if field[n].method == "persistence" else None),
+            "transform": field[n].scale,
             "weight": choice.weights[n],
         }
-        for n in study.ranking
+        for n in choice.ranking
     ]
-    overall = row(study.name, one_step.combined.predicted, choice.error) | {"chosen": True}
+    overall = row(chosen, one_step.combined.predicted, choice.error) | {"chosen": True}
     hindsight = min(rows, key=lambda each: each["test_error"])
     listing = [overall, *rows] if len(members) > 1 else rows
     findings = {
-        "chosen_model": study.name,
+        "chosen_model": chosen,
         "test_error": overall["test_error"],
         "validation_error": overall["validation_error"],
-        "averaged": ", ".join(str(study.field[n]) for n in members),
+        "averaged": ", ".join(members),
         "best_single_model": rows[0]["model"],
         "best_single_error": rows[0]["test_error"],
         "hindsight_model": hindsight["model"],
@@ -61,16 +67,16 @@ def describe_choice(study: ForecastStudy, series: Series, in_full: bool) -> Resu
     }
     rivals = _rivals(rows, hindsight, series) if in_full else []
     priority = Priority.POINT if in_full else Priority.DETAIL
-    quoted = {study.name, rows[0]["model"], hindsight["model"], *_yardsticks(series)}
-    title = f"The chosen forecaster: {study.name}"
+    quoted = {chosen, rows[0]["model"], hindsight["model"], *_yardsticks(series)}
+    title = f"The chosen forecaster: {chosen}"
     predictions = lagged.series_figure(title, series, one_step.places, one_step.combined.predicted)
     return Result(
         tables={"errors": table_of(listing)},
         findings=findings,
         answers=[
-            Answer(_choice(study, series, overall["test_error"]), priority),
+            Answer(_choice(len(field), members, series, overall["test_error"]), priority),
             *(Answer(each, Priority.LESSON) for each in rivals),
-            *map(Answer, _climate(study, series)),
+            *map(Answer, _climate(climate, series.calendar)),
         ],
         figures={"predictions": predictions, "candidates": _figure(rows, overall)},
         highlight=[n for n, each in enumerate(listing) if each["model"] in quoted],
@@ -91,11 +97,10 @@ def _is_sheets_task(series: Series) -> bool:
     return series.period(series.train_end - 1, series.test_end) == " to ".join(SHEET_YEARS[1:])
 
 
-def _choice(study: ForecastStudy, series: Series, test_error: float) -> str:
-    names = [str(study.field[n]) for n in study.members]
+def _choice(count: int, names: list[str], series: Series, test_error: float) -> str:
     chosen = f"a weighted average of {len(names)} ({listed(names, 4)})" if names[1:] else names[0]
     return (
-        f"Of {counted(len(study.field), 'candidate')}, forward validation inside "
+        f"Of {counted(count, 'candidate')}, forward validation inside "
         f"{series.period(0, series.train_end)} chooses {chosen}, whose normalised one-step error "
         f"on {series.period(series.train_end, series.test_end)} is {rounded(test_error)}."
     )
@@ -131,8 +136,7 @@ def _yardsticks(series: Series) -> dict[str, str]:
     return yardsticks
 
 
-def _climate(study: ForecastStudy, series: Series) -> list[str]:
-    climate, calendar = study.climate, series.calendar
+def _climate(climate: Climate, calendar: Calendar) -> list[str]:
     names = [name for name, period in cycles_of(calendar).items() if period in climate.periods]
     found = [f"a {name} cycle" for name in names]
     if climate.slope and calendar.dated:

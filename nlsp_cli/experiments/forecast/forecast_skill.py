@@ -24,7 +24,7 @@ CURVES = {
 
 
 def describe_skill(
-    scores: list[LeadScore], series: Series, level: float, known: list[str]
+    scores: list[LeadScore], series: Series, level: float, known: list[str], horizon: int
 ) -> Result:
     first, step, labels = scores[0], series.calendar.step_name, series.source.labels
     skilful = unbroken_leads(scores, [score.skilful for score in scores])
@@ -59,12 +59,16 @@ def describe_skill(
         measured = "; ".join(_measured(score, step) for score in _quoted_leads(scores))
         answers.append(f"Skill, with its 95% interval: {measured}.")
         answers += _over_climatology(scores, skilful, predictable, step)
+    warnings = coverage_warnings(first.covered, level)  # later leads share their errors
+    if scores[-1].lead < horizon:
+        verified = f"{counted(scores[-1].lead, 'lead')} of the {horizon:,}"
+        warnings.insert(0, f"The test period is too short to verify more than {verified}.")
     return Result(
         tables={"skill": table},
         findings=findings,
         answers=answers,
         figures={"skill": _figure(table, series.name, labels.name(series.name), step)},
-        warnings=coverage_warnings(first.covered, level),  # later leads share their errors
+        warnings=warnings,
         highlight=[table["lead"].index(score.lead) for score in _quoted_leads(scores)],
     )
 

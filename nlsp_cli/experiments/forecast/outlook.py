@@ -10,7 +10,7 @@ from nlsp_cli.evaluation.asked import asked_columns, by_threshold
 from nlsp_cli.experiments.forecast.cautions import missing_values, new_labels
 from nlsp_cli.forecasting.ensemble import Forecasts
 from nlsp_cli.forecasting.history import History
-from nlsp_cli.forecasting.study import Issued
+from nlsp_cli.forecasting.issuing import Issued
 from nlsp_cli.labels import Labels
 from nlsp_cli.outputs.answers import Answer, Priority
 from nlsp_cli.outputs.lagged import time_label

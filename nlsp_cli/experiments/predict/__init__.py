@@ -22,8 +22,8 @@ from nlsp_cli.experiments.predict import reissue
 from nlsp_cli.experiments.predict.cautions import outside_training, range_warnings, stand_ins
 from nlsp_cli.experiments.predict.places import by_place
 from nlsp_cli.forecasting.ensemble import SavedForecaster
+from nlsp_cli.forecasting.issuing import LONGEST_LEAD
 from nlsp_cli.forecasting.station import record_like
-from nlsp_cli.forecasting.study import LONGEST_LEAD
 from nlsp_cli.inputs.categories import level_numbers
 from nlsp_cli.inputs.predictor import matching
 from nlsp_cli.labels import Labels

@@ -15,8 +15,8 @@ from nlsp_cli.experiments.forecast.cautions import range_warnings
 from nlsp_cli.experiments.forecast.outlook import describe_forecast
 from nlsp_cli.forecasting.ensemble import SavedForecaster
 from nlsp_cli.forecasting.history import History
+from nlsp_cli.forecasting.issuing import ONE_STEP, Issued
 from nlsp_cli.forecasting.station import history_of, on_days, record_like, without_gaps
-from nlsp_cli.forecasting.study import ONE_STEP, Issued
 from nlsp_cli.inputs.predictor import matching
 from nlsp_cli.models.storage import SavedModel
 from nlsp_cli.outputs.result import Result

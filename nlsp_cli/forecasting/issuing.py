@@ -1,18 +1,15 @@
-"""The numbers of a forecasting run: the choice, its test, and the forecast past the record."""
+"""The forecasts that a run writes out: one step ahead through the record, and past its end."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.series.climate import Climate
 from nlsp_cli.errors import limit_work
-from nlsp_cli.forecasting.candidates import Candidate
 from nlsp_cli.forecasting.ensemble import ForecastEnsemble, Forecasts
 from nlsp_cli.forecasting.history import History
 from nlsp_cli.forecasting.lead_errors import LEADS
-from nlsp_cli.forecasting.validation import Choice, one_step_pairs
-from nlsp_cli.forecasting.verification import LeadScore
+from nlsp_cli.forecasting.validation import Selection
 
 ONE_STEP = np.array([1])
 LONGEST_LEAD = int(LEADS[-1])  # derived: none beyond it is validated
@@ -28,8 +25,8 @@ class OneStep:
     by_candidate: Array  # (C, N)
 
     @classmethod
-    def of(cls, choice: Choice, history: History, lags: int) -> "OneStep":
-        origins = one_step_pairs(history, lags)
+    def of(cls, choice: Selection, history: History) -> "OneStep":
+        origins = history.one_step_origins(max(1, *(each.lags for each in choice.field)))
         each = np.array([fit.forecast(history, origins, ONE_STEP)[:, 0] for fit in choice.fits])
         return cls(origins + 1, next(choice.tested.forecasts(history, origins, ONE_STEP)), each)
 
@@ -58,34 +55,3 @@ class Issued:
         limit_work(stale, MOST_STALE_STEPS, "The gap at the end of the series")
         made = outlook.forecasts(history, np.array([origin]), stale + leads) if len(leads) else ()
         return cls(place, stale, dict(zip(leads.tolist(), made)), np.setdiff1d(wanted, leads))
-
-
-@dataclass(frozen=True)
-class ForecastStudy:
-    field: list[Candidate]
-    climate: Climate  # of the training period
-    choice: Choice
-    one_step: OneStep
-    scores: list[LeadScore]
-    issued: Issued | None
-
-    @property
-    def ranking(self) -> list[int]:
-        """The candidates' places, the best in validation first."""
-        return np.argsort(self.choice.errors, kind="stable").tolist()
-
-    @property
-    def members(self) -> list[int]:
-        """The places of those that have a share in the one-step forecast, likewise."""
-        return [place for place in self.ranking if self.choice.weights[place]]
-
-    @property
-    def used_columns(self) -> set[int]:
-        """The places of the predictors that any regression was given."""
-        fits = (*self.choice.fits, *self.choice.refitted.combination.members)
-        inputs = (fit.forecaster.inputs for fit in fits if hasattr(fit.forecaster, "inputs"))
-        return {int(column) for each in inputs for column in each.predictors.columns}
-
-    @property
-    def name(self) -> str:
-        return "average" if len(self.members) > 1 else str(self.field[self.members[0]])
