@@ -12,8 +12,7 @@ from nlsp_cli.core.series.climate import Climate, climates_of, time_columns
 from nlsp_cli.core.series.cycles import harmonic_columns, periods_of, seconds_of
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.models.base import Fit, Fitted, Model, decide
-from nlsp_cli.models.calibration import FOLDS, HasDistribution, calibrated
-from nlsp_cli.models.out_of_fold import Trial, out_of_fold
+from nlsp_cli.models.calibration import HasDistribution, calibrated
 
 
 @dataclass(frozen=True)
@@ -30,18 +29,14 @@ class Baseline:
         return "majority" if self.training.classes else "mean"
 
     @property
-    def seasonal(self) -> bool:
-        """Whether it has a cycle."""
-        return any(climate.periods for climate in self.climates)
-
-    @property
     def phrase(self) -> str:
         """Its name in a sentence."""
+        seasonal = any(climate.periods for climate in self.climates)
         if any(climate.knots for climate in self.climates):
-            return "climatology with its changing level" if self.seasonal else "the changing level"
+            return "climatology with its changing level" if seasonal else "the changing level"
         if any(climate.slope for climate in self.climates):
-            return "climatology with its trend" if self.seasonal else "the trend"
-        if self.seasonal:
+            return "climatology with its trend" if seasonal else "the trend"
+        if seasonal:
             return "climatology"
         return "the commonest class" if self.training.classes else "the mean"
 
@@ -67,15 +62,10 @@ class Baseline:
 
     @cached_property
     def _calibrated(self) -> HasDistribution:
-        training, rng = self.training, np.random.default_rng(0)
-        rows = replace(training, inputs=self.features(training))
-        held_out = rows.inputs[:, :1]
-        # A mean alone is hardly changed by the row that it is compared with.
-        if self.name == "climatology" and rows.unit_count > 1:
-            trial = Trial(BaselineModel(), rows, rows.folds(FOLDS, rng), (0,))
-            (folds,) = out_of_fold([trial], lambda fit, held: {"outputs": outputs_of(fit, held)})
-            held_out = folds.outputs
-        return cast(HasDistribution, calibrated(GivenOutputs(1), rows, held_out, rng))
+        """By its errors on its own rows. On real records that gives a lower CRPS than folds do."""
+        features, rng = self.features(self.training), np.random.default_rng(0)
+        rows = replace(self.training, inputs=features)
+        return cast(HasDistribution, calibrated(GivenOutputs(1), rows, features[:, :1], rng))
 
     def features(self, sample: Sample) -> Array:
         """The expected value, and the first harmonic of each cycle. -> (N, 1 + 2 · cycles)."""
@@ -103,8 +93,10 @@ class GivenOutputs:
 
 def fit_baseline(training: Sample) -> Baseline:
     """The mean or the class shares; for rows with times, the climate that they show."""
-    times = np.zeros(len(training)) if training.times is None else training.times
-    return Baseline(climates_of(times, training.encoded, training.weights), training)
+    if training.times is None:
+        means = np.average(training.encoded, axis=0, weights=training.weights)
+        return Baseline(tuple(map(Climate, means.tolist())), training)
+    return Baseline(climates_of(training.times, training.encoded, training.weights), training)
 
 
 @dataclass(frozen=True)

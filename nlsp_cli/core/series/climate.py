@@ -6,7 +6,7 @@ forecasts in steps, which serves any calendar.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -123,7 +123,16 @@ class Climate:
 def climates_of(times: Array, targets: Array, weights: Array | None = None) -> tuple[Climate, ...]:
     """That of each target. times (N,), dates or numbers; targets (N, K), values or one-hot."""
     seconds, periods = cycles.seconds_of(times), cycles.periods_of(times)
-    return tuple(Climate.fit(seconds, each, periods, weights) for each in targets.T)
+    weights = np.ones(len(times)) if weights is None else weights
+    tables = (np.array([seconds, each, weights], float) for each in targets.T)
+    return tuple(_climate_of(table.tobytes(), periods) for table in tables)
+
+
+@lru_cache(maxsize=8)
+def _climate_of(table: bytes, periods: tuple[float, ...]) -> Climate:
+    """Remembered, as a fold's baseline and the calendar of each of its models need the same."""
+    times, values, weights = np.frombuffer(table).reshape(3, -1)
+    return Climate.fit(times, values, periods, weights)
 
 
 def time_columns(times: Array, periods: tuple[float, ...]) -> Array:
