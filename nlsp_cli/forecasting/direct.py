@@ -150,7 +150,8 @@ class DirectRegression:
         self, design: Design, shared: Array, origins: Array, leads: Array, ridge: Array
     ) -> Array:
         """A learner's inputs, given each origin's lead and ridge forecast, (O,). -> (O, D)."""
-        further = [leads, ridge] if self.corrects or (leads[0] > 1 and not self.linear) else []
+        further = [leads] if leads[0] > 1 and not self.linear else []
+        further = [leads, ridge] if self.corrects else further
         return np.column_stack([shared, design.by_lead(origins, leads, self.linear), *further])
 
 

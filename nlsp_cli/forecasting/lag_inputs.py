@@ -29,17 +29,16 @@ LAPS_FOR_PROFILE = 30  # tuned on hourly records: it harmed with 7 laps, and pai
 
 @stored(
     "regression-inputs",
-    *("climate", "memory", "difference", "drift", "lags", "predictors", "predictor_lags"),
+    *("climate", "memory", "difference", "lags", "predictors", "predictor_lags"),
     *("context", "profile"),
 )
 @dataclass(frozen=True)
 class LagInputs:
-    """A regression is of the anomalies a, or of their differences a(t) - a(t - s) less a drift."""
+    """A regression is of the anomalies a, or of their differences a(t) - a(t - s)."""
 
     climate: Climate
     memory: float  # the share of an anomaly that is carried across each step of a gap
     difference: int  # s, or 0 for none
-    drift: float
     lags: int
     predictors: Predictors
     predictor_lags: int
@@ -53,14 +52,8 @@ class LagInputs:
         """d lags hold d - s differences."""
         # Differences need no level or trend, so without cycles they need no climate at all.
         climate = Climate(0.0) if difference and not training.periods else training.climate
-        rows, drift = len(training.present), 0.0
-        if difference:
-            climate = climate.without_trend()
-            anomalies = training.values - climate.at(training.steps)
-            changes = anomalies[difference:] - anomalies[:-difference]
-            changes = changes[np.isfinite(changes)]
-            drift = float(changes.sum() / max(len(changes), 1))
-        count = len(predictors.columns)
+        climate = climate.without_trend() if difference else climate
+        rows, count = len(training.present), len(predictors.columns)
         shares = max(count, 1)
         context = rows >= ROWS_FOR_CONTEXT and bool(count or climate.periods)
         affordable = rows // (ROWS_PER_INPUT * shares)
@@ -68,7 +61,6 @@ class LagInputs:
             climate,
             1.0 if difference else memory(training.anomalies),
             difference,
-            drift,
             max(lags - difference, 1),
             predictors,
             min(
@@ -121,7 +113,7 @@ class Design:
         self.anomalies = own
         if span := inputs.difference:
             own = np.zeros(len(own))
-            own[span:] = self.anomalies[span:] - self.anomalies[:-span] - inputs.drift
+            own[span:] = self.anomalies[span:] - self.anomalies[:-span]
         # (T, 1 + K): the series as it is regressed, and the predictors.
         self.series = np.column_stack([own, inputs.predictors.anomalies(history)])
 
@@ -132,7 +124,7 @@ class Design:
             return usual
         laps = -(-leads // inputs.difference)
         last = np.maximum(origins + leads - laps * inputs.difference, 0)
-        return usual + self.anomalies[last] + laps * inputs.drift
+        return usual + self.anomalies[last]
 
     def moves(self, origins: Array, leads: Array) -> Array:
         """What followed, less the start; NaN where that is not known. -> (…)."""
@@ -159,7 +151,7 @@ class Design:
                 latest = with_tendency(recent(series, origins, LATEST))
                 parts.append(latest[..., None] * self._waves[origins, None, None])
             else:
-                parts.append(self._values[origins])
+                parts.append(self._values[origins, inputs.predictors.known :])
         return np.column_stack([part.reshape(len(origins), -1) for part in parts])
 
     def by_lead(self, origins: Array, leads: Array, linear: bool) -> Array:

@@ -16,12 +16,13 @@ from nlsp_cli.forecasting.history import History
 # many rows. Beyond a dozen columns, a station's measurements repeat each other.
 ROWS_PER_INPUT, MOST_PREDICTORS = 15, 12
 LAGS_FOR_PREDICTORS = 8  # tuned on stations: a delay may be hidden by the series' own memory
+PREDICTOR_REACH = 8.0  # a limit, in standard deviations, for a cloudburst or a typing slip
 # Tuned on hourly records. Demand rises in heat and in frost, so one predictor that is known ahead
 # also enters by its distance from these quantiles, where there are the rows.
 BENDS, ROWS_FOR_BENDS = (0.33, 0.8), 2_000
 
 
-@stored("forecast-predictors", "columns", "pivots", "known", "climates", "memories")
+@stored("forecast-predictors", "columns", "pivots", "known", "climates", "memories", "reaches")
 @dataclass(frozen=True, eq=False)
 class Predictors:
     """K inputs from a history's columns, as anomalies. Those that are known ahead come first."""
@@ -31,6 +32,7 @@ class Predictors:
     known: int  # how many
     climates: tuple[Climate, ...]
     memories: Array  # (K,), the share of an anomaly that lasts each step of a gap
+    reaches: Array  # (K,), the largest size that is believed
 
     @classmethod
     def of(cls, training: History) -> "Predictors":
@@ -46,14 +48,17 @@ class Predictors:
         filled = np.nan_to_num(bridged(anomalies, memories))
         used = np.r_[:known, known + _strongest(training, filled[:, known:])]
         kept = tuple(climates[place] for place in used)
-        return cls(columns[used], pivots[used], known, kept, memories[used])
+        # What is known ahead counts most where it is rare, as a holiday is.
+        reaches = np.where(used < known, np.inf, PREDICTOR_REACH * filled[:, used].std(axis=0))
+        return cls(columns[used], pivots[used], known, kept, memories[used], reaches)
 
     def anomalies(self, history: History) -> Array:
         """With every gap filled from before it. -> (T, K)."""
         if not len(self.columns):
             return history.predictors[:, :0]
         values = _values(history, self.columns, self.pivots)
-        return np.nan_to_num(bridged(values - usual_values(self.climates, history), self.memories))
+        filled = bridged(values - usual_values(self.climates, history), self.memories)
+        return np.clip(np.nan_to_num(filled), -self.reaches, self.reaches)
 
 
 def usual_values(climates: Sequence[Climate], history: History) -> Array:

@@ -1,7 +1,7 @@
 """Forward validation of a field of forecasters, and the choice that follows from it."""
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from nlsp_cli.forecasting.combining import Backtest, combine
 from nlsp_cli.forecasting.ensemble import ForecastEnsemble
 from nlsp_cli.forecasting.forecasters import OnScale
 from nlsp_cli.forecasting.history import History
+from nlsp_cli.forecasting.lag_inputs import ROWS_FOR_CONTEXT
 from nlsp_cli.forecasting.lead_errors import leads_for
 
-VALIDATED = 0.4  # the share of a long training period, tuned on hourly records; of others, half
+ONE_STRETCH = 0.4  # its share of a training period of many values; tuned on hourly records
 FEWEST_FITTED = 3  # a limit, in values
 MOST_ORIGINS = 4_000  # a limit, for each fit
 
@@ -25,7 +26,7 @@ class Selection:
     """What the training period chose, and what the same steps give on the whole record."""
 
     field: list[Candidate]
-    fits: list[OnScale]  # every candidate, on the training period
+    fits: tuple[OnScale, ...]  # every candidate, on the training period
     errors: Array  # (C,), their mean square errors in validation, one step ahead
     weights: Array  # (C,), one step ahead
     error: float  # the combination's, likewise
@@ -64,22 +65,24 @@ def choose(
     only_best: take the best candidate one step ahead, instead of a weighted average.
     bounds: the least and the greatest value that the series can take.
     """
-    early = history.until(_validation_start(training, max(each.lags for each in field)))
-    leads = leads_for(horizon, len(history) - len(early))
-    stages = [(early, _origins(early, training)), (training, _origins(training, history))]
+    ends = _validation_ends(training, max(each.lags for each in field))
+    trainings, count = [*map(history.until, ends), training], len(field)
+    origins = [_origins(*pair) for pair in pairwise([*trainings, history])]
+    leads = leads_for(horizon, len(history) - ends[0])
 
-    def validate(task: tuple[tuple[History, Array], Candidate]) -> tuple[OnScale, Array]:
-        (seen, origins), candidate = task
-        fit = candidate.fit(seen, horizon)
-        return fit, fit.forecast(history, origins, leads)
+    def validate(task: tuple[int, Candidate]) -> tuple[OnScale, Array]:
+        stretch, candidate = task
+        fit = candidate.fit(trainings[stretch], horizon)
+        return fit, fit.forecast(history, origins[stretch], leads)
 
     def refits(places: list[int]) -> list[OnScale]:
         return parallel.each(lambda n: field[n].fit(history, horizon), places, "Refitting")
 
-    every_fit, made = zip(*parallel.each(validate, list(product(stages, field)), "Validating"))
-    fits, forecasts = list(every_fit[len(field) :]), (made[: len(field)], made[len(field) :])
-    origins = np.concatenate([origins for _, origins in stages])
-    backtest = Backtest(field, only_best, history, origins, leads, np.hstack(forecasts))
+    tasks = list(product(range(len(trainings)), field))
+    every_fit, made = zip(*parallel.each(validate, tasks, "Validating"))
+    fits = every_fit[-count:]
+    forecasts = np.array([np.vstack(made[n::count]) for n in range(count)])
+    backtest = Backtest(field, only_best, history, np.concatenate(origins), leads, forecasts)
     validation = backtest.until(training)
     tested, error = combine(validation, bounds, lambda places: [fits[n] for n in places])
     refitted = combine(backtest.until(history), bounds, refits)[0]
@@ -87,11 +90,17 @@ def choose(
     return Selection(field, fits, errors, weights, error, tested, refitted)
 
 
-def _validation_start(training: History, lags: int) -> int:
-    """Where the fits end that forecast the rest of the training period."""
+def _validation_ends(training: History, lags: int) -> list[int]:
+    """Where the fits end that forecast the later half of the training period.
+
+    A second fit, halfway through that half, pays on stations but not on M1 and Tourism.
+    """
     origins = training.one_step_origins(lags + 1)
-    fitted = int(len(origins) * (1 - VALIDATED if len(origins) > MANY_VALUES else 1 / 2))
-    return int(origins[min(max(fitted, FEWEST_FITTED - 1), len(origins) - 1)]) + 1
+    count = len(origins)
+    halves = [1 / 2] if count < ROWS_FOR_CONTEXT else [1 / 2, 3 / 4]
+    shares = [1 - ONE_STRETCH] if count > MANY_VALUES else halves
+    places = [min(max(int(share * count), FEWEST_FITTED - 1), count - 1) for share in shares]
+    return (origins[places] + 1).tolist()
 
 
 def _origins(seen: History, longer: History) -> Array:
