@@ -102,6 +102,13 @@ def test_many_levels_are_a_group_only_if_a_predictor_gives_them_away(loaded, cla
     assert loaded(classes, exclude="treated").source.data["predictors"] == ["room", "x"]
 
 
+def test_a_users_split_says_whether_levels_will_be_new(loaded, classes):
+    mixed = classes.assign(train=np.arange(600) < 450)
+    assert "room" in loaded(mixed, split_column="train").schema.columns
+    apart = classes.assign(train=classes.room.str.len() == 4)
+    assert "room" not in loaded(apart, split_column="train").schema.columns
+
+
 def test_patterns_choose_and_exclude_columns(loaded, rng):
     table = dict(zip(["soil_a", "Soil_b", "soil_y", "air"], rng.normal(size=(4, 30))))
     assert loaded(table, target="soil_y", predictors="soil_*").schema.terms == ["soil_a", "Soil_b"]

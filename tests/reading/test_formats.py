@@ -207,10 +207,10 @@ def test_a_region_across_longitude_zero_has_edges():
 
 
 def test_parquet_leaves_out_what_is_no_cell_and_measures_repeated_text(frame, monkeypatch):
-    odd = frame.assign(shape=b"\xff", parts=[[1, 2]] * len(frame), site="Oslo", note="x" * 5_000)
+    odd = frame.assign(shape=b"\xff", parts=[[1, 2]] * len(frame), site=b"Oslo", note="x" * 5_000)
     odd.to_parquet("odd.parquet")
     table = read_table("odd.parquet")
-    assert "lists, records or bytes: shape, parts." in table.notes[0]
+    assert "lists, records or bytes: parts, shape." in table.notes[0]
     assert table.named("site").levels == ("Oslo",)
     monkeypatch.setattr("nlsp_cli.reading.formats.archives.MOST_BYTES", 100_000)
     with pytest.raises(InputError, match="unpacked"):

@@ -139,14 +139,15 @@ def advice(call):
 
 def test_rows_off_the_step_or_without_a_measurement_are_set_aside(record):
     frame = hourly()
-    odd = "2022-06-01 03:20:00,99.5\n2022-06-02 23:37:34,\n"
+    odd = "2022-06-01 03:20:00,99.5\n2022-06-01 05:00:00,5.5\n2022-06-02 23:37:34,\n"
     found = record(frame.to_csv(index=False) + odd + "2022-06-01 07:00:00,\n")
     assert_array_equal(series_of(found), frame.y)
     lines = " ".join(found.source([found.table.named("y")], "").lines)
     for phrase in (
         "48 rows used;",
-        "2 rows without a measurement (lines 51, 52)",
+        "2 rows without a measurement (lines 52, 53)",
         "1 row off the step (line 50)",
+        "1 row given twice (line 51)",
     ):
         assert phrase in lines
 
@@ -407,11 +408,3 @@ def test_quarters(form, record):
     starts = pd.date_range("2019-04-01", periods=9, freq="QS")
     found = record({"period": list(map(form.format, starts.year, starts.quarter)), "y": 0.5})
     assert_array_equal(found.calendar.times, starts)
-
-
-def test_a_row_that_is_given_twice_is_a_question_whose_advice_works(record):
-    frame = hourly()
-    text = frame.to_csv(index=False) + "2022-06-01 05:00:00,5.5\n"
-    question, (flag,) = advice(lambda: record(text))
-    assert "lines 7 and 50" in question
-    assert_array_equal(series_of(record(text, **flag)), frame.y)

@@ -150,7 +150,7 @@ def load(
     if params.test_data:
         other = open_like(params.test_data, params, Schema("", (), (), reading=settled(table)))
     fraction = 0 if fresh or params.test_data else params.test_fraction
-    split = split_rows(table, params, roles, rows, fraction, folds or FOLDS)
+    split = split_rows(table, params, roles, rows, fraction, folds or FOLDS, other)
     _require_rows(len(split.training), fewest, f"{used}, {len(split.held):,} of them held out")
     selection.require_variation(roles.target.values[split.training], roles.target.name)
 

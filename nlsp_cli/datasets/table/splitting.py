@@ -1,6 +1,6 @@
 """The order and the groups of a table's rows, and which of them are held out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from nlsp_cli.datasets.table.groups import GroupFinder, Groups
 from nlsp_cli.datasets.table.roles import Roles
 from nlsp_cli.errors import InputError, listed
 from nlsp_cli.inputs.categories import level_numbers, levels_in
+from nlsp_cli.inputs.predictor import Rows
 from nlsp_cli.reading.table import Column, Table, folded
 
 TRAINING_MARKS = {"t", "true", "1", "train", "training", "yes", "y"}
@@ -43,10 +44,16 @@ def split_rows(
     rows: Array,
     fraction: float | None,
     count: int,
+    test_table: Table | None = None,
 ) -> Split:
     """By `--split-column`; or by holding out `fraction`; or if that is None, into `count` folds."""
     rows, ranks = _arranged(roles, rows)
     held = _marked_held(roles.marker, table, rows) if roles.marker else np.zeros(len(rows), bool)
+    if test_table or held.any():
+        tested = (
+            Rows(test_table, np.arange(len(test_table))) if test_table else Rows(table, rows[held])
+        )
+        roles = replace(roles, inferred=_with_new_levels(roles, rows[~held], tested))
     groups = _groups(GroupFinder(table, roles, rows, ~held, params.order), params, ranks)
     group_of_row = None
     if groups:  # numbered by appearance, so that their names play no part
@@ -72,6 +79,17 @@ def split_rows(
             folds = whole.folds(count, rng)
     phrase = f"{'ordered in time' if ordered else 'not ordered in time'} ({why})"
     return Split(rows[~held], rows[held], folds, ordered, phrase, groups, group_of_row)
+
+
+def _with_new_levels(roles: Roles, training: Array, tested: Rows) -> list[str]:
+    """The categories that may be groups. One is not, if the user tests on levels of training."""
+    names = []
+    for column in roles.categories:
+        if column.name in roles.inferred and (other := tested.table.named(column.name)):
+            known = levels_in(column, training[column.present[training]])
+            if np.isnan(level_numbers(other, known)[tested.numbers]).mean() > 0.5:
+                names.append(column.name)
+    return names
 
 
 def _arranged(roles: Roles, rows: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nlsp_cli.core import Array
-from nlsp_cli.datasets.selection import why_not_predictor
+from nlsp_cli.datasets.selection import is_counter, why_not_predictor
 from nlsp_cli.datasets.time import questions
 from nlsp_cli.datasets.time.spacing import Spacing, nearest
 from nlsp_cli.datasets.time.summer_time import HOUR, with_summer_time
@@ -92,24 +92,31 @@ def lay_out(table: Table, timeline: Timeline, clock_known: bool = False) -> Foun
             return replace(found, notes=(note, *found.notes))
 
     kept = nearest(places, np.abs(misses) + ~measured) & (measured | near)
-    # Rows at the very same time stay, as stations do.
+    # Rows at the very same time stay, as stations do, unless one is a copy of the other.
     winners = np.maximum.accumulate(np.where(kept, np.arange(len(rows)), 0))
-    twins = np.flatnonzero(~kept & measured & kept[winners] & (times == times[winners]))
-    kept[twins] = True
+    twins = np.flatnonzero(~kept & measured & (times == times[winners]))
+    pairs = rows[np.c_[winners[twins], twins]]
+    copies = _are_copies(table, timeline, pairs)
+    kept[twins[~copies]] = True
     doubt = questions.stray(table, timeline, rows[measured]) if timeline.dated else None
-    found = FoundTime(table, timeline, doubt=doubt, spacing=spacing)
-    found = _repeated(found, rows[np.c_[winners[twins], twins]])
+    found = _repeated(FoundTime(table, timeline, doubt=doubt, spacing=spacing), pairs[~copies])
 
-    odd = rows[measured & ~(kept & near)]
+    off = ~kept & measured
+    off[twins] = False
+    odd = rows[off | (measured & ~near)]
     if len(odd) and spacing.irregular(distinct) > FEW * len(distinct):
         uneven = questions.uneven(table, timeline, odd[0], distinct, spacing.step)
         return replace(found, uneven=uneven)
-    aside = {"without a measurement": ~kept & ~measured, "off the step": ~kept & measured}
+    aside = {
+        "without a measurement": rows[~kept & ~measured],
+        "off the step": rows[off],
+        "given twice": pairs[copies, 1],
+    }
     notes = tuple(
         f"The series leaves out {counted(len(left), 'row')} {why} "
         f"(line{'s' * (len(left) > 1)} {listed(np.sort(table.lines[left]), 5)})."
-        for why, mask in aside.items()
-        if len(left := rows[mask])
+        for why, left in aside.items()
+        if len(left)
     )
     found = replace(found, series_notes=notes, rows=rows[kept], places=places[kept])
     return _rounded(found, spacing) if spacing.lag or misses[kept].any() else found
@@ -167,3 +174,13 @@ def _measured(table: Table, timeline: Timeline, rows: Array) -> Array:
             measured |= column.present
     times = timeline.elapsed[rows[measured[rows]]]
     return measured[rows] | (not len(times) or times[0] == times[-1])
+
+
+def _are_copies(table: Table, timeline: Timeline, pairs: Array) -> Array:
+    """A mask of the pairs of rows (N, 2) that differ in nothing but a counter."""
+    same = np.ones(len(pairs), bool)
+    for column in table.columns:
+        if same.any() and column.name not in timeline.columns and not is_counter(column):
+            one, other = column.values[pairs.T]
+            same &= (one == other) | (np.isnan(one) & np.isnan(other))
+    return same

@@ -15,6 +15,8 @@ from nlsp_cli.outputs.assessment.skill_phrases import (
 )
 from nlsp_cli.phrases import counted, joined, relative
 
+EXACT_R2 = 1 - 1e-12  # a limit: what rounding leaves
+
 
 def verdict_sentences(found: Assessment) -> list[str]:
     """The verdict against the baseline, and then what qualifies it."""
@@ -40,6 +42,8 @@ def _no_verdict(found: Assessment) -> str | None:
             f"No held-out rows were scored: on its training rows, which flatter it, {found.name} "
             f"{_predicts(data, found.own)}."
         )
+    if min(found.own.r2, found.accuracies[LINEAR].r2) > EXACT_R2:
+        return f"On {rows}, {found.name} is exact, and so is the linear fit."
     if test.classes and np.ptp(test.targets) == 0:
         return (
             f"The {rows} hold only the class {data.schema.classes[test.targets[0]]}, so they "

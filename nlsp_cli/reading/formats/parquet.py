@@ -18,22 +18,23 @@ def read_parquet(raw: bytes, name: str) -> RawTable:
     except ImportError:
         raise InputError(f"{name} is Parquet, which needs: pip install pyarrow") from None
     try:
-        file = ParquetFile(stream := io.BytesIO(raw))
+        file = ParquetFile(io.BytesIO(raw))
         schema, about = file.schema_arrow, file.metadata
-        unread = [f.name for f in schema if f.type.num_fields or "binary" in str(f.type)]
-        flat = pyarrow.schema([f for f in schema if f.name not in unread], schema.metadata)
+        flat = [field.name for field in schema if not field.type.num_fields]
+        nested = [field.name for field in schema if field.type.num_fields]
         stored = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
         limit_size(stored, f"{name}, unpacked,")
         limit_cells(about.num_rows * len(flat), name)
         # A text is stored once however many rows have it, so it is measured before it is repeated.
-        file = ParquetFile(stream, read_dictionary=flat.names, page_checksum_verification=True)
-        table = file.read(flat.names)
+        file = ParquetFile(io.BytesIO(raw), read_dictionary=flat, page_checksum_verification=True)
+        table = file.read(flat)
         limit_size(sum(map(_text_bytes, table.columns)), f"{name}, unpacked,")
-        frame = table.cast(flat).to_pandas(date_as_object=False)
+        table, binary = _as_declared(table, schema)
+        frame = table.to_pandas(date_as_object=False)
     except (pyarrow.ArrowException, OSError, ValueError):
         raise InputError(f"{name} is damaged: it cannot be opened as Parquet.") from None
     cells = RawTable.of_frame(frame, name, "Parquet")
-    if unread:
+    if unread := nested + binary:
         note = f"Not read, as they hold lists, records or bytes: {listed(unread)}."
         cells = replace(cells, table=cells.table.noting(note))
     return cells
@@ -47,3 +48,20 @@ def _text_bytes(column: Any) -> int:
         return 0
     lengths = (compute.binary_length(part.dictionary).take(part.indices) for part in column.chunks)
     return sum(compute.sum(each).as_py() or 0 for each in lengths)
+
+
+def _as_declared(table: Any, schema: Any) -> tuple[Any, list[str]]:
+    """With texts as the file declares them. Bytes are UTF-8 text, or else named and left out."""
+    import pyarrow
+
+    binary = []
+    for field in filter(lambda each: pyarrow.types.is_dictionary(each.type), table.schema):
+        declared = schema.field(field.name).type
+        if pyarrow.types.is_dictionary(declared):  # categories
+            continue
+        try:
+            texts = table[field.name].cast(pyarrow.large_string())
+            table = table.set_column(table.schema.get_field_index(field.name), field.name, texts)
+        except pyarrow.ArrowInvalid:
+            binary.append(field.name)
+    return table.drop_columns(binary), binary
