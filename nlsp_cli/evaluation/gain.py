@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property, partial
 
 import numpy as np
 from pydantic import Field
@@ -77,7 +78,7 @@ class Gain:
 
     def on_linear(self, tests: int = 1) -> LossDifference:
         """In units of R². tests: how many such intervals must hold at once."""
-        tested = IN_TIME.test(self.nonlinear**2, self.linear**2, self.params.level, tests)
+        tested = self._test(tests=tests)
         # The test cuts down a wild row. The gain does not, and so is the difference of the two R².
         gain = float(np.mean(self.linear**2 - self.nonlinear**2))
         low, high = min(tested.low, gain), max(tested.high, gain)
@@ -90,8 +91,7 @@ class Gain:
 
     def verdict(self, tests: int = 1) -> Verdict:
         """Whether the better of the two fits beats the baseline."""
-        errors = min(self.linear, self.nonlinear, key=np.linalg.norm)[:, None]
-        return IN_TIME.against_baseline(errors, self.baseline[:, None], self.params.level, tests)
+        return self._against_baseline(tests=tests)
 
     def counts(self, tests: int = 1) -> bool:
         """Beating a line that overfits shows nothing, so the baseline must be beaten too."""
@@ -124,6 +124,17 @@ class Gain:
         """The skill is the nonlinear fit's."""
         own, usual = np.mean(self.nonlinear**2), np.mean(self.baseline**2)
         return {"baseline_r2": 1 - usual, "skill": skill(own, usual)}
+
+    # The tables, sentences and figures ask for the same tests, which are slow on a long record.
+    @cached_property
+    def _test(self) -> Callable[..., LossDifference]:
+        return cache(partial(IN_TIME.test, self.nonlinear**2, self.linear**2, self.params.level))
+
+    @cached_property
+    def _against_baseline(self) -> Callable[..., Verdict]:
+        errors = min(self.linear, self.nonlinear, key=np.linalg.norm)[:, None]
+        rival, level = self.baseline[:, None], self.params.level
+        return cache(partial(IN_TIME.against_baseline, errors, rival, level))
 
 
 def joint_verdict(gains: Sequence[Gain]) -> Verdict:

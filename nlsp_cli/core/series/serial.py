@@ -4,13 +4,18 @@ import numpy as np
 
 from nlsp_cli.core import Array
 
+FEW_LAGS = 64  # tuned for speed: up to here, plain products beat the Fourier transform
+
 
 def autocorrelation(series: Array, lags: int) -> Array:
     """ρ₀ … ρ_lags, with the usual divisor N. Missing values add nothing. (N,) -> (lags + 1,)."""
     present = ~np.isnan(series)
     centred = np.where(present, series - series[present].mean(), 0.0)
-    length = 1 << (len(series) + lags).bit_length()
-    covariance = np.fft.irfft(np.abs(np.fft.rfft(centred, length)) ** 2)[: lags + 1]
+    if lags <= FEW_LAGS:
+        covariance = np.correlate(np.r_[centred, np.zeros(lags)], centred)
+    else:
+        length = 1 << (len(series) + lags).bit_length()
+        covariance = np.fft.irfft(np.abs(np.fft.rfft(centred, length)) ** 2)[: lags + 1]
     return covariance / covariance[0] if covariance[0] > 0 else np.eye(1, lags + 1)[0]
 
 
@@ -32,7 +37,10 @@ def integral_time_scale(correlations: Array) -> float:
 
 def time_scale(series: Array) -> float:
     """A series' integral time scale, from lags of up to a quarter of its length. (N,)."""
-    return integral_time_scale(autocorrelation(series, len(series) // 4))
+    correlations = autocorrelation(series, min(len(series) // 4, FEW_LAGS))
+    if (correlations > 0).all():  # most memories end sooner
+        correlations = autocorrelation(series, len(series) // 4)
+    return integral_time_scale(correlations)
 
 
 def effective_observations(correlations: Array, window: int) -> float:

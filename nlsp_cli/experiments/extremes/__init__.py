@@ -89,7 +89,7 @@ def _gains(relation: Relation, params: Params) -> Result:
     cut = Windowed.of(relation, params.period, params.min_coverage)
     if len(cut) >= FEWEST_SAMPLES:
         return period_gains(cut, params.statistics, params)
-    lack = f"with --period {params.period}, {shortage(cut)}"
+    lack = f"with --period {params.period}, {shortage(cut, 'a shorter --period')}"
     if params.target:
         raise InputError(f"--target: {lack}. Without --target you get the indices alone.")
     return Result(warnings=[f"Indices only: {lack}."])

@@ -21,7 +21,7 @@ from nlsp_cli.experiments.timeavg.sentences import against_baseline, gain_senten
 from nlsp_cli.models.parabola import Parabola
 from nlsp_cli.outputs.answers import Answer
 from nlsp_cli.outputs.result import Result, table_of
-from nlsp_cli.phrases import rounded
+from nlsp_cli.phrases import counted, rounded
 
 QUESTION = (
     "How much of a nonlinear relation is left after averaging over longer and longer windows?"
@@ -109,7 +109,8 @@ def _cut(record: Relation, params: Params) -> list[Windowed]:
     if len(enough) == len(cuts) or (enough and not params.windows):
         return enough
     short = next(cut for cut in cuts if len(cut) < FEWEST_SAMPLES)
-    raise InputError(f"--windows {short.name}: {shortage(short)}.")
+    longest = counted(max(int(record.present.sum()) // FEWEST_SAMPLES, 1), "step")
+    raise InputError(f"--windows {short.name}: {shortage(short, f'windows of at most {longest}')}.")
 
 
 def describe(averaging: Averaging, params: Params) -> Result:

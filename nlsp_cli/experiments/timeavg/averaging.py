@@ -60,7 +60,7 @@ class Averaging:
             first.mean - last.mean > np.hypot(first.mean - first.low, last.high - last.mean)
         )
 
-    @property
+    @cached_property
     def verdict(self) -> Literal["none", "fades", "persists", "emerges"]:
         if not self.nonlinear[0]:
             return "emerges" if any(self.nonlinear) else "none"
@@ -68,9 +68,9 @@ class Averaging:
         return "fades" if self.clearly_falls or (shrunk and not self.nonlinear[-1]) else "persists"
 
 
-def shortage(cut: Windowed) -> str:
+def shortage(cut: Windowed, shorter: str) -> str:
     """What to say of a cut that has too few windows to measure a gain on."""
-    remedies = ["shorter ones", "a longer record"]
+    remedies = [shorter, "a longer record"]
     remedies += ["a lower --min-coverage"] if len(cut.kept) > FEWEST_SAMPLES else []
     remedies += ["--gaps fill"] if cut.relation.fillable else []
     return (
