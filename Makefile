@@ -23,7 +23,7 @@ lint: $(VENV)/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(BENCH_VENV)/installed  ## BENCH="linear --cores one" runs a part
+bench: $(BENCH_VENV)/installed  ## BENCH="linear networks" runs a part
 	$(BENCH_VENV)/bin/python -m benchmarks $(BENCH)
 
 reference: install  ## docs/reference.md, from the parameter models

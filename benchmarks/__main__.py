@@ -13,7 +13,11 @@ from importlib import import_module
 from benchmarks.harness import Skipped, run_race
 
 # A group has PARTS, which are functions that print a table, or RACES. The timed ones come last.
-GROUPS = ("committee", "releases")
+GROUPS = (
+    *("corpus", "dependence", "calibration", "trends", "distributions", "intervals", "quality"),
+    *("stations", "forecasts", "committee", "estimators", "growth"),
+    *("networks", "linear", "ensembles", "maps", "batches", "commands", "releases"),
+)
 
 
 def parts_of(group: str) -> dict[str, Callable[[], None]]:

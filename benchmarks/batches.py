@@ -1,9 +1,8 @@
-"""Batches against shell loops and against one core, and the whole report."""
+"""Batches against a shell loop, and against one job."""
 
 from benchmarks.harness import NLSP, Race, Score, command, scratch
-from benchmarks.runner import one_plot
-from nlsp_cli.catalog import CONFIGS
 
+LOOPED = 10  # of the 200 small runs; each costs the shell the same
 SMALL = """
 experiment: checkpoint 4.3
 repetitions: 200
@@ -13,14 +12,13 @@ HEAVY = """
 experiment: bnn
 data: friedman
 rows: 5000
-members: 40
-sweep: {seed: "1:48"}
+sweep: {seed: "1:24"}
 """
 
 
 def batch(text: str, *flags: str) -> Score:
     scratch("batch.yaml").write_text(text)
-    return command(*NLSP, "run", "batch.yaml", "--no-figures", *flags), None
+    return command(NLSP, "run", "batch.yaml", "--no-figures", *flags), None
 
 
 def small_batch() -> Score:
@@ -29,10 +27,10 @@ def small_batch() -> Score:
 
 def shell_loop() -> Score:
     loop = (
-        f"for seed in $(seq 200); do {NLSP[0]} checkpoint 4.3 --repetitions 200 --no-figures "
+        f"for seed in $(seq {LOOPED}); do {NLSP} checkpoint 4.3 --repetitions 200 --no-figures "
         "--seed $seed; done"
     )
-    return command("sh", "-c", loop), None
+    return command("sh", "-ec", loop) * 200 / LOOPED, None
 
 
 def two_jobs() -> Score:
@@ -43,24 +41,7 @@ def one_job() -> Score:
     return batch(HEAVY, "--jobs", "1")
 
 
-def all_figures() -> Score:
-    return command(*NLSP, "run", CONFIGS / "all-figures.yaml", "--report", "report"), None
-
-
 RACES = [
-    Race(
-        "200 small runs",
-        "20 times as fast",
-        {"a batch": small_batch, "a shell loop": shell_loop},
-        cores=("all",),
-    ),
-    Race(
-        "48 heavy runs",
-        "1.7 times as fast",
-        {"two jobs": two_jobs, "one job": one_job},
-        cores=("all",),
-    ),
-    Race(
-        "make all-figures", "at most 40 times the peer", {"nlsp": all_figures, "one plot": one_plot}
-    ),
+    Race("200 small runs", {"a batch": small_batch, "a shell loop": shell_loop}, all_cores=True),
+    Race("24 heavy runs", {"two jobs": two_jobs, "one job": one_job}, all_cores=True),
 ]

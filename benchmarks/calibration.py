@@ -1,27 +1,25 @@
 """How often each verdict fires when there is nothing to find, and how often a real one is found.
 
 Every draw is read from a file and judged by the command, with default settings.
-
-python -m benchmarks.calibration [DRAWS [TEXT]] runs the verdicts with TEXT in their name.
 """
 
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.harness import draws, spread
 from benchmarks.null_tables import STRUCTURES, TREND, null_table
 from nlsp_cli import api
 from nlsp_cli.config import resolve
 from nlsp_cli.experiments import timeavg
 from nlsp_cli.outputs.result import Result
 
-DRAWS = 200
 FOUR_YEARS = 1_461  # days
 FORTY_YEARS = 480  # months
 
@@ -100,28 +98,28 @@ def trend_fires(structure: str, seed: int, planted: bool = False) -> bool:
     return not trends["low"][0] <= truth <= trends["high"][0]
 
 
-VERDICTS: dict[str, Callable[[str, int, bool], bool]] = {
-    "compare: nonlinear": compare_fires,
-    "compare: skill": skill_fires,
-    "effects": effects_fire,
-    "timeavg": timeavg_fires,
-    "extremes": extremes_fires,
-    "trends": trend_fires,
+# Each verdict's draws with nothing to find, and with something planted, for each structure.
+VERDICTS: dict[str, tuple[Callable[..., bool], int, int]] = {
+    "compare: nonlinear": (compare_fires, 100, 20),
+    "compare: skill": (skill_fires, 100, 20),
+    "bagging: effects": (effects_fire, 200, 40),
+    "timeavg": (timeavg_fires, 100, 20),
+    "extremes": (extremes_fires, 100, 20),
+    "a trend's interval": (trend_fires, 400, 80),
 }
 
 
-def report(draws: int = DRAWS, match: str = "") -> None:
-    print(f"\nFalse rate at 95% in {draws} draws [at most 8%] / power in {draws // 5}")
-    print(f"  {'':20}" + "".join(f"{structure:>16}" for structure in STRUCTURES))
-    for name, fires in VERDICTS.items():
-        if match in name:
-            print(f"  {name:20}", end="")
-            for structure in STRUCTURES:
-                false = np.mean([fires(structure, seed, False) for seed in range(draws)])
-                power = np.mean([fires(structure, seed, True) for seed in range(draws // 5)])
-                print(f"{false:9.1%} / {power:4.0%}", end="", flush=True)
-            print()
+def false_rates_and_power() -> None:
+    print("\nThe false rate at 95%, and the power")
+    print(f"  {'':20}{'draws':>10}" + "".join(f"{structure:>16}" for structure in STRUCTURES))
+    for name, (fires, *counts) in VERDICTS.items():
+        nulls, planted = map(draws, counts)
+        line = f"  {name:20}{len(nulls):6},{len(planted):3}"
+        for structure in STRUCTURES:
+            false = np.mean(spread(fires, nulls, structure))
+            power = np.mean(spread(partial(fires, planted=True), planted, structure))
+            line += f"{false:10.1%},{power:5.0%}"
+        print(line)
 
 
-if __name__ == "__main__":
-    report(*map(int, sys.argv[1:2]), *sys.argv[2:])
+PARTS = [false_rates_and_power]

@@ -45,7 +45,7 @@ CONTESTANTS: dict[str, Callable[[Array, Array, Array], Array]] = {
 }
 
 
-def ratios(names: list[str], peer: str, tested_folds: int, table: Table) -> dict[str, float]:
+def ratios(names: list[str], peer: str, table: Table) -> dict[str, float]:
     inputs, targets, folds = table.load()
     errors, seconds = {}, {}
     for name in (*names, peer):
@@ -55,7 +55,7 @@ def ratios(names: list[str], peer: str, tested_folds: int, table: Table) -> dict
         began = time.process_time()
         misses = [
             contestant(inputs[~held], targets[~held], inputs[held]) - targets[held]
-            for held in folds == np.arange(tested_folds)[:, None]
+            for held in folds == np.arange(FOLDS)[:, None]
         ]
         seconds[name] = time.process_time() - began
         errors[name] = np.mean(np.concatenate(misses) ** 2)
@@ -66,30 +66,30 @@ def ratios(names: list[str], peer: str, tested_folds: int, table: Table) -> dict
     return row
 
 
-def race(names: list[str], peer: str, tested_folds: int, tables: list[Table]) -> None:
+def race(names: list[str], peer: str, tables: list[Table]) -> None:
     tables = sampled(tables)
-    found = spread(ratios, tables, names, peer, tested_folds)
+    found = spread(ratios, tables, names, peer)
     frame = pd.DataFrame(found, [table.name for table in tables])
     wins = ", ".join(f"{name} {(frame[f'{name} error'] < 1).sum()}" for name in names)
-    print(f"\nError over that of {peer}, and times its speed, on {tested_folds} of {FOLDS} folds")
+    print(f"\nError over that of {peer}, and times its speed, over {FOLDS} folds")
     print(pd.concat([frame, frame.agg(["median", "min", "max"])]).round(2).to_string())
     print(f"Wins of {len(frame)}: {wins}")
 
 
 def small_tables() -> None:
-    race(["committee", "bnn"], "CatBoost", FOLDS, SMALL)
+    race(["committee", "bnn"], "CatBoost", SMALL)
 
 
 def medium_tables() -> None:
-    race(["committee"], "CatBoost", 1, LONG)
+    race(["committee"], "CatBoost", LONG)
 
 
 def long_tables() -> None:
-    race(["committee"], "CatBoost", 1, LONGEST)
+    race(["committee"], "CatBoost", LONGEST)
 
 
 def stacking() -> None:
-    race(["stacking"], "plain average", FOLDS, SMALL)
+    race(["stacking"], "plain average", SMALL)
 
 
 PARTS = [small_tables, medium_tables, long_tables, stacking]

@@ -1,11 +1,8 @@
 """False verdicts where rows depend on each other as real ones do, and the power beside them.
 
 Every draw is read from a file and judged by the command, with default settings.
-
-python -m benchmarks.dependence [DRAWS [TEXT]] runs the cases with TEXT in their name.
 """
 
-import sys
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -13,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.calibration import computed
+from benchmarks.harness import draws, spread
 from benchmarks.null_tables import persistent
 from nlsp_cli.core import Array
 from nlsp_cli.reading.reader import data_path
 
-DRAWS = 200
 Draw = Callable[[np.random.Generator], pd.DataFrame]
 
 
@@ -99,46 +96,41 @@ def line(rows: int, r2: float, memory: float, rng: np.random.Generator) -> pd.Da
 
 
 def verdicts(command: str, draw: Draw, seed: int) -> dict[str, bool]:
-    """What the command claims: skill, an effect of some x, or a gain from nonlinearity."""
+    """What the command claims: skill, or an effect of some x."""
     result = computed(command, draw(np.random.default_rng(seed)), seed, target="y", no_figures=True)
     claims = {"skill": result.findings["beats_baseline"] == "yes"}
     if effects := result.tables.get("significance"):
         rows = zip(effects["predictor"], effects["significant"])
         claims["effect"] = any(found for name, found in rows if name not in ("lat", "long"))
-    if "nonlinear_worth_it" in result.findings:
-        claims["nonlinear"] = result.findings["nonlinear_worth_it"] == "yes"
     return claims
 
 
 MONTHLY = partial(unrelated_series, "monthly", 120)
 YEARLY = partial(unrelated_series, "yearly", 30)
-# Each case's command, its tables, and the share of the draws that it can afford.
-CASES: dict[str, tuple[str, Draw, float]] = {
-    "false: 120 real months, ridge": ("ridge", MONTHLY, 1),
-    "false: 120 real months, bagging": ("bagging", MONTHLY, 1),
-    "false: 30 real years, ridge": ("ridge", YEARLY, 1),
-    "false: 30 real years, bagging": ("bagging", YEARLY, 1),
-    "false: a real year of days, ridge": ("ridge", unrelated_weather, 1),
-    "false: a real year of days, bagging": ("bagging", unrelated_weather, 1),
-    "false: fields over 2 degrees": ("bagging", partial(at_quakes, 2), 0.5),
-    "false: fields over 5 degrees": ("bagging", partial(at_quakes, 5), 0.5),
-    "false: fields over 3 degrees, compare": ("compare", partial(at_quakes, 3), 0.1),
-    "false: classes of pupils": ("bagging", pupils, 1),
-    "false: 100 independent rows": ("bagging", partial(line, 100, 0, 0), 1),
-    "power: R² 0.3 in 100 rows": ("bagging", partial(line, 100, 0.3, 0), 1),
-    "power: R² 0.1 in 300 rows": ("bagging", partial(line, 300, 0.1, 0), 1),
-    "power: R² 0.3 in 150 rows of AR(0.8)": ("bagging", partial(line, 150, 0.3, 0.8), 1),
+# Each case's command, its tables, and its draws.
+CASES: dict[str, tuple[str, Draw, int]] = {
+    "false: 120 real months, ridge": ("ridge", MONTHLY, 200),
+    "false: 120 real months, bagging": ("bagging", MONTHLY, 200),
+    "false: 30 real years, ridge": ("ridge", YEARLY, 200),
+    "false: 30 real years, bagging": ("bagging", YEARLY, 200),
+    "false: a real year of days, ridge": ("ridge", unrelated_weather, 200),
+    "false: a real year of days, bagging": ("bagging", unrelated_weather, 200),
+    "false: fields over 2 degrees": ("bagging", partial(at_quakes, 2), 100),
+    "false: fields over 5 degrees": ("bagging", partial(at_quakes, 5), 100),
+    "false: classes of pupils": ("bagging", pupils, 200),
+    "false: 100 independent rows": ("bagging", partial(line, 100, 0, 0), 200),
+    "power: R² 0.3 in 100 rows": ("bagging", partial(line, 100, 0.3, 0), 200),
+    "power: R² 0.1 in 300 rows": ("bagging", partial(line, 300, 0.1, 0), 200),
+    "power: R² 0.3 in 150 rows of AR(0.8)": ("bagging", partial(line, 150, 0.3, 0.8), 200),
 }
 
 
-def report(draws: int = DRAWS, match: str = "") -> None:
+def claims() -> None:
     print("\nThe share of draws in which each verdict fires, at 95%")
-    for name, (command, draw, share) in CASES.items():
-        if match in name:
-            found = pd.DataFrame(verdicts(command, draw, n) for n in range(int(share * draws)))
-            rates = "".join(f"{claim:>12}{rate:7.1%}" for claim, rate in found.mean().items())
-            print(f"  {name:40}{len(found):4} draws{rates}", flush=True)
+    for name, (command, draw, count) in CASES.items():
+        found = pd.DataFrame(spread(verdicts, draws(count), command, draw))
+        rates = "".join(f"{claim:>12}{rate:7.1%}" for claim, rate in found.mean().items())
+        print(f"  {name:40}{len(found):4} draws{rates}")
 
 
-if __name__ == "__main__":
-    report(*map(int, sys.argv[1:2]), *sys.argv[2:])
+PARTS = [claims]

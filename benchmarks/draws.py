@@ -1,10 +1,13 @@
 """A distribution that is given by draws from it, as a peer's quantiles are."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from nlsp_cli.core import Array
+
+LEVELS = (np.arange(200) + 0.5) / 200  # a peer's distribution is read at these quantiles
 
 
 @dataclass(frozen=True)
@@ -22,3 +25,10 @@ class Draws:
         count = len(self.values)
         ranks = (2 * np.arange(count) + 1 - count) / count**2
         return np.abs(self.values - observed).mean(axis=0) - ranks @ np.sort(self.values, axis=0)
+
+
+def quantile_forest(inputs: Array, targets: Array, new: Array, **settings: Any) -> Draws:
+    from quantile_forest import RandomForestQuantileRegressor
+
+    forest = RandomForestQuantileRegressor(random_state=0, **settings).fit(inputs, targets)
+    return Draws(forest.predict(new, list(LEVELS)).T)

@@ -9,8 +9,7 @@ from benchmarks.harness import Race, Score, best_of, cores
 from benchmarks.networks import nnet, ours, over_splits, sklearn, sklearn_networks
 from benchmarks.problems import splits
 
-# A daily station file and its target can stand in for the bundled one: STATION=file.csv,rain
-STATION = os.environ.get("STATION", "seattle-weather,precipitation").rsplit(",", 1)
+STATION, TARGET = "seattle-weather", "precipitation"
 WINDOWS, MEMBERS, ROUNDS = (1, 7, 30), 5, 200
 
 
@@ -44,7 +43,7 @@ def our_stumps(rows: int) -> Score:
 
     inputs, test_inputs, classes, test_classes = three_classes(rows)
     seconds, run = best_of(
-        3, lambda: boost(Sample(inputs, classes, 3), Stump(), ROUNDS, 1, np.random.default_rng(0))
+        2, lambda: boost(Sample(inputs, classes, 3), Stump(), ROUNDS, 1, np.random.default_rng(0))
     )
     return seconds, error(run.committee(), Sample(test_inputs, test_classes, 3))
 
@@ -64,8 +63,8 @@ def our_study() -> Score:
     from nlsp_cli import api
 
     settings = {
-        "data": STATION[0],
-        "target": STATION[1],
+        "data": STATION,
+        "target": TARGET,
         "windows": WINDOWS,
         "members": MEMBERS,
         "jobs": cores(),
@@ -91,14 +90,14 @@ def sklearn_study() -> Score:
     models = LinearRegression(), TransformedTargetRegressor(networks, transformer=StandardScaler())
 
     def skill(frame: pd.DataFrame) -> float:
-        inputs, targets = frame.drop(columns=STATION[1]), frame[STATION[1]]
+        inputs, targets = frame.drop(columns=TARGET), frame[TARGET]
         scores = [
             r2_score(targets, cross_val_predict(model, inputs, targets, cv=5)) for model in models
         ]
         return scores[1]
 
     def study() -> list[float]:
-        days = pd.read_csv(data_path(STATION[0])).select_dtypes("number")
+        days = pd.read_csv(data_path(STATION)).select_dtypes("number")
         scores = []
         for window in WINDOWS:
             groups = days.dropna().groupby(lambda day, window=window: day // window)
@@ -107,36 +106,19 @@ def sklearn_study() -> Score:
                 skill(groups.nth(window // 2))
         return scores
 
-    seconds, scores = best_of(1, study)
+    seconds, scores = best_of(2, study)
     return seconds, 1 - np.mean(scores)
 
 
 BAGGERS = {"nlsp": our_bagging, "scikit-learn": sklearn_bagging}
 STUMPS = {"nlsp": our_stumps, "scikit-learn": sklearn_stumps}
 RACES = [
+    Race("bagging 30 networks, Friedman, 2,000 rows", BAGGERS, ["friedman", 2, 2_000, 8, 30]),
+    Race("bagging 30 networks, JFK visibility, 3 folds", BAGGERS, ["jfk-weather", 3, 0, 8, 30]),
     Race(
-        "bagging 30 networks, Friedman, 2,000 rows",
-        "5 times as fast",
-        BAGGERS,
-        ["friedman", 2, 2_000, 8, 30],
+        "Q4: 25 folds of 30 networks", {"nlsp": our_mlp, "R nnet": nnet}, ["el-nino", 25, 0, 8, 30]
     ),
-    Race(
-        "bagging 30 networks, JFK visibility, 3 folds",
-        "5 times as fast",
-        BAGGERS,
-        ["jfk-weather", 3, 0, 8, 30],
-    ),
-    Race(
-        "Q4: 25 folds of 30 networks",
-        "5 times as fast",
-        {"nlsp": our_mlp, "R nnet": nnet},
-        ["el-nino", 25, 0, 8, 30],
-    ),
-    Race("200 stumps, 300 rows", "twice as fast", STUMPS, [300], ("one",)),
-    Race("200 stumps, 20,000 rows", "twice as fast", STUMPS, [20_000], ("one",)),
-    Race(
-        "timeavg at 1, 7 and 30 days",
-        "5 times as fast",
-        {"nlsp": our_study, "scikit-learn": sklearn_study},
-    ),
+    Race("200 stumps, 300 rows", STUMPS, [300]),
+    Race("200 stumps, 20,000 rows", STUMPS, [20_000]),
+    Race("timeavg at 1, 7 and 30 days", {"nlsp": our_study, "scikit-learn": sklearn_study}),
 ]

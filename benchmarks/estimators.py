@@ -3,8 +3,8 @@
 import time
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from benchmarks.harness import sampled, spread
 from nlsp_cli import estimators
 from nlsp_cli.models.bagging import bagged_networks
 from nlsp_cli.models.base import Sample
@@ -13,7 +13,7 @@ from nlsp_cli.models.calibration import Calibrating
 from nlsp_cli.models.committee import Committee
 from nlsp_cli.models.penalised import fit_lasso, fit_ridge
 
-REPEATS = 7
+REPEATS = 3
 BAGGING = Calibrating(bagged_networks())
 # Each estimator, the function under it, and the rows and columns that both are fitted to.
 PAIRS = {
@@ -33,25 +33,28 @@ def seconds(function, *arguments) -> float:
     return time.process_time() - began
 
 
-def report() -> None:
-    print("\nAn estimator's fit, over the function's  [at most 1.1]")
-    for name, (function, rows, columns) in PAIRS.items():
-        rng = np.random.default_rng(0)
-        inputs = rng.normal(size=(rows, columns))
-        targets = np.sin(2 * inputs[:, 0]) + inputs[:, 1] + 0.5 * rng.normal(size=rows)
-        sample = Sample(inputs, targets)
-        if name.endswith("Classifier"):
-            sample = Sample(inputs, (targets > 0).astype(int), classes=2)
-        estimator = getattr(estimators, name)(random_state=0)
-        with threadpool_limits(1):
-            plain, wrapped = np.min(
-                [
-                    (
-                        seconds(function, sample, np.random.default_rng(0)),
-                        seconds(estimator.fit, inputs, sample.targets),
-                    )
-                    for _ in range(REPEATS)
-                ],
-                axis=0,
-            )
-        print(f"  {name:28}{rows:7,} × {columns:<4}{plain:8.3f} s{wrapped / plain:7.2f}×")
+def timed(name: str) -> str:
+    (function, rows, columns), rng = PAIRS[name], np.random.default_rng(0)
+    inputs = rng.normal(size=(rows, columns))
+    targets = np.sin(2 * inputs[:, 0]) + inputs[:, 1] + 0.5 * rng.normal(size=rows)
+    sample = Sample(inputs, targets)
+    if name.endswith("Classifier"):
+        sample = Sample(inputs, (targets > 0).astype(int), classes=2)
+    estimator = getattr(estimators, name)(random_state=0)
+    times = [
+        (
+            seconds(function, sample, np.random.default_rng(0)),
+            seconds(estimator.fit, inputs, sample.targets),
+        )
+        for _ in range(REPEATS)
+    ]
+    plain, wrapped = np.min(times, axis=0)
+    return f"  {name:28}{rows:7,} × {columns:<4}{plain:8.3f} s{wrapped / plain:7.2f}"
+
+
+def overhead() -> None:
+    print("\nThe function's CPU time, and the estimator's over that")
+    print(*spread(timed, sampled(list(PAIRS))), sep="\n")
+
+
+PARTS = [overhead]

@@ -131,9 +131,7 @@ def run_race(race: Race, all_cores: bool) -> None:
             continue
         line = f"  {name:26}{seconds:10.4g} s {megabytes:6.0f} MB  "
         line += f"{'' if error is None else f'error {error:.5g}':18}"
-        if ours:
-            line += (
-                f"we are {seconds / ours:,.2f} times as fast, in {ours / seconds:.2f} of its time"
-            )
-        print(line)
+        print(
+            line + (f"our speed {seconds / ours:,.2f}, time {ours / seconds:.2f}" if ours else "")
+        )
         ours = ours or seconds

@@ -1,14 +1,12 @@
-"""How often the calibrated intervals hold, and how good the probabilities are, on known noise.
+"""How often the calibrated intervals hold, and how good the probabilities are, on known noise."""
 
-python -m benchmarks.intervals [MODEL...]
-"""
-
-import sys
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
+from benchmarks.harness import draws, spread
 from nlsp_cli.core import Array
 from nlsp_cli.core.distributions import Distribution
 from nlsp_cli.datasets.sample import Sample
@@ -17,9 +15,9 @@ from nlsp_cli.evaluation.predictions import Predictions
 from nlsp_cli.models import registry
 from nlsp_cli.models.calibration import Calibrating
 
-TABLES = {100: 40, 1_000: 8}  # of each number of rows
+TABLES = {100: 100, 1_000: 20}  # of each number of rows
 TEST_ROWS = 1_500
-USUAL_MODELS = ("bnn", "bagging", "linear")
+CLASS_TABLES = 20
 # From the signal and the first input, which sets the level of any noise that has one, to targets.
 NOISES: dict[str, Callable[[Array, Array, np.random.Generator], Array]] = {
     "constant": lambda f, x, rng: f + 0.5 * rng.standard_normal(len(f)),
@@ -90,31 +88,28 @@ def class_scores(name: str, intercept: float, rng: np.random.Generator) -> list[
     ]
 
 
-def report(names: tuple[str, ...] = USUAL_MODELS) -> None:
-    for name in names:
-        rng = np.random.default_rng(1)
-        print(f"\n{name}: 95% intervals  [93 to 97% overall, at least 91% in each third]")
+def mean_over(tables: int, score: Callable[..., Any], *arguments: Any) -> Any:
+    return np.mean(spread(score, map(np.random.default_rng, draws(tables)), *arguments), axis=0)
+
+
+def intervals() -> None:
+    for name in ("bnn", "bagging"):
         for rows, tables in TABLES.items():
+            print(f"\n{name}'s 95% intervals, {len(draws(tables))} tables of {rows:,} rows")
             for noise in NOISES:
-                held = np.mean([coverage(name, noise, rows, rng) for _ in range(tables)], axis=0)
-                print(
-                    "  {:>5} rows, {:22}{:.1%}  ({:.1%}, {:.1%}, {:.1%})".format(rows, noise, *held)
-                )
+                held, *thirds = mean_over(tables, coverage, name, noise, rows)
+                print(f"  {noise:22}{held:.1%}, and {min(thirds):.1%} in the worst third")
             for by_time, label in ((True, "trend, from time"), (False, "trend, from a driver")):
-                held = np.mean([trend_coverage(name, by_time, rows, rng) for _ in range(tables)])
-                print(f"  {rows:>5} rows, {label:22}{held:.1%}")
-        for related in ("groups", "neighbours"):
-            held = np.mean([related_coverage(name, related, rng) for _ in range(TABLES[100])])
-            print(f"    240 rows, {'related ' + related:22}{held:.1%}")
-    print("\nclass probabilities, 500 rows: Brier and mean chance, each beside the truth's")
+                print(f"  {label:22}{mean_over(tables, trend_coverage, name, by_time, rows):.1%}")
+
+
+def probabilities() -> None:
+    print(f"\nTwo classes, {len(draws(CLASS_TABLES))} tables of 500 rows; the truth's in brackets")
     for name in ("bnn", "bagging", "boosting"):
-        for intercept in (0, -3.6):
-            rng = np.random.default_rng(2)
-            found = np.mean([class_scores(name, intercept, rng) for _ in range(10)], axis=0)
-            print(
-                "  {:9} b = {:4}: {:.4f} ({:.4f}), {:.3f} ({:.3f})".format(name, intercept, *found)
-            )
+        for label, intercept in (("even", 0), ("rare", -3.6)):
+            found = mean_over(CLASS_TABLES, class_scores, name, intercept)
+            line = "  {:9}{}: Brier score {:.3f} ({:.3f}), mean probability {:.3f} ({:.3f})"
+            print(line.format(name, label, *found))
 
 
-if __name__ == "__main__":
-    report(tuple(sys.argv[1:]) or USUAL_MODELS)
+PARTS = [intervals, probabilities]

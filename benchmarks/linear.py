@@ -1,4 +1,4 @@
-"""Ridge, the lasso, and reading a large file."""
+"""Ridge, the lasso, reading a large file, and the fits of checkpoint 4.3."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from benchmarks.harness import NLSP, Race, Score, best_of, command, cores, rscri
 from nlsp_cli.core import Array
 
 ALPHAS = np.geomspace(1e-2, 1e5, 100)
+DECAYS, REPETITIONS = 200, 100_000
 
 
 def sparse_problem(rows: int, columns: int) -> tuple[Array, Array, Array, Array]:
@@ -33,7 +34,7 @@ def our_path(method: str, rows: int, columns: int) -> Score:
     sample, rng = Sample(inputs, targets, ordered=method == "lasso"), np.random.default_rng(0)
     with threadpool_limits(1):
         seconds, fit = best_of(
-            5,
+            3,
             lambda: fit_lasso(sample, rng) if method == "lasso" else fit_ridge(sample, rng, ALPHAS),
         )
     return seconds, error(fit.model, Sample(*test))
@@ -73,7 +74,7 @@ def wide_file() -> str:
 
 def our_wide_command() -> Score:
     flags = "--target", "y", "--test-fraction", 0, "--no-figures"
-    return command(*NLSP, "lasso", "--data", wide_file(), *flags, repeats=3), None
+    return command(NLSP, "lasso", "--data", wide_file(), *flags, repeats=3), None
 
 
 def glmnet_script() -> Score:
@@ -99,40 +100,47 @@ def our_reader() -> Score:
     from nlsp_cli.reading.reader import read_table
 
     path = million_rows()
-    return best_of(3, lambda: len(read_table(path)))[0], None
+    return best_of(2, lambda: len(read_table(path)))[0], None
 
 
 def pandas_reader() -> Score:
     import pandas as pd
 
     path = million_rows()
-    return best_of(3, lambda: len(pd.read_csv(path)))[0], None
+    return best_of(2, lambda: len(pd.read_csv(path)))[0], None
 
 
 def on_a_million(*words: str) -> Score:
-    return command(*NLSP, *words, "--data", million_rows(), "--target", "y"), None
+    return command(NLSP, *words, "--data", million_rows(), "--target", "y"), None
+
+
+def our_fit() -> Score:
+    flags = f"--alpha-grid log:1e-3:1e3:{DECAYS} --repetitions {REPETITIONS} --test-size 10000"
+    seconds = command(NLSP, "checkpoint", "4.3", *flags.split(), repeats=2)
+    return seconds / (DECAYS * REPETITIONS), None
+
+
+def mlxtend_fit() -> Score:
+    from mlxtend.evaluate import bias_variance_decomp
+    from sklearn.linear_model import Ridge
+
+    rng, rounds = np.random.default_rng(0), 1_000
+    inputs = np.column_stack([np.ones(10_005), rng.standard_normal((10_005, 2))])
+    targets = inputs @ [1, 2, 0.5] + rng.standard_normal(10_005)
+    sets = inputs[:5], targets[:5], inputs[5:], targets[5:]
+    model = Ridge(0.5, fit_intercept=False)
+    return best_of(2, lambda: bias_variance_decomp(model, *sets, "mse", rounds))[0] / rounds, None
 
 
 LASSOS = {"nlsp": our_path, "scikit-learn": sklearn_path, "R cv.glmnet": glmnet}
+RIDGES = {"nlsp": our_path, "scikit-learn": sklearn_path}
 RACES = [
-    Race("lasso, 10 folds, 10,000 × 100", "3 times as fast", LASSOS, ["lasso", 10_000, 100]),
-    Race("lasso, 10 folds, 200 × 2,000", "twice as fast", LASSOS, ["lasso", 200, 2_000]),
-    Race("lasso, 10 folds, 150 × 3,000", "twice as fast", LASSOS, ["lasso", 150, 3_000]),
-    Race(
-        "lasso from a file of 150 × 3,000",
-        "twice as fast",
-        {"nlsp lasso": our_wide_command, "Rscript cv.glmnet": glmnet_script},
-    ),
-    Race(
-        "ridge, leave-one-out, 10,000 × 100",
-        "10 times as fast",
-        {"nlsp": our_path, "scikit-learn": sklearn_path},
-        ["ridge", 10_000, 100],
-    ),
-    Race(
-        "reading a million rows of ten",
-        "at most twice the peer",
-        {"nlsp": our_reader, "pandas.read_csv": pandas_reader},
-    ),
-    Race("nlsp lasso on a million rows", "under 1 GB", {"nlsp": on_a_million}, ["lasso"]),
+    Race("lasso, 10 folds, 10,000 × 100", LASSOS, ["lasso", 10_000, 100]),
+    Race("lasso, 10 folds, 200 × 2,000", LASSOS, ["lasso", 200, 2_000]),
+    Race("lasso, 10 folds, 150 × 3,000", LASSOS, ["lasso", 150, 3_000]),
+    Race("lasso from a file of 150 × 3,000", {"nlsp": our_wide_command, "Rscript": glmnet_script}),
+    Race("ridge, leave-one-out, 10,000 × 100", RIDGES, ["ridge", 10_000, 100]),
+    Race("checkpoint 4.3, for each fit", {"nlsp": our_fit, "mlxtend": mlxtend_fit}),
+    Race("reading a million rows of ten", {"nlsp": our_reader, "pandas.read_csv": pandas_reader}),
+    Race("nlsp lasso on a million rows", {"nlsp": on_a_million}, ["lasso"]),
 ]

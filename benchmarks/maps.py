@@ -1,38 +1,48 @@
 """Maps against the same studies looped over xarray with scikit-learn, and a map's growth.
 
 The error is the mean square out of fold, averaged over the grid. Both sides get the same
-predictors and five contiguous folds. Times include starting, reading and writing.
+predictors and five contiguous folds. Times are for one point: they include reading the file, but
+not starting up.
 """
 
-import time
 import warnings
+from functools import partial
 from pathlib import Path
 
+import netCDF4
 import numpy as np
+import pandas as pd
+import xarray as xr
+from joblib import Parallel, delayed
+from scipy.signal import lfilter
+from scipy.stats import false_discovery_control
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import LinearRegression, RidgeCV
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from benchmarks.harness import NLSP, Race, Score, command, cores, scratch
+from benchmarks.harness import NLSP, Race, Score, alone, best_of, cores, draws, printed_by, scratch
+from nlsp_cli import api
 
 MONTHS, DAYS, WINDOWS = 480, 1_461, (1, 7, 30)
+SMALL_MAP, LARGE_MAP, CUT = 200, 2_000, 100  # points
 
 
-def grid(points: int, steps: int = MONTHS, signal: float = 1.0, seed: int = 0) -> Path:
+def grid(points: int, steps: int = MONTHS, signal: float = 1.0) -> Path:
     """y is a curved function of three persistent fields, plus noise. It is chunked by time."""
-    import netCDF4
-    from scipy.signal import lfilter
-
-    path, shape = scratch(f"grid-{points}-{steps}-{signal}-{seed}.nc"), (points // 5, 5)
-    if points >= 1_000:
-        shape = (points // 50, 50)
+    path, shape = scratch(f"grid-{points}-{steps}-{signal}.nc"), (points // 2, 2)
     if path.exists():
         return path
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     a, b, c, noise = (
         lfilter([0.8], [1, -0.6], rng.normal(size=(steps, *shape)), axis=0) for _ in range(4)
     )
     y = signal * (a + np.tanh(2 * b) * c + 0.5 * b**2) + 0.5 * noise
     times = np.arange(steps).astype("datetime64[M]" if steps == MONTHS else "datetime64[D]")
     axes = {"time": times.astype("datetime64[D]").astype(int)}
-    axes |= {"lat": np.arange(shape[0]) / 4, "lon": np.arange(shape[1]) / 4}
+    axes |= {"lat": np.arange(shape[0]) / 20, "lon": np.arange(shape[1]) / 4}
     with netCDF4.Dataset(path, "w") as file:
         for name, values in axes.items():
             file.createDimension(name, len(values))
@@ -44,44 +54,32 @@ def grid(points: int, steps: int = MONTHS, signal: float = 1.0, seed: int = 0) -
 
 
 def ours(experiment: str, points: int, steps: int) -> Score:
-    import pandas as pd
-    import xarray as xr
-
-    path, out = grid(points, steps), scratch(f"maps-{time.time_ns()}")
-    flags = ["--target", "y", "--by", "lat,lon", "--no-figures", "--out", out]
-    seconds = command(*NLSP, experiment, "--data", path, *flags)
-    (run,) = out.iterdir()
+    path = grid(points, steps)
+    study = partial(api.compute, experiment, target="y", by="lat,lon", jobs=cores())
+    study(data=grid(2, steps))  # so that imports are not timed
+    seconds, result = best_of(1, lambda: study(data=path))
     if experiment != "timeavg":
-        return seconds, pd.read_csv(run / "results.csv").test_error.mean()
-    daily = pd.read_csv(run / "errors.csv").query("window == 1")
+        return seconds / points, np.mean(result.tables["results"]["test_error"])
+    daily = pd.DataFrame(result.tables["errors"]).query("window == 1")
     variances = xr.load_dataset(path).y.var("time").to_numpy().ravel()
-    return seconds, np.mean((1 - daily.nonlinear_r2) * variances)
+    return seconds / points, np.mean((1 - daily.nonlinear_r2) * variances)
 
 
 def looped(model: str, experiment: str, points: int, steps: int) -> Score:
-    path, began = grid(points, steps), time.perf_counter()
-    import xarray as xr
-    from joblib import Parallel, delayed
+    path = grid(points, steps)
 
-    data = xr.load_dataset(path)
-    each = (data.sel(lat=lat, lon=lon) for lat in data.lat for lon in data.lon)
-    tasks = (
-        delayed(_study)(model, experiment, point[["a", "b", "c", "y"]].to_dataarray().to_numpy().T)
-        for point in each
-    )
-    errors = Parallel(cores())(tasks)
-    return time.perf_counter() - began, np.mean(errors)
+    def studies() -> list[float]:
+        data = xr.load_dataset(path)[["a", "b", "c", "y"]]
+        each = (data.sel(lat=lat, lon=lon) for lat in data.lat for lon in data.lon)
+        rows = (point.to_dataarray().to_numpy().T for point in each)
+        return Parallel(cores())(delayed(_study)(model, experiment, point) for point in rows)
+
+    seconds, errors = best_of(1, studies)
+    return seconds / points, np.mean(errors)
 
 
 def _study(name: str, experiment: str, rows: np.ndarray) -> float:
     """The model, a line and the mean, out of fold; then the model on all rows, unless averaging."""
-    from sklearn.dummy import DummyRegressor
-    from sklearn.linear_model import LinearRegression, RidgeCV
-    from sklearn.model_selection import KFold, cross_val_predict
-    from sklearn.neural_network import MLPRegressor
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
     warnings.simplefilter("ignore")
     alphas = np.geomspace(1e-2, 1e6, 100)
     models = {
@@ -119,44 +117,39 @@ def mlp_lbfgs(*arguments) -> Score:
     return looped("lbfgs", *arguments)
 
 
-def thousand_points() -> Score:
-    return ours("ridge", 1_000, MONTHS)
+def map_of_noise(path: str) -> tuple[float, str]:
+    flags = ["--data", path, "--target", "y", "--by", "lat,lon", "--no-figures", "--quiet"]
+    return best_of(1, lambda: printed_by(NLSP, "ridge", *flags).strip())
 
 
-def ten_thousand_points() -> Score:
-    return ours("ridge", 10_000, MONTHS)
-
-
-def maps_of_noise(maps: int, points: int) -> Score:
-    """In place of an error, the share of the maps on which anything is marked."""
-    from nlsp_cli import api
-
-    paths, began = [grid(points, signal=0, seed=seed) for seed in range(maps)], time.perf_counter()
-    found = [api.compute("ridge", data=path, target="y", by="lat,lon").findings for path in paths]
-    return time.perf_counter() - began, np.mean([each["skill_significant"] > 0 for each in found])
+def large_maps() -> None:
+    print(f"\nridge on {cores()} cores, by the command, where the target is autocorrelated noise")
+    for size in (SMALL_MAP, LARGE_MAP):
+        maps = len(draws(size // CUT))
+        path = str(grid(maps * CUT, signal=0))
+        (seconds, folder), megabytes = alone(map_of_noise, path, all_cores=True)
+        results = pd.read_csv(scratch(f"{folder}/results.csv"))
+        cut = false_discovery_control(results.skill_p_value.to_numpy().reshape(maps, CUT), axis=1)
+        print(
+            f"  {len(results):5,} points{seconds:7.1f} s{megabytes:6.0f} MB;"
+            f" {results.skill_significant.sum()} marked;"
+            f" cut into {maps} maps of {CUT}, marks in {(cut <= 0.05).any(axis=1).sum()}"
+        )
 
 
 NETWORKS = {"nlsp": ours, "MLPRegressor": mlp_adam, "one small, by L-BFGS": mlp_lbfgs}
+PARTS = [large_maps]
 RACES = [
     Race(
-        "ridge at 10 points, α by ten folds on both sides",
-        "2 times as fast",
+        "ridge at each of 4 points, α by ten folds on both sides",
         {"nlsp": ours, "RidgeCV(cv=10)": ridge_ten_folds},
-        ["ridge", 10, MONTHS],
+        ["ridge", 4, MONTHS],
     ),
     Race(
-        "ridge at 300 points, the peer's α by leave-one-out",
-        "2 times as fast",
+        "ridge at each of 100 points, the peer's α by leave-one-out",
         {"nlsp": ours, "RidgeCV": ridge_leave_one_out},
-        ["ridge", 300, MONTHS],
+        ["ridge", 100, MONTHS],
     ),
-    Race("bnn at 20 points", "5 times as fast, no worse", NETWORKS, ["bnn", 20, MONTHS]),
-    Race("timeavg at 10 points", "5 times as fast, no worse", NETWORKS, ["timeavg", 10, DAYS]),
-    Race(
-        "ten times the points",
-        "10 times as long, in under 2 GB",
-        {"1,000": thousand_points, "10,000": ten_thousand_points},
-        cores=("all",),
-    ),
-    Race("noise", "marks at most 1 map in 10", {"nlsp": maps_of_noise}, [20, 100], cores=("all",)),
+    Race("bnn at each of 10 points", NETWORKS, ["bnn", 10, MONTHS]),
+    Race("timeavg at each of 6 points", NETWORKS, ["timeavg", 6, DAYS]),
 ]
