@@ -132,6 +132,6 @@ def run_race(race: Race, all_cores: bool) -> None:
         line = f"  {name:26}{seconds:10.4g} s {megabytes:6.0f} MB  "
         line += f"{'' if error is None else f'error {error:.5g}':18}"
         print(
-            line + (f"our speed {seconds / ours:,.2f}, time {ours / seconds:.2f}" if ours else "")
+            line + (f"our speed {seconds / ours:,.2f}, time {ours / seconds:.3g}" if ours else "")
         )
         ours = ours or seconds

@@ -59,22 +59,6 @@ def trend_coverage(name: str, by_time: bool, rows: int, rng: np.random.Generator
     return float(scores.covered(*made.bounds, targets[end:]).mean())
 
 
-def related_coverage(name: str, related: str, rng: np.random.Generator) -> float:
-    """From 240 rows in `groups` of ten, or with AR(0.9) `neighbours`, on rows unrelated to them."""
-    rows = 240
-    table = rng.standard_normal((rows + TEST_ROWS, 4))
-    if related == "groups":
-        groups = np.arange(len(table)) // 10
-        table = table[groups] + 0.2 * rng.standard_normal(table.shape)
-    else:
-        for row in range(1, rows):
-            table[row] = 0.9 * table[row - 1] + np.sqrt(1 - 0.9**2) * table[row]
-    inputs, targets = table[:, :3], table[:, 0] + table[:, 3]
-    structure = {"groups": groups[:rows]} if related == "groups" else {"ordered": True}
-    made = predicted(name, Sample(inputs[:rows], targets[:rows], **structure), inputs[rows:], rng)
-    return float(scores.covered(*made.bounds, targets[rows:]).mean())
-
-
 def class_scores(name: str, intercept: float, rng: np.random.Generator) -> list[float]:
     """From 500 rows: Brier of the model and of the truth, and the mean chance by each."""
     inputs = rng.standard_normal((500 + TEST_ROWS, 2))

@@ -60,7 +60,7 @@ def ours(experiment: str, points: int, steps: int) -> Score:
     seconds, result = best_of(1, lambda: study(data=path))
     if experiment != "timeavg":
         return seconds / points, np.mean(result.tables["results"]["test_error"])
-    daily = pd.DataFrame(result.tables["errors"]).query("window == 1")
+    daily = pd.DataFrame(result.tables["errors"]).query("window == '1'")
     variances = xr.load_dataset(path).y.var("time").to_numpy().ravel()
     return seconds / points, np.mean((1 - daily.nonlinear_r2) * variances)
 

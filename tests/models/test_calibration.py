@@ -347,9 +347,26 @@ def test_odd_small_tables_still_give_ordered_finite_quantiles():
         assert (np.diff(quantiles) >= 0).all()
 
 
+def related_coverage(related, rng):
+    """From 240 rows in `groups` of ten, or with AR(0.9) `neighbours`, on rows unrelated to them."""
+    rows = 240
+    table = rng.standard_normal((rows + intervals.TEST_ROWS, 4))
+    if related == "groups":
+        groups = np.arange(len(table)) // 10
+        table = table[groups] + 0.2 * rng.standard_normal(table.shape)
+    else:
+        for row in range(1, rows):
+            table[row] = 0.9 * table[row - 1] + np.sqrt(1 - 0.9**2) * table[row]
+    inputs, targets = table[:, :3], table[:, 0] + table[:, 3]
+    structure = {"groups": groups[:rows]} if related == "groups" else {"ordered": True}
+    train = Sample(inputs[:rows], targets[:rows], **structure)
+    made = intervals.predicted("linear", train, inputs[rows:], rng)
+    return float(scores.covered(*made.bounds, targets[rows:]).mean())
+
+
 @pytest.mark.parametrize("related", ["groups", "neighbours"])
 def test_rows_that_share_their_noise_do_not_pass_for_independent(related, rng):
-    held = [intervals.related_coverage("linear", related, rng) for _ in range(60)]
+    held = [related_coverage(related, rng) for _ in range(60)]
     assert 0.925 <= np.mean(held) <= 0.975
 
 
