@@ -11,8 +11,6 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.distributions.scale import Scale
 from nlsp_cli.core.series.climate import Climate
 
-PARTS_OF_A_CYCLE = 24  # a limit: the hours of a day, or the half months of a year
-
 Made = TypeVar("Made")
 
 
@@ -85,15 +83,6 @@ class History:
         """What followed each origin at each lead; NaN past the end. (O,), (L,) -> (O, L)."""
         places = origins[:, None] + leads
         return np.where(places < len(self), self.values[np.minimum(places, len(self) - 1)], np.nan)
-
-    def unmeasured(self, places: Array, period: float) -> Array:
-        """Whether each place is in a part of a cycle that never has a value. (N,) -> (N,)."""
-        parts = min(round(period), PARTS_OF_A_CYCLE)
-
-        def part(at: Array) -> Array:
-            return np.floor((self.first_step + at + 0.5) % period / period * parts)
-
-        return ~np.isin(part(places), part(self.present))
 
     def ranges(self) -> Array:
         """Each column's least and greatest value, and its RMS change in a step. -> (3, 1 + P)."""

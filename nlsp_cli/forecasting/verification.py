@@ -22,14 +22,6 @@ CHANCES, CHANCE_WEIGHTS = ndtr(SCORES), softmax(-(SCORES[:, 0] ** 2) / 2)
 
 
 @dataclass(frozen=True)
-class Event:
-    """Brier scores of the chance of passing a threshold."""
-
-    brier: float
-    climatology_brier: float  # of how often it was passed at that time of the cycle in training
-
-
-@dataclass(frozen=True)
 class LeadScore:
     """Errors are mean squares, in the user's units."""
 
@@ -39,7 +31,7 @@ class LeadScore:
     skills: dict[str, LossDifference]  # over each baseline that was tested, with its interval
     covered: Array  # whether each forecast's interval held its outcome
     crps: float
-    events: dict[float, Event]  # by threshold
+    briers: dict[float, tuple[float, float]]  # by threshold: its Brier score, and climatology's
     stuck: bool  # whether the outcomes were all the same, which can show no skill
 
     @property
@@ -106,11 +98,11 @@ def verify(
         errors = {"": observed - made.predicted[known]} | baselines.errors(origins[known], lead)
         losses = {name: np.where(each**2 < rounding, 0.0, each**2) for name, each in errors.items()}
         own, stuck = losses.pop(""), len(observed) > 1 and not np.ptp(observed)
-        events = {}
+        briers = {}
         for threshold, usual_chance in usual_chances.items():
             chances, passed = made.distribution.above(threshold)[known], observed > threshold
             usual = np.clip(usual_chance.at(steps), 0, 1)
-            events[threshold] = Event(scores.brier(chances, passed), scores.brier(usual, passed))
+            briers[threshold] = scores.brier(chances, passed), scores.brier(usual, passed)
         low, high = made.interval(level)
         unbroken = all(each.beats_climatology for each in found)
         return LeadScore(
@@ -120,7 +112,7 @@ def verify(
             skills={} if stuck else _skills(own, losses, lead, unbroken),
             covered=scores.covered(low[known], high[known], observed),
             crps=float(crps_from_quantiles(made.distribution, outcomes)[known].mean()),
-            events=events,
+            briers=briers,
             stuck=stuck,
         )
 
@@ -160,5 +152,6 @@ def _skills(
 
 
 def _usual_chance(history: History, threshold: float) -> Climate:
+    """How often it was passed at each time of the cycles."""
     passed = np.where(np.isnan(history.values), np.nan, history.values > threshold)
     return Climate.of(passed, history.first_step, history.periods)

@@ -6,8 +6,7 @@ forecasts in steps, which serves any calendar.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import chdtri
@@ -95,22 +94,7 @@ class Climate:
         expected = self.level + self.slope * (times - self.middle)
         if self.knots:
             expected = expected + np.interp(times, self.knots, self.shifts)
-        for period, weights, lap in zip(self.periods, self.waves, self._laps):
-            looked_up = lap is not None and np.asarray(times).dtype.kind == "i"
-            expected = expected + (
-                lap[times % len(lap)] if looked_up else _wave(times, period, weights)
-            )
-        return expected
-
-    @cached_property
-    def _laps(self) -> list[Any]:
-        """For speed, the values at each step of a cycle of a few whole steps; or else None."""
-        return [
-            _wave(np.arange(period), period, weights)
-            if period % 1 == 0 and period < MOST_TIMES
-            else None
-            for period, weights in zip(self.periods, self.waves)
-        ]
+        return expected + sum(_wave(times, *cycle) for cycle in zip(self.periods, self.waves))
 
     @property
     def varies(self) -> bool:

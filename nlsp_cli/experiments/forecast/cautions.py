@@ -19,6 +19,7 @@ from nlsp_cli.phrases import counted
 # many of its usual steps.
 STEPS_PAST_RANGE = 3
 MOST_NAMED = 5  # a limit on the warnings
+PARTS_OF_A_CYCLE = 24  # a limit: the hours of a day, or the half months of a year
 
 
 def range_warnings(
@@ -64,7 +65,10 @@ def unmeasured_seasons(
     """A record of summers has a yearly cycle, but says nothing about a winter."""
     places, warnings = issued.place + np.array(list(issued.leads), int), []
     for name, period in cycles_of(calendar).items():
-        if period in climate.periods and len(guessed := places[history.unmeasured(places, period)]):
+        phases = (history.first_step + np.r_[places, history.present] + 0.5) % period / period
+        parts = np.floor(phases * min(round(period), PARTS_OF_A_CYCLE))
+        asked, seen = np.split(parts, [len(places)])
+        if period in climate.periods and len(guessed := places[~np.isin(asked, seen)]):
             warnings.append(
                 f"The record has no value in the part of the {name} cycle that holds "
                 f"{counted(len(guessed), 'step')} of the forecast, from "

@@ -94,9 +94,8 @@ def _row(score: LeadScore) -> dict[str, float | None]:
         "skill_high": high,
         "forecasts": len(score.covered),
     }
-    for name, threshold in by_threshold("brier", tuple(score.events)).items():
-        event = score.events[threshold]
-        row |= {name: event.brier, f"climatology_{name}": event.climatology_brier}
+    for name, threshold in by_threshold("brier", tuple(score.briers)).items():
+        row[name], row[f"climatology_{name}"] = score.briers[threshold]
     return row | {"level_error": level}
 
 
@@ -168,9 +167,8 @@ def _calibration(scores: list[LeadScore], step: str, level: float) -> list[str]:
     )
     briers = (
         f"The chance of more than {threshold:.15g}, {_span(scores[0].lead, step)} ahead, had a "
-        f"Brier score of {rounded(event.brier)}, against climatology's "
-        f"{rounded(event.climatology_brier)}."
-        for threshold, event in scores[0].events.items()
+        f"Brier score of {rounded(brier)}, against climatology's {rounded(usual)}."
+        for threshold, (brier, usual) in scores[0].briers.items()
     )
     return [Answer(held, Priority.TRUST), *(Answer(each, Priority.ASKED) for each in briers)]
 
