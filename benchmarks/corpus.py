@@ -15,6 +15,9 @@ from benchmarks.corpus_tables import Entry, entries
 from benchmarks.draws import quantile_forest
 from benchmarks.harness import sampled, spread
 from nlsp_cli import api
+from nlsp_cli.core import Array
+from nlsp_cli.datasets.options import TableParams
+from nlsp_cli.datasets.table.dataset import load
 
 SEEDS = range(5)  # the first is the default
 SMALL_TABLE = 1_000
@@ -22,10 +25,10 @@ RACED_TABLES = 80
 Facts = dict[str, Any]
 
 
-def run(entry: Entry, command: str = "", **settings: Any) -> tuple[Facts, pd.DataFrame | None]:
-    """What the command found and chose, and whatever went wrong; and its predictions, if it ran."""
+def run(command: str, settings: dict[str, Any], entry: Entry) -> Facts:
+    """What the command found and chose, and whatever went wrong."""
     command = command or ("bnn" if entry.classes else "ridge")
-    facts, predictions = {"task": f"{command} {entry.name} --target {entry.target}"}, None
+    facts: Facts = {"task": f"{command} {entry.name} --target {entry.target}"}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
@@ -35,16 +38,12 @@ def run(entry: Entry, command: str = "", **settings: Any) -> tuple[Facts, pd.Dat
         except Exception:
             facts["traceback"] = traceback.format_exc(limit=-2)
         else:
-            data, predictions = result.source.data, pd.DataFrame(result.tables["predictions"])
-            facts |= result.findings | data | {"ran": True, "dated": "time" in predictions}
-            facts["changed values"] = data["changed_values"] or None
+            facts |= result.findings | result.source.data
+            facts |= {"ran": True, "dated": "time" in result.tables["predictions"]}
+            facts["changed_values"] = facts["changed_values"] or None
     for each in caught:
         facts["warning"] = f"{each.filename}:{each.lineno}: {each.message}"
-    return facts, predictions
-
-
-def facts_of(command: str, settings: dict[str, Any], entry: Entry) -> Facts:
-    return run(entry, command, **settings)[0]
+    return facts
 
 
 def print_faults(runs: pd.DataFrame, kinds: tuple[str, ...] = ("traceback", "warning")) -> None:
@@ -56,7 +55,7 @@ def print_faults(runs: pd.DataFrame, kinds: tuple[str, ...] = ("traceback", "war
 
 
 def runs_on(tables: list[Entry], command: str = "", **settings: Any) -> pd.DataFrame:
-    return pd.DataFrame(spread(facts_of, tables, command, settings), pd.Index(tables, object))
+    return pd.DataFrame(spread(run, tables, command, settings), pd.Index(tables, object))
 
 
 @cache
@@ -76,7 +75,7 @@ def choices() -> None:
     print(f"  ran: {len(done)}; with a time column: {done.dated.mean():.1%}")
     for unit, share in done.held_out_by.value_counts(normalize=True).items():
         print(f"  held out by {unit}: {share:.1%}")
-    print_faults(runs, ("refusal", "traceback", "warning", "changed values"))
+    print_faults(runs, ("refusal", "traceback", "warning", "changed_values"))
 
 
 def steadiness() -> None:
@@ -112,7 +111,7 @@ def coverage() -> None:
         print_faults(last_fifths)
 
 
-def catboost_error(table: pd.DataFrame, observed: pd.Series, folds: list[pd.Series]) -> float:
+def catboost_error(table: pd.DataFrame, observed: Array, folds: list[Array]) -> float:
     """It gets every column but the target: text as categories, and dates as numbers."""
     from catboost import CatBoostRegressor
 
@@ -128,26 +127,26 @@ def catboost_error(table: pd.DataFrame, observed: pd.Series, folds: list[pd.Seri
     return np.mean(np.concatenate(misses) ** 2)
 
 
-def forest_crps(table: pd.DataFrame, observed: pd.Series, folds: list[pd.Series]) -> float:
+def forest_crps(table: pd.DataFrame, observed: Array, folds: list[Array]) -> float:
     inputs = pd.get_dummies(table).astype(float)
-    inputs, targets = inputs.fillna(inputs.median()).to_numpy(), observed.to_numpy()
-    made = [quantile_forest(inputs[~held], targets[~held], inputs[held]) for held in folds]
-    return np.mean(np.concatenate([each.crps(targets[held]) for each, held in zip(made, folds)]))
+    inputs = inputs.fillna(inputs.median()).to_numpy()
+    made = [quantile_forest(inputs[~held], observed[~held], inputs[held]) for held in folds]
+    return np.mean(np.concatenate([each.crps(observed[held]) for each, held in zip(made, folds)]))
 
 
 def committee_beside_peers(entry: Entry) -> Facts:
     """On the same rows and folds. The forest is for undated tables, and gets our predictors."""
-    facts, rows = run(entry, "committee")
-    if rows is None:
+    facts = run("committee", {}, entry)
+    if "ran" not in facts:
         return facts
-    table = pd.read_csv(entry.path).drop(columns=entry.target)
-    table = table.iloc[rows.row - 1].reset_index(drop=True)
+    data = load(TableParams(data=entry.path, target=entry.target))
+    table = pd.read_csv(entry.path).drop(columns=entry.target).iloc[data.train.rows - 1]
     table.columns = [" ".join(name.split()) for name in table]  # as nlsp reads them
-    folds = [rows.fold == fold for fold in rows.fold.unique()]
-    facts["error ratio"] = facts["test_error"] / catboost_error(table, rows.observed, folds)
+    observed, folds = data.train.sample.targets, [data.folds == fold for fold in data.tested_folds]
+    facts["error ratio"] = facts["test_error"] / catboost_error(table, observed, folds)
     if not facts["dated"]:
         inputs = table[facts["predictors"]]
-        facts["CRPS ratio"] = facts["crps"] / forest_crps(inputs, rows.observed, folds)
+        facts["CRPS ratio"] = facts["crps"] / forest_crps(inputs, observed, folds)
     return facts
 
 
