@@ -8,9 +8,16 @@ from nlsp_cli.core import Array
 from nlsp_cli.core.least_squares import BLOCK_CELLS, weighted_rows
 from nlsp_cli.core.stored import stored
 
+GLANCE = 200  # tuned for speed: this many rows show that most columns vary
+
 
 def is_constant(values: Array) -> Array:
     """Which columns vary by no more than rounding, whatever their scale. (N, D) -> (D,)."""
+    constant = _within_rounding(values[:: len(values) // GLANCE + 1])
+    return _within_rounding(values) if constant.any() else constant
+
+
+def _within_rounding(values: Array) -> Array:
     low, high = values.min(axis=0), values.max(axis=0)
     return np.asarray(high - low <= 8 * np.finfo(float).eps * np.maximum(abs(low), abs(high)))
 

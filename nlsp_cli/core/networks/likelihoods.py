@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import expit, softmax
 
 from nlsp_cli.core import Array
 
@@ -93,8 +93,12 @@ class Softmax(Likelihood):
     has_noise_level = False
 
     def measure(self, outputs: Array, observed: Array) -> tuple[Array, Array]:
-        log_chances = log_softmax(self._logits(outputs), axis=1)
-        return -2 * (observed * log_chances).sum(axis=1), np.exp(log_chances) - observed
+        logits = self._logits(outputs)
+        logits -= logits.max(axis=1, keepdims=True)
+        odds = np.exp(logits)
+        total = odds.sum(axis=1)
+        own = np.einsum("...kn,...kn->...n", observed, logits)
+        return 2 * (np.log(total) - own), odds / total[:, None] - observed
 
     def information_roots(self, outputs: Array, observed: Array, most: int) -> list[Array]:
         """The information is Σ p_k (e_k - p)(e_k - p)ᵀ over the classes k.
@@ -106,8 +110,8 @@ class Softmax(Likelihood):
         if classes <= most:
             units = np.eye(classes, dtype=chances.dtype)[..., None]
             return [np.sqrt(chances[:, [k]]) * (units[k] - chances) for k in range(classes)]
-        marks = (even_marks(rows) + np.arange(most)[:, None]) / most
-        upper = chances.cumsum(axis=1)
+        marks = ((even_marks(rows) + np.arange(most)[:, None]) / most).astype(chances.dtype)
+        upper = np.tri(classes, dtype=chances.dtype) @ chances  # cumsum is slow along this axis
         drawn = [(upper - chances <= mark) & (mark < upper) for mark in marks]
         return [(each - chances) / most**0.5 for each in drawn]
 
