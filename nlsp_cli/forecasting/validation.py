@@ -13,10 +13,10 @@ from nlsp_cli.forecasting.combining import Backtest, combine
 from nlsp_cli.forecasting.ensemble import ForecastEnsemble
 from nlsp_cli.forecasting.forecasters import OnScale
 from nlsp_cli.forecasting.history import History
-from nlsp_cli.forecasting.lag_inputs import ROWS_FOR_CONTEXT
 from nlsp_cli.forecasting.lead_errors import leads_for
 
 ONE_STRETCH = 0.4  # its share of a training period of many values; tuned on hourly records
+VALUES_FOR_SECOND_FIT = 100  # it pays on stations, but not on the short series of M1 and Tourism
 FEWEST_FITTED = 3  # a limit, in values
 MOST_ORIGINS = 4_000  # a limit, for each fit
 
@@ -91,13 +91,10 @@ def choose(
 
 
 def _validation_ends(training: History, lags: int) -> list[int]:
-    """Where the fits end that forecast the later half of the training period.
-
-    A second fit, halfway through that half, pays on stations but not on M1 and Tourism.
-    """
+    """Where the fits end that forecast the later half of the training period, in stretches."""
     origins = training.one_step_origins(lags + 1)
     count = len(origins)
-    halves = [1 / 2] if count < ROWS_FOR_CONTEXT else [1 / 2, 3 / 4]
+    halves = [1 / 2] if count < VALUES_FOR_SECOND_FIT else [1 / 2, 3 / 4]
     shares = [1 - ONE_STRETCH] if count > MANY_VALUES else halves
     places = [min(max(int(share * count), FEWEST_FITTED - 1), count - 1) for share in shares]
     return (origins[places] + 1).tolist()
