@@ -12,7 +12,8 @@ HEAVY = """
 experiment: bnn
 data: friedman
 rows: 5000
-sweep: {seed: "1:24"}
+members: 40
+sweep: {seed: "1:48"}
 """
 
 
@@ -43,5 +44,5 @@ def one_job() -> Score:
 
 RACES = [
     Race("200 small runs", {"a batch": small_batch, "a shell loop": shell_loop}, all_cores=True),
-    Race("24 heavy runs", {"two jobs": two_jobs, "one job": one_job}, all_cores=True),
+    Race("48 heavy runs", {"two jobs": two_jobs, "one job": one_job}, all_cores=True),
 ]
