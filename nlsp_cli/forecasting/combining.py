@@ -115,7 +115,8 @@ def _learnt_noises(
         if not (outcomes := observed[rows, at]).any():
             break
         effect = design_effect(outcomes - predicted[rows, at], ordered=True)
-        if noises and len(outcomes) / effect < FEWEST_FOR_SHAPE:
+        # Forecasts at a lead h share their errors over h steps, whatever those errors' correlation.
+        if noises and len(outcomes) / max(effect, backtest.leads[at]) < FEWEST_FOR_SHAPE:
             break
         features = noise_features(predicted[rows, at], steps[rows, at], periods)
         if scales:

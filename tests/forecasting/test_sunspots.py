@@ -69,3 +69,11 @@ def test_the_sentence_on_hindsight_is_true_of_its_run():
     rank = differed.tables["errors"]["model"].index(differed.findings["hindsight_model"]) + 1
     assert rank > 1
     assert f"validation ranked it number {rank}." in differed.answers[1]
+
+
+def test_a_far_leads_interval_is_not_learnt_from_errors_that_overlap():
+    result = compute("sunspots", models="ridge", lags=9, horizon=15)
+    last = {name: column[-1] for name, column in result.tables["forecast"].items()}
+    error = np.sqrt(result.tables["skill"]["error"][-1])
+    assert last["low"] < last["predicted"] - error / 2
+    assert last["high"] < last["predicted"] + 4 * error
