@@ -9,7 +9,18 @@ runs:
     title: "The challenge: bias and variance on sunspots"
     experiment: checkpoint challenge
     subset_size: [15, 30, 60, 200]
-  - {name: sunspots, title: Sunspot forecasts with every method, experiment: sunspots, horizon: 15}
+  - name: sunspots
+    title: Sunspot forecasts with every method
+    experiment: sunspots
+    figures: [predictions, candidates]
+  - name: solar-cycle
+    title: The next solar cycle
+    question: How many years ahead can sunspots be forecast?
+    experiment: sunspots
+    models: [ridge, bnn]
+    lags: 12  # a whole cycle
+    horizon: 15
+    figures: [forecast, skill]
   - name: forecast
     title: A week ahead in Fort Collins
     question: How many days ahead can a station's own record forecast its minimum temperature?
