@@ -38,7 +38,7 @@ WITHOUT_LAGS: dict[str, Callable[[History], Forecaster]] = {
     "climatology": Climatology.fit,
     **{method: partial(Smoothing.fit, method=method) for method in DRIFT_SHARES},
 }
-RIDGES = ("ridge", "differenced", "seasonal")
+RIDGES = ("ridge", "alone", "differenced", "seasonal")
 OWN_REGRESSIONS = (*RIDGES[1:], "hybrid", "ard")  # beside the models of the registry
 # Most methods rest on the same fixed cycles, and would outvote the two whose season may change.
 PRIORS = {"winters": 2.0, "seasonal": 2.0}
@@ -111,7 +111,7 @@ class Candidate:
         if self.method == "seasonal":  # it is told of no cycle, and takes the last lap instead
             season = round(min(scaled.climate.periods or scaled.periods, default=1))
             difference, scaled = season if season < self.lags else 1, replace(scaled, periods=())
-        predictors = training.shared(Predictors.of)
+        predictors = training.shared(Predictors.of, self.method == "alone")
         fit = scaled.shared(_ridge, predictors, self.lags, difference, horizon)
         if self.learner:
             fit = fit.taken_over(scaled, self.learner, horizon, self.seed)
@@ -183,6 +183,8 @@ def usual_field(
         # Differences that reach past the season can follow it by themselves.
         if count < LONG_RECORD and 0 < season < order:
             field += field_of(["seasonal"], [order], scales)
+    if has_predictors and count < LONG_RECORD:  # they may cost more than they tell
+        field += field_of(["alone"], orders[:1], scales[:1])
     if has_predictors and count >= LONG_RECORD:
         field += field_of(["bnn"], orders[:1], ["log"] if "log" in scales else scales[:1])
         field += field_of(["ard"], orders[:1], scales[:1])

@@ -35,10 +35,11 @@ class Predictors:
     reaches: Array  # (K,), the largest size that is believed
 
     @classmethod
-    def of(cls, training: History) -> "Predictors":
-        """Those known ahead, and as many of the others as the rows can bear."""
+    def of(cls, training: History, only_known: bool = False) -> "Predictors":
+        """Those known ahead, and unless `only_known`, as many others as the rows can bear."""
         ahead = [(column, np.nan) for column in training.known] + _bends(training)
-        others = (n for n in range(training.predictors.shape[1]) if n not in training.known)
+        count = 0 if only_known else training.predictors.shape[1]
+        others = (n for n in range(count) if n not in training.known)
         columns, pivots = np.reshape([*ahead, *((n, np.nan) for n in others)], (-1, 2)).T
         columns, known = columns.astype(int), len(ahead)
         values = _values(training, columns, pivots)
