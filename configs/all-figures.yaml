@@ -19,6 +19,7 @@ runs:
     experiment: sunspots
     models: [ridge, bnn]
     lags: 12  # a whole cycle
+    transform: sqrt
     horizon: 15
     figures: [forecast, skill]
   - name: forecast
@@ -78,6 +79,7 @@ runs:
   - name: bagging
     title: Bagging rainfall in Seattle
     experiment: bagging
+    test_fraction: 0.2  # so that the figures are all of one ensemble, and not of five more
     figures: [ensemble_size, early_stopping, effects, fit, predicted, pit]
   - name: bagging-votes
     title: Bagging by vote on few rows

@@ -1,7 +1,7 @@
 """What a nonlinear fit gains over a linear one and the baseline, on contiguous folds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
 import numpy as np
@@ -91,6 +91,9 @@ class Gain:
 
     def verdict(self, tests: int = 1) -> Verdict:
         """Whether the better of the two fits beats the baseline."""
+        alone = self._against_baseline(tests=1)
+        if alone.p_value * tests < 1 - self.params.level:
+            return replace(alone, p_value=alone.p_value * tests)
         return self._against_baseline(tests=tests)
 
     def counts(self, tests: int = 1) -> bool:
