@@ -99,7 +99,9 @@ def _verdict(found: Assessment) -> tuple[str, str]:
     if difference.better or difference.worse:
         winner = "nonlinear" if difference.better else "simple"
         return winner, f"The {winner} average wins, by more than chance: {errors}."
-    return "neither", f"Neither average wins by more than chance could give: {errors}."
+    if np.isfinite(difference.se):
+        return "neither", f"Neither average wins by more than chance could give: {errors}."
+    return "neither", f"Too few rows are held out to name a winner: {errors}."
 
 
 def _on_the_combiner(data: Dataset, fit: StackingFit, bias: Array, spread: Array) -> list[str]:
