@@ -94,8 +94,7 @@ class ForecastEnsemble:
     variances (L,): of those errors, on the noise's scale.
     noises: from the first lead on. A lead that has none of its own stretches the one before it.
     periods: the cycles that the noise may follow.
-    idle: the steps of the shortest cycle that were always 0, as sunshine is at night. Such a step
-        is forecast as 0, unless it had an amount in the latest lap.
+    idle: the steps of the shortest cycle at which the series is always 0, as sunshine is at night.
     below_zero: takes over once a series that was never negative has been.
     """
 
@@ -138,12 +137,17 @@ class ForecastEnsemble:
                 spread = self._distribution(lead, features, variances[at], dissent[:, at])
                 made = Forecasts(self.support.clip(means[:, at]), spread)
                 if self.idle:
-                    period, zeros = int(self.periods[0]), np.zeros(len(steps))
-                    last_lap = history.values[np.maximum(origins - (-lead % period), 0)]
-                    idle = np.isin(steps % period, self.idle) & ~(last_lap > 0)
+                    zeros = np.zeros(len(steps))
                     nothing = Forecasts(zeros, LocationScale(zeros, 0.0, Student(np.inf)))
-                    made = nothing.where(idle, made)
+                    made = nothing.where(self._still_idle(history, origins, steps), made)
                 yield made
+
+    def _still_idle(self, history: History, origins: Array, steps: Array) -> Array:
+        """Whether each step (O,) is idle, and no step like it has had an amount by its origin."""
+        period, wet = int(self.periods[0]), np.flatnonzero(history.values > 0)
+        first_amounts = np.full(period, len(history))
+        np.minimum.at(first_amounts, (history.first_step + wet) % period, wet)
+        return np.isin(steps % period, self.idle) & (origins < first_amounts[steps % period])
 
     def _distribution(
         self, lead: int, features: Array, variance: float, dissent: Array

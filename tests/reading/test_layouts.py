@@ -217,6 +217,7 @@ def test_a_header_of_years_and_a_logger_s_three_lines(table):
 
 def test_a_padded_note_under_named_rows_is_no_row(table):
     assert len(table("site,y\nOslo,1\nBø,2\nÅs,\n,\nNotes,\n")) == 3
+    assert len(table("site,x,y\nOslo,1,4\nBø,2,5\nÅs,3,7\nSource: the soil survey,,\n")) == 3
 
 
 def test_prose_in_a_cell_changes_nothing(table):

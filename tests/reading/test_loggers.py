@@ -203,6 +203,11 @@ def test_other_repeats_are_questions_whose_advice_works(record):
     assert series_of(record(twice, **flag))[:4].tolist() == [0.5, 1.5, 3.5, 3.5]
 
 
+def test_a_short_gap_across_new_year_is_no_mistyped_year(record, rng):
+    dates = ["2000-12-31", *pd.date_range("2001-01-13", periods=400).strftime("%Y-%m-%d")]
+    assert len(record({"date": dates, "y": rng.normal(size=401)}).rows) == 401
+
+
 @pytest.mark.parametrize(
     ("row", "year"), [(99, "2091"), (40, "2091"), (0, "1919"), (99, "2020"), (10, "2020")]
 )

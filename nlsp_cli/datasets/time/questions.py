@@ -71,17 +71,25 @@ def two_tables(table: Table, timeline: Timeline, pairs: Array) -> str | None:
 def stray(table: Table, timeline: Timeline, rows: Array) -> str | None:
     """About a time at either end that lies far from the rest, in a year of its own.
 
-    rows: in order of time.
+    rows: in order of time. A row whose place in the file is among the rest needs no gap of a year.
     """
     if len(rows) <= 3 * MOST_STRAYS or "year" in map(folded, table.chosen):
         return None
     times = timeline.values[rows].astype("M8[s]")
     gaps = np.diff(times)
-    inner = gaps[MOST_STRAYS:-MOST_STRAYS]
-    far = min(STRAY_GAP * inner.max(), inner.sum())
+    far = min(
+        STRAY_GAP * gaps[MOST_STRAYS:-MOST_STRAYS].max(), gaps[MOST_STRAYS:-MOST_STRAYS].sum()
+    )
+    sorted_file = np.mean(np.abs(np.diff(rows)) == 1) > 1 - FEW
     for gap in (*range(MOST_STRAYS), *range(len(gaps) - MOST_STRAYS, len(gaps))):
         before, after = times[gap : gap + 2].astype("M8[Y]").astype(int) + 1970
-        if far and gaps[gap] > far and after > before:
+        misplaced = sorted_file and abs(rows[gap + 1] - rows[gap]) > MOST_STRAYS
+        if (
+            far
+            and gaps[gap] > far
+            and after > before
+            and (misplaced or gaps[gap] > np.timedelta64(360, "D"))
+        ):
             early = gap < MOST_STRAYS
             row, others = (gap, f"{before + 1}:") if early else (gap + 1, f":{after - 1}")
             return (

@@ -146,19 +146,31 @@ class _Lines:
 
     @classmethod
     def of(cls, sample: Sample, members: Members, counts: Array, design: Array) -> "_Lines":
-        blocks = row_blocks(len(sample), TYPICAL_HIDDEN * len(counts))
-        outputs = np.hstack([members.member_outputs(sample.inputs[rows]) for rows in blocks])
-        level, lines = sample.encoded.mean(axis=0), []
-        for drawn, own in zip(counts, outputs):
-            values = np.array([sample.encoded, own]) - level  # t and f, (2, N, K)
+        level = sample.encoded.mean(axis=0)
+        targets = sample.encoded - level
+        count, terms, outputs = len(counts), design.shape[1], targets.shape[1]
+        on_targets, on_outputs = np.zeros((2, count, terms, outputs))
+        products, squares = np.zeros((2, count, outputs))
+        means = np.empty_like(targets)
+        for block in row_blocks(len(sample), TYPICAL_HIDDEN * count):
+            fitted = members.member_outputs(sample.inputs[block]) - level
+            weights = counts[:, block, None].astype(float)
+            on_targets += design[block].T @ (weights * targets[block])
+            on_outputs += design[block].T @ (weights * fitted)
+            products += (weights * fitted * targets[block]).sum(axis=1)
+            squares += (weights * fitted**2).sum(axis=1)
+            means[block] = fitted.mean(axis=0)
+
+        of_targets, of_outputs = np.empty_like(on_targets), np.empty_like(on_outputs)
+        for member, drawn in enumerate(counts):
             inverse = np.linalg.pinv(_gram(design, drawn), NEGLIGIBLE, hermitian=True)
-            slopes = inverse @ (design.T @ (drawn[:, None] * values))
-            left = values - design @ slopes
-            shared, curvature = drawn @ (left * left[1])
-            curved = curvature > NEGLIGIBLE * (drawn @ values[1] ** 2)
-            lines.append((*slopes, np.clip(shared / np.where(curved, curvature, np.inf), 0, 1)))
-        of_targets, of_outputs, trust = map(np.array, zip(*lines))
-        return cls(of_targets, of_outputs, trust, outputs.mean(axis=0))
+            of_targets[member] = inverse @ on_targets[member]
+            of_outputs[member] = inverse @ on_outputs[member]
+        curvature = squares - (of_outputs * on_outputs).sum(axis=1)
+        shared = products - (of_outputs * on_targets).sum(axis=1)
+        curved = curvature > NEGLIGIBLE * squares
+        trust = np.divide(shared, curvature, out=np.zeros_like(shared), where=curved)
+        return cls(of_targets, of_outputs, np.clip(trust, 0, 1), means)
 
 
 def _gram(design: Array, counts: Array) -> Array:

@@ -48,10 +48,10 @@ class StudyParams(Chances, SeriesParams):
     models: Several[Method] | None = Field(
         description=(
             "Any of persistence, climatology, smoothing, theta, damped (trend), winters (a "
-            "changing season), differenced (ridge on the changes), seasonal (on those from a lap "
-            "earlier), hybrid (ridge, then networks on what it leaves), ard (networks with a "
-            "penalty for each input), and the models of compare; by default those that suit the "
-            "series."
+            "changing season), alone (ridge without the predictors), differenced (ridge on the "
+            "changes), seasonal (on those from a lap earlier), hybrid (ridge, then networks on "
+            "what it leaves), ard (networks with a penalty for each input), and the models of "
+            "compare; by default those that suit the series."
         )
     )
     lags: Grid[Lag] | None = Field(

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from nlsp_cli.core import Array
-from nlsp_cli.core.distributions import Distribution
+from nlsp_cli.core.distributions import Distribution, without_rounding
 from nlsp_cli.datasets.sample import Sample
 from nlsp_cli.evaluation import scores
 from nlsp_cli.evaluation.accuracy import Accuracy
@@ -18,7 +18,7 @@ from nlsp_cli.outputs.assessment.calibration_figures import pit_figure, reliabil
 from nlsp_cli.outputs.assessment.names import target_name
 from nlsp_cli.outputs.plots import Counts, Figure, Plot
 from nlsp_cli.outputs.result import Result
-from nlsp_cli.phrases import joined, rounded
+from nlsp_cli.phrases import counted, joined, rounded
 
 FEWEST_FOR_THIRDS = 30  # a limit: ten rows in each
 # By definition, coverage is clearly too low if the odds of a miss are this many times those stated,
@@ -61,9 +61,17 @@ def _over_folds(found: Assessment, measure: Callable[[Distribution, Sample], Arr
 def _noise(found: Assessment) -> Result:
     name, phrase = (getattr(found.model, key) for key in ("noise_name", "noise_phrase"))
     chosen = ", as chosen on the training rows" * (found.params.distribution == "auto")
-    return Result(
+    result = Result(
         findings={"distribution": name}, answers=[Answer(f"The noise{chosen}: {phrase}.")]
     )
+    if name == "censored" and (
+        below := int(np.sum(without_rounding(found.data.scored.sample.targets) < 0))
+    ):
+        result.warnings.append(
+            f"The target, {target_name(found.data)}, is negative in "
+            f"{counted(below, 'held-out row')}, though in no training row. Give --allow-negative."
+        )
+    return result
 
 
 def _coverage(found: Assessment) -> Result:

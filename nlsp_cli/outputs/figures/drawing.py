@@ -112,7 +112,7 @@ def _lift(canvas: Canvas, rows: int, share: float) -> None:
     """Shorten the panels to free the figure's foot. The engine would measure every label again."""
     old = canvas.subplotpars
     panel = (old.top - old.bottom) / (rows + (rows - 1) * old.hspace)
-    gap = old.hspace * panel
+    gap, share = old.hspace * panel, min(share, rows * panel / 2)
     canvas.subplots_adjust(bottom=old.bottom + share, hspace=gap / (panel - share / rows))
 
 

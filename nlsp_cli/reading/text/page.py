@@ -206,8 +206,10 @@ class Page:
             return fits and (one_word or self._only_marks(row))
         if shape.count_values(row):
             return True
-        # With no value at all, it must follow a line and have its separators, as in `Oslo,,`.
-        return fits and number > 0 and any(self.row(number - 1))
+        # With no value at all, it must follow a line and open as briefly as a row, as in `Oslo,,`.
+        longest = max(len(example[lead].split()) for example in shape.examples) if fits else 0
+        brief = len(row[lead].split()) <= longest or (fits and not shape.value_columns)
+        return brief and number > 0 and any(self.row(number - 1))
 
     def _names_with_numbers(self, number: int) -> bool:
         """Whether a top line is a header such as `date,850,500`, `0,1,2` or `1990,2000`."""
