@@ -28,6 +28,16 @@ def test_an_hour_that_is_always_dark_is_forecast_as_nothing(rng):
     assert made.predicted[12] == pytest.approx(30, abs=8)
 
 
+def test_a_dark_hour_that_has_had_sun_is_not_closed_again_by_one_cloudy_morning(rng):
+    times = pd.date_range("2020-03-01", periods=24 * 40, freq="h")
+    sun = np.maximum(np.sin((times.hour - 6) / 12 * np.pi), 0) * rng.uniform(0, 60, len(times))
+    data = pd.DataFrame({"time": times, "sun": np.round(sun)})
+    run = api.run("forecast", data=data, models="ridge", horizon=7, no_figures=True)
+    data.loc[(times.hour == 6) & (times.day < 9) & (times.month == 4), "sun"] = 5
+    later = api.compute("predict", run=run.folder, data=data, horizon=7).tables["forecast"]
+    assert later["high"][5] == 0 < later["high"][6]
+
+
 def test_intervals_that_a_new_regime_escapes_bring_a_warning_here_and_in_predict(write, rng):
     values = rng.standard_normal(200) * np.where(np.arange(200) < 160, 1, 5)
     for rows, warned in (150, False), (200, True):

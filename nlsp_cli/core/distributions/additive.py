@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from nlsp_cli.core import Array
+from nlsp_cli.core.scaling import is_constant
 from nlsp_cli.core.stored import stored
 
 # Where a column's terms bend, as quantiles. The first is its lower end, so that term is a line.
@@ -143,7 +144,8 @@ def _candidates(features: Array, errors: Array) -> Additive:
     """Every term that may be chosen, with no weight yet."""
     columns = np.arange(features.shape[1])
     if len(columns) > MOST_COLUMNS:
-        relevance = np.abs((errors - errors.mean()) @ features) / (features.std(axis=0) + 1e-300)
+        spreads = np.where(is_constant(features), np.inf, features.std(axis=0))
+        relevance = np.abs((errors - errors.mean()) @ features) / spreads
         relevance[0] = np.inf  # the first column is the prediction, which is always tried
         columns = np.argsort(-relevance, kind="stable")[:MOST_COLUMNS]
     places = np.quantile(features[:, columns], [*PIVOTS, 1 - PIVOTS[0]], axis=0)

@@ -133,3 +133,9 @@ def test_rows_that_are_predicted_exactly_get_a_small_finite_width(rng):
     widths = np.exp(fit_log_size(x, sizes).at(x))
     assert widths[sizes > 0].mean() == pytest.approx(1, abs=0.3)
     assert 1e-9 < widths[sizes == 0].min() < widths[sizes == 0].max() < 1e-3
+
+
+def test_constant_columns_of_a_wide_table_do_not_crowd_out_the_one_that_matters(rng):
+    x = np.c_[rng.standard_normal((500, 2)), np.full((500, 40), 3.0)]
+    sizes = np.exp(np.abs(x[:, 1])) * rng.exponential(size=500)
+    assert 1 in fit_log_size(x, sizes).columns
