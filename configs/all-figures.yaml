@@ -101,6 +101,9 @@ runs:
     experiment: compare
     models: [linear, stepwise, ridge, lasso, mlp, bnn, bagging, stacking, boosting]
     figures: [errors]
+  - name: committee
+    experiment: committee
+    figures: [members, response]
 
   - {name: timeavg, experiment: timeavg}
   - name: timeavg-persistent
@@ -152,7 +155,3 @@ runs:
     experiment: lasso
     test_fraction: 0.9
     figures: [path, validation, predicted]
-
-  - name: committee
-    experiment: committee
-    figures: [members, response]
